@@ -1,0 +1,81 @@
+package flow
+
+import (
+	"cmp"
+	"go/ast"
+	"iter"
+
+	"github.com/aio/aio/cmd/aiovet/internal/effect"
+)
+
+// An edge leads from a step to a function that it runs: the callee, or an
+// argument that the callee runs in turn.
+type edge struct {
+	target
+	mode effect.Mode
+	at   ast.Node // the step, or the argument
+}
+
+// link sets the edges of f's steps from what is known so far. That teaches it
+// nothing by itself, so it never reports a change.
+func (g *graph) link(f *function) bool {
+	for _, s := range f.steps {
+		if s.callee == nil {
+			continue
+		}
+		s.edges = s.edges[:0]
+		add := func(t target, mode effect.Mode, at ast.Node) {
+			if s.away && mode == effect.Inline {
+				mode = effect.Away
+			}
+			s.edges = append(s.edges, edge{t, mode, at})
+		}
+		call, isCall := s.node.(*ast.CallExpr)
+		for _, callee := range g.resolve(s.callee) {
+			add(callee, effect.Inline, s.node)
+			for _, p := range callee.Params {
+				if !isCall || p.Mode == effect.Wrapped {
+					continue
+				}
+				for _, arg := range g.arguments(call, p.Index+callee.skip) {
+					for _, t := range g.resolve(arg) {
+						t.under = cmp.Or(t.under, p.Under)
+						add(t, p.Mode, arg)
+					}
+				}
+			}
+		}
+	}
+	return false
+}
+
+// edges yields the edges of f that have the given mode, each with its step.
+func (f *function) edges(mode effect.Mode) iter.Seq2[*step, edge] {
+	return func(yield func(*step, edge) bool) {
+		for _, s := range f.steps {
+			for _, e := range s.edges {
+				if e.mode == mode && !yield(s, e) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// hold returns what is held while the edge's function runs, or nothing if that
+// function may let go of it first.
+func (e edge) hold(s *step) effect.Hold {
+	if e.under != effect.Once && (e.Lock == effect.Release || e.Lock == effect.Unpin) {
+		return ""
+	}
+	return cmp.Or(e.under, s.held)
+}
+
+// contains reports whether inner is written inside f.
+func (f *function) contains(inner *function) bool {
+	return inner != nil && inner != f && within(inner.node, f.node)
+}
+
+func within(inner, outer ast.Node) bool {
+	return outer.Pos() <= inner.Pos() && inner.End() <= outer.End()
+}

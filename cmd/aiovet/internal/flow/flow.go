@@ -1,0 +1,109 @@
+// Package flow works out which functions of a package run on an event loop,
+// and what in them would stop it.
+//
+// Where it cannot tell, it assumes the harmless answer: a function value that
+// it cannot trace does nothing, and a lock is held only if it is on every path.
+package flow
+
+import (
+	"go/ast"
+	"go/types"
+	"reflect"
+
+	"golang.org/x/tools/go/analysis"
+
+	"github.com/aio/aio/cmd/aiovet/internal/effect"
+	"github.com/aio/aio/cmd/aiovet/internal/ignore"
+)
+
+// Analyzer yields a *Result, and passes a summary of each exported function on
+// to the packages that import it.
+var Analyzer = &analysis.Analyzer{
+	Name:       "aioflow",
+	Doc:        "find what runs on an aio event loop",
+	Run:        run,
+	FactTypes:  []analysis.Fact{new(effect.Summary)},
+	ResultType: reflect.TypeFor[*Result](),
+}
+
+// A Result is what there is to report about a package.
+type Result struct {
+	Findings []Finding // in source order
+	Ignores  *ignore.Set
+}
+
+// A graph holds the functions of one package.
+type graph struct {
+	pass     *analysis.Pass
+	info     *types.Info
+	ignores  *ignore.Set
+	funcs    []*function
+	declared map[*types.Func]*function
+	literals map[*ast.FuncLit]*function
+	vars     map[*types.Var]*variable
+}
+
+// A function is a declaration, a literal, or the initialisers of a var declaration.
+type function struct {
+	node    ast.Node
+	body    *ast.BlockStmt // nil for initialisers
+	steps   []*step        // in order of evaluation, without those of its literals
+	nested  []*function    // the literals written directly in it
+	returns []ast.Expr     // what it returns, if that is a single function
+	summary effect.Summary
+}
+
+func run(pass *analysis.Pass) (any, error) {
+	if !isUserCode(pass) {
+		return &Result{Ignores: ignore.Read(pass.Fset, nil)}, nil
+	}
+	g := &graph{
+		pass:     pass,
+		info:     pass.TypesInfo,
+		ignores:  ignore.Read(pass.Fset, pass.Files),
+		declared: map[*types.Func]*function{},
+		literals: map[*ast.FuncLit]*function{},
+		vars:     map[*types.Var]*variable{},
+	}
+	for _, file := range pass.Files {
+		g.collectFuncs(file)
+		g.collectVars(file)
+	}
+
+	g.settle(g.link, g.learnParams, g.learnRelease)
+	for _, f := range g.funcs {
+		g.trackHolds(f)
+	}
+	// Parameters again, now that it is known what is held while they run.
+	g.settle(g.link, g.learnParams, g.learnAwaits)
+	g.settle(g.learnBlocks)
+
+	g.exportFacts()
+	return &Result{Findings: g.findings(), Ignores: g.ignores}, nil
+}
+
+// settle applies the rules to every function until none learns anything new.
+// Summaries only grow, so it ends, recursion or not.
+func (g *graph) settle(rules ...func(*function) (changed bool)) {
+	for again := true; again; {
+		again = false
+		for _, rule := range rules {
+			for _, f := range g.funcs {
+				again = rule(f) || again
+			}
+		}
+	}
+}
+
+func (g *graph) exportFacts() {
+	for obj, f := range g.declared {
+		if !obj.Exported() {
+			continue
+		}
+		fact := f.summary
+		fact.Returned = g.returned(f)
+		if !fact.IsZero() {
+			g.pass.ExportObjectFact(obj, &fact)
+		}
+	}
+}

@@ -1,0 +1,133 @@
+package flow
+
+import (
+	"go/ast"
+	"go/token"
+	"maps"
+	"slices"
+
+	"golang.org/x/tools/go/cfg"
+
+	"github.com/aio/aio/cmd/aiovet/internal/effect"
+)
+
+// holds is what is held on every path to a point. The value says that its
+// release is deferred, so it is still held when a call deferred later runs.
+type holds map[effect.Hold]bool
+
+// operand returns the lock that the edge takes or releases, if that is known.
+func (e edge) operand() effect.Hold {
+	switch {
+	case e.Lock == effect.Pin || e.Lock == effect.Unpin:
+		return effect.Thread
+	case e.local != nil:
+		return ""
+	}
+	return effect.Hold(e.recv)
+}
+
+// trackHolds sets step.held throughout f.
+func (g *graph) trackHolds(f *function) {
+	if f.body == nil || !f.takesLocks() {
+		return
+	}
+	steps := map[ast.Node]*step{}
+	for _, s := range f.steps {
+		steps[s.node] = s
+	}
+	entry := cfg.New(f.body, func(call *ast.CallExpr) bool { return !g.isBuiltin(call, "panic") }).Blocks[0]
+	before := map[*cfg.Block]holds{entry: {}}
+	for todo := []*cfg.Block{entry}; len(todo) > 0; todo = todo[1:] {
+		block := todo[0]
+		h := maps.Clone(before[block])
+		if block.Kind == cfg.KindRangeLoop {
+			h.apply(steps[block.Stmt])
+		}
+		for _, n := range block.Nodes {
+			walk(n, func(ast.Node) {}, func(n ast.Node) { h.apply(steps[n]) })
+		}
+		tried, success := tryLock(block, steps)
+		for _, next := range block.Succs {
+			out := maps.Clone(h)
+			if next == success {
+				out[tried] = false
+			}
+			if old, visited := before[next]; visited {
+				if out.intersect(old); maps.Equal(out, old) {
+					continue
+				}
+			}
+			before[next] = out
+			todo = append(todo, next)
+		}
+	}
+}
+
+func (f *function) takesLocks() bool {
+	for _, e := range f.edges(effect.Inline) {
+		if e.Lock == effect.Acquire || e.Lock == effect.TryAcquire || e.Lock == effect.Pin {
+			return true
+		}
+	}
+	return false
+}
+
+// apply notes what s runs under, then does what s does to the locks.
+func (h holds) apply(s *step) {
+	if s == nil {
+		return
+	}
+	s.held = ""
+	for _, hold := range slices.Sorted(maps.Keys(h)) {
+		if !s.deferred || h[hold] {
+			s.held = hold
+			break
+		}
+	}
+	for _, e := range s.edges {
+		hold := e.operand()
+		_, held := h[hold]
+		switch e.Lock {
+		case effect.Acquire, effect.Pin:
+			if hold != "" && !s.deferred && e.mode == effect.Inline {
+				h[hold] = false
+			}
+		case effect.Release, effect.Unpin:
+			switch {
+			case s.deferred && held:
+				h[hold] = true
+			case s.deferred:
+			case held:
+				delete(h, hold)
+			default: // it may be any of them under another name
+				clear(h)
+			}
+		}
+	}
+}
+
+func (h holds) intersect(other holds) {
+	for hold, deferred := range h {
+		if also, held := other[hold]; held {
+			h[hold] = deferred && also
+		} else {
+			delete(h, hold)
+		}
+	}
+}
+
+// tryLock returns the mutex and the branch that holds it, if the block ends in
+// "if mu.TryLock()" or its negation.
+func tryLock(block *cfg.Block, steps map[ast.Node]*step) (effect.Hold, *cfg.Block) {
+	if len(block.Succs) != 2 || block.Succs[0].Kind != cfg.KindIfThen {
+		return "", nil
+	}
+	cond, success := ast.Unparen(block.Succs[0].Stmt.(*ast.IfStmt).Cond), block.Succs[0]
+	if not, ok := cond.(*ast.UnaryExpr); ok && not.Op == token.NOT {
+		cond, success = ast.Unparen(not.X), block.Succs[1]
+	}
+	if s := steps[cond]; s != nil && len(s.edges) == 1 && s.edges[0].Lock == effect.TryAcquire {
+		return s.edges[0].operand(), success
+	}
+	return "", nil
+}

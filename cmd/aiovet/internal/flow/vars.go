@@ -1,0 +1,112 @@
+package flow
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+)
+
+// A variable holds a function or a slice of them. It is traced only if it is
+// written once, since the order of several writes is not known.
+type variable struct {
+	param  *param
+	values []ast.Expr // its value, and for a slice the elements added later
+	writes int
+}
+
+// A param is a parameter, whose value each caller supplies.
+type param struct {
+	owner *function
+	index int
+}
+
+// variable returns the record of obj, or nil if obj is not worth tracing or
+// can be written out of sight.
+func (g *graph) variable(obj types.Object) *variable {
+	v, ok := obj.(*types.Var)
+	if !ok || v.IsField() || v.Pkg() != g.pass.Pkg || (v.Exported() && v.Parent() == v.Pkg().Scope()) {
+		return nil
+	}
+	if !holdsFuncs(v.Type()) {
+		return nil
+	}
+	if g.vars[v] == nil {
+		g.vars[v] = &variable{}
+	}
+	return g.vars[v]
+}
+
+func holdsFuncs(t types.Type) bool {
+	if slice, ok := shape(t).(*types.Slice); ok {
+		t = slice.Elem()
+	}
+	return isFunc(t)
+}
+
+func (g *graph) variableAt(e ast.Expr) *variable {
+	if id, ok := ast.Unparen(e).(*ast.Ident); ok {
+		return g.variable(g.info.ObjectOf(id))
+	}
+	return nil
+}
+
+func (g *graph) collectVars(file *ast.File) {
+	for n := range ast.Preorder(file) {
+		switch n := n.(type) {
+		case *ast.AssignStmt:
+			for i, lhs := range n.Lhs {
+				g.write(lhs, nth(n.Rhs, i, len(n.Lhs)))
+			}
+		case *ast.ValueSpec:
+			for i, name := range n.Names {
+				if len(n.Values) > 0 {
+					g.write(name, nth(n.Values, i, len(n.Names)))
+				}
+			}
+		case *ast.RangeStmt:
+			g.write(n.Key, nil)
+			if _, ok := shape(g.info.TypeOf(n.X)).(*types.Slice); ok {
+				g.write(n.Value, n.X)
+			} else {
+				g.write(n.Value, nil)
+			}
+		case *ast.UnaryExpr:
+			if v := g.variableAt(n.X); v != nil && n.Op == token.AND {
+				v.writes += 2 // any number, through the pointer
+			}
+		}
+	}
+}
+
+// nth returns the value for the i-th of n names, or nil if they share one expression.
+func nth(values []ast.Expr, i, n int) ast.Expr {
+	if len(values) != n {
+		return nil
+	}
+	return values[i]
+}
+
+// write records lhs = value, where a nil value is an unknown one.
+func (g *graph) write(lhs, value ast.Expr) {
+	index, isElement := lhs.(*ast.IndexExpr)
+	if isElement {
+		lhs = index.X
+	}
+	v := g.variableAt(lhs)
+	if v == nil {
+		return
+	}
+	if value != nil {
+		v.values = append(v.values, value)
+	}
+	call, _ := value.(*ast.CallExpr)
+	grows := call != nil && g.isBuiltin(call, "append") && g.variableAt(call.Args[0]) == v
+	if !isElement && !grows {
+		v.writes++
+	}
+}
+
+func (g *graph) isBuiltin(call *ast.CallExpr, name string) bool {
+	id, ok := ast.Unparen(call.Fun).(*ast.Ident)
+	return ok && g.info.Uses[id] == types.Universe.Lookup(name)
+}

@@ -1,0 +1,5 @@
+package store
+
+var results chan int
+
+func Load() int { return <-results }

@@ -1,0 +1,3 @@
+package own
+
+func Wait(ch chan int) { <-ch }

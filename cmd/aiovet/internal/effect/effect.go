@@ -78,6 +78,10 @@ func Listed(fn *types.Func) *Summary {
 	if pkg, ok := strings.CutPrefix(fn.Pkg().Path(), Module+"/"); ok {
 		return aio[pkg+"."+member(fn)]
 	}
+	if recv := fn.Signature().Recv(); recv != nil && types.IsInterface(recv.Type()) &&
+		(fn.Name() == "Unlock" || fn.Name() == "RUnlock") {
+		return &Summary{Lock: Release} // there may be a sync mutex behind it
+	}
 	return std[fn.Pkg().Path()+"."+member(fn)]
 }
 

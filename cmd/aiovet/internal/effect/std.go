@@ -36,7 +36,7 @@ var std = func() list {
 
 	l.add("sync.Mutex sync.RWMutex", "Lock RLock", Summary{Lock: Acquire})
 	l.add("sync.Mutex sync.RWMutex", "TryLock TryRLock", Summary{Lock: TryAcquire})
-	l.add("sync.Mutex sync.RWMutex sync.Locker", "Unlock RUnlock", Summary{Lock: Release})
+	l.add("sync.Mutex sync.RWMutex", "Unlock RUnlock", Summary{Lock: Release})
 	l.add("runtime", "LockOSThread", Summary{Lock: Pin})
 	l.add("runtime", "UnlockOSThread", Summary{Lock: Unpin})
 	l.add("sync.Once", "Do", Summary{Params: []Param{{Mode: Inline, Under: Once}}})

@@ -63,6 +63,9 @@ func (t tracer) traceOne(e ast.Expr) []target {
 		}
 		return targets
 	case *ast.IndexExpr:
+		if t.info.Types[e.Index].Value != nil {
+			return nil // one particular element, and the elements are not told apart
+		}
 		return t.trace(e.X)
 	case *ast.IndexListExpr:
 		return t.trace(e.X)

@@ -81,6 +81,11 @@ func releasedIndirectly(ctx context.Context, c *cache) {
 	mu.Lock()
 	sync.NewCond(&mu).L.Unlock()
 	async.Yield(ctx)
+
+	rw.RLock()
+	var reader interface{ RUnlock() } = &rw
+	reader.RUnlock()
+	async.Yield(ctx)
 }
 
 func deferredAwaits(ctx context.Context) {

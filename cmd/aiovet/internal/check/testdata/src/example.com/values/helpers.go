@@ -27,6 +27,8 @@ func offloaded(next proc) proc {
 	return func(ctx context.Context) error { go next(ctx); return nil }
 }
 
+func same(fn proc) proc { return fn }
+
 func numbers() iter.Seq[int] {
 	return func(yield func(int) bool) { yield(<-ch) } // want `channel receive`
 }
@@ -45,6 +47,8 @@ func helpers(ctx context.Context) {
 		_ = neverRanged()
 	})
 	async.Spawn(ctx, worker())
+	async.Spawn(ctx, same(func(context.Context) error { <-ch; return nil })) // want `channel receive`
+	go same(func(context.Context) error { <-ch; return nil })(ctx)
 	async.Spawn(ctx, logged(func(context.Context) error { <-ch; return nil })) // want `channel receive`
 	async.Spawn(ctx, offloaded(func(context.Context) error { <-ch; return nil }))
 	logged(func(context.Context) error { <-ch; return nil })(ctx)

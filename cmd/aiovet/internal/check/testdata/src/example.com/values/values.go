@@ -80,6 +80,10 @@ func untraced(ctx context.Context, s *server[int], waiter interface{ Wait() }) {
 		swap(&swapped)
 		swapped()
 
+		pair := []func(){func() { <-ch }, func() {}}
+		go pair[0]()
+		pair[1]()
+
 		s.hook = func() { <-ch }
 		waiter.Wait()
 		return nil

@@ -1,0 +1,37 @@
+package lock
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aio/aio/internal/sched"
+)
+
+// Barrier holds tasks until a fixed number have arrived, lets them go together, and starts over.
+type Barrier struct {
+	loop    *sched.Loop
+	parties int
+	waiters sched.Quorum
+}
+
+// NewBarrier returns a barrier for n tasks. It panics if n is less than 1.
+func NewBarrier(ctx context.Context, n int) *Barrier {
+	if n < 1 {
+		panic(fmt.Errorf("lock.NewBarrier: the count is %d; pass 1 or more", n))
+	}
+	return &Barrier{loop: sched.Of(ctx), parties: n}
+}
+
+// Wait suspends the task until the others have arrived; the last to arrive does not suspend. If ctx ends first, Wait
+// returns ctx's error and the task no longer counts: the barrier waits for another.
+func (b *Barrier) Wait(ctx context.Context) error {
+	const op = "lock.Barrier.Wait"
+	f, err := b.loop.BeginOn(op)
+	if err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil || b.waiters.WakeIfAtLeast(b.parties-1) {
+		return err
+	}
+	return b.waiters.Park(ctx, f, op)
+}

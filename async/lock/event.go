@@ -1,0 +1,47 @@
+package lock
+
+import (
+	"context"
+
+	"github.com/aio/aio/internal/sched"
+)
+
+// Event is a flag that tasks can wait for.
+type Event struct {
+	loop    *sched.Loop
+	set     bool
+	waiters sched.WaitList
+}
+
+// NewEvent returns an event that is not set.
+func NewEvent(ctx context.Context) *Event { return &Event{loop: sched.Of(ctx)} }
+
+// Wait suspends the task until e is set. If ctx ends first, it returns ctx's error. If e is set, it returns nil even
+// under an ended ctx.
+func (e *Event) Wait(ctx context.Context) error {
+	const op = "lock.Event.Wait"
+	f, err := e.loop.BeginOn(op)
+	if err != nil || e.set {
+		return err
+	}
+	return f.Park(ctx, &e.waiters, op)
+}
+
+// Set sets e and wakes its waiters, whose Wait returns nil even if e is cleared before they run.
+func (e *Event) Set() {
+	e.loop.MustHold("lock.Event.Set")
+	e.set = true
+	e.waiters.WakeAll()
+}
+
+// Clear makes later calls of Wait wait for the next Set.
+func (e *Event) Clear() {
+	e.loop.MustHold("lock.Event.Clear")
+	e.set = false
+}
+
+// IsSet reports whether e is set.
+func (e *Event) IsSet() bool {
+	e.loop.MustHold("lock.Event.IsSet")
+	return e.set
+}

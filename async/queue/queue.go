@@ -1,0 +1,192 @@
+// Package queue passes items between tasks, and between goroutines and a loop, with back-pressure.
+//
+// Any goroutine may call Put, Get, All and Close. The other methods are for the queue's loop alone: elsewhere they fail
+// with async.ErrOffLoop, as a panic where there is no error to return.
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"sync/atomic"
+
+	"github.com/aio/aio/internal/sched"
+)
+
+// Unbounded is the capacity of a queue whose Put never waits.
+const Unbounded = -1
+
+// ErrClosed is the error of Put on a closed queue, and of Get on one that is closed and empty. It is not
+// async.ErrClosed, which is about the loop.
+var ErrClosed = errors.New("queue: closed")
+
+// Queue holds items of type T. Waiters are woken in the order in which they came. As in asyncio, a woken waiter tries
+// again when it runs, so a task that comes in between may get there first.
+type Queue[T any] struct {
+	loop     *sched.Loop
+	capacity int
+	items    store[T]
+	closed   atomic.Bool
+
+	unfinished                int // items put, less calls of TaskDone
+	getters, putters, joiners sched.WaitList
+}
+
+// New returns a first-in, first-out queue on ctx's loop; the end of ctx does nothing to it. It panics unless capacity is
+// positive or Unbounded.
+func New[T any](ctx context.Context, capacity int) *Queue[T] {
+	return build(ctx, "queue.New", capacity, store[T]{})
+}
+
+// NewLIFO is New for a queue whose Get returns the newest item.
+func NewLIFO[T any](ctx context.Context, capacity int) *Queue[T] {
+	return build(ctx, "queue.NewLIFO", capacity, store[T]{lifo: true})
+}
+
+// NewPriority is New for a queue whose Get returns the least item, and the oldest among equals. cmp is as for
+// slices.SortFunc, and must not await or use the queue.
+func NewPriority[T any](ctx context.Context, capacity int, cmp func(a, b T) int) *Queue[T] {
+	if cmp == nil {
+		panic(sched.NilFunc("queue.NewPriority"))
+	}
+	return build(ctx, "queue.NewPriority", capacity, store[T]{ranked: &ranked[T]{cmp: cmp}})
+}
+
+func build[T any](ctx context.Context, op string, capacity int, items store[T]) *Queue[T] {
+	if capacity < 1 && capacity != Unbounded {
+		panic(fmt.Errorf("%s: the capacity is %d; pass 1 or more, or queue.Unbounded", op, capacity))
+	}
+	return &Queue[T]{loop: sched.Of(ctx), capacity: capacity, items: items}
+}
+
+const opPut, opGet = "queue.Queue.Put", "queue.Queue.Get"
+
+// Put adds v, waiting while q is full. If ctx ends first, Put returns its error and adds nothing. After Close it returns
+// ErrClosed. Any goroutine may call it.
+func (q *Queue[T]) Put(ctx context.Context, v T) error {
+	f, err := q.loop.Begin(opPut)
+	if err == nil {
+		err = ctx.Err()
+	}
+	if f == nil || f.Loop() != q.loop {
+		return q.putFromOutside(ctx, f, v, err)
+	}
+	for err == nil && q.blocksPut() {
+		err = f.Park(ctx, &q.putters, opPut)
+	}
+	if err != nil {
+		return err
+	}
+	return q.add(v)
+}
+
+// Get removes and returns the next item, waiting while q is empty. If ctx ends first, Get returns its error and takes
+// nothing. After Close it returns what is left, and then ErrClosed. Any goroutine may call it.
+func (q *Queue[T]) Get(ctx context.Context) (zero T, err error) {
+	f, err := q.loop.Begin(opGet)
+	if err == nil {
+		err = ctx.Err()
+	}
+	if f == nil || f.Loop() != q.loop {
+		return q.getFromOutside(ctx, f, err)
+	}
+	for err == nil && q.blocksGet() {
+		err = f.Park(ctx, &q.getters, opGet)
+	}
+	if err != nil {
+		return zero, err
+	}
+	return q.take()
+}
+
+func (q *Queue[T]) blocksPut() bool { return q.items.n == q.capacity && !q.closed.Load() }
+
+func (q *Queue[T]) blocksGet() bool { return q.items.n == 0 && !q.closed.Load() }
+
+// add is Put once that need not wait.
+func (q *Queue[T]) add(v T) error {
+	if q.closed.Load() {
+		return ErrClosed
+	}
+	q.items.push(v)
+	q.unfinished++
+	q.getters.WakeOne()
+	return nil
+}
+
+// take is Get once that need not wait.
+func (q *Queue[T]) take() (v T, err error) {
+	if q.items.n == 0 {
+		return v, ErrClosed
+	}
+	v = q.items.pop()
+	q.putters.WakeOne()
+	return v, nil
+}
+
+// TryPut adds v unless q is full or closed, and reports whether it did.
+func (q *Queue[T]) TryPut(v T) bool {
+	q.loop.MustHold("queue.Queue.TryPut")
+	return !q.blocksPut() && q.add(v) == nil
+}
+
+// TryGet removes and returns the next item, and reports whether there was one.
+func (q *Queue[T]) TryGet() (T, bool) {
+	q.loop.MustHold("queue.Queue.TryGet")
+	v, err := q.take()
+	return v, err == nil
+}
+
+// Len returns the number of items in q.
+func (q *Queue[T]) Len() int {
+	q.loop.MustHold("queue.Queue.Len")
+	return q.items.n
+}
+
+// All gets and yields items until q is closed and empty. If ctx ends first, it yields ctx's error and ends, having taken
+// nothing more. Any goroutine may range over it.
+func (q *Queue[T]) All(ctx context.Context) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for {
+			v, err := q.Get(ctx)
+			if errors.Is(err, ErrClosed) || !yield(v, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Close says that no more items will come, and wakes every waiting Put and Get. The items in q stay to be taken. Closing
+// again does nothing. Any goroutine may call it.
+func (q *Queue[T]) Close() {
+	if q.closed.Swap(true) || q.loop == nil {
+		return
+	}
+	q.loop.Visit(func() {
+		q.getters.WakeAll()
+		q.putters.WakeAll()
+	})
+}
+
+// TaskDone tells Join that one item has been dealt with. It panics if called more often than items were put.
+func (q *Queue[T]) TaskDone() {
+	q.loop.MustHold("queue.Queue.TaskDone")
+	if q.unfinished == 0 {
+		panic(errors.New("queue.Queue.TaskDone: called more often than items were put; call it once for each Get"))
+	}
+	if q.unfinished--; q.unfinished == 0 {
+		q.joiners.WakeAll()
+	}
+}
+
+// Join suspends the task until TaskDone has been called for every item put so far. If ctx ends first, it returns ctx's
+// error.
+func (q *Queue[T]) Join(ctx context.Context) error {
+	const op = "queue.Queue.Join"
+	f, err := q.loop.BeginOn(op)
+	if err != nil || q.unfinished == 0 {
+		return err
+	}
+	return f.Park(ctx, &q.joiners, op)
+}

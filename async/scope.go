@@ -1,0 +1,22 @@
+package async
+
+import (
+	"context"
+
+	"github.com/aio/aio/internal/sched"
+)
+
+// Scope calls fn in this task with ctx as the task's innermost scope: calls that take no ctx, such as Conn.Read, obey
+// ctx meanwhile. It ends nothing, and returns what fn returns.
+func Scope(ctx context.Context, fn func(context.Context) error) error {
+	return sched.Scope(ctx, "async.Scope", fn)
+}
+
+// Shield calls fn in this task under a ctx that the end of ctx does not reach, for clean-up that must await. Closing the
+// loop does not reach it either, so bound it with a Timeout.
+func Shield(ctx context.Context, fn func(context.Context) error) error {
+	if ctx != nil {
+		ctx = context.WithoutCancel(ctx)
+	}
+	return sched.Scope(ctx, "async.Shield", fn)
+}

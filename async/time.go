@@ -1,0 +1,33 @@
+package async
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/aio/aio/internal/sched"
+)
+
+// Sleep waits for d on the loop's clock. If ctx ends first, it returns ctx's error. With d <= 0, or a ctx that has
+// already ended, it is Yield.
+func Sleep(ctx context.Context, d time.Duration) error { return sched.Sleep(ctx, d) }
+
+// Yield sends the task to the back of the ready deque, so that the others get a turn. It does so even if ctx has ended,
+// and then returns ctx's error.
+func Yield(ctx context.Context) error { return sched.Yield(ctx, "async.Yield") }
+
+// Now returns the time on the clock of ctx's loop, which is virtual in a simulation. Without a loop it is time.Now.
+func Now(ctx context.Context) time.Time {
+	if l := sched.Of(ctx); l != nil {
+		return l.Now()
+	}
+	return time.Now()
+}
+
+// Rand returns the random source of ctx's loop, which follows the seed in a simulation. It is not for secrets, and only
+// the loop may use it: off the loop Rand panics with ErrOffLoop.
+func Rand(ctx context.Context) *rand.Rand {
+	l := sched.Of(ctx)
+	l.MustHold("async.Rand")
+	return l.Rand()
+}

@@ -1,0 +1,88 @@
+package future
+
+import (
+	"context"
+	"errors"
+
+	"github.com/aio/aio/internal/sched"
+)
+
+type seal = sched.FutureSeal
+
+// Future is a result that is set once, by SetResult, SetError or Cancel. Setting it runs nothing: those who wait for it
+// are queued, in the order in which they came. If its loop closes first, it fails with async.ErrClosed.
+type Future[T any] struct {
+	seal
+	value T
+}
+
+// New returns a pending future on ctx's loop. The end of ctx does nothing to it. If ctx has no loop, or a closed one,
+// the future has already failed with async.ErrNoLoop or async.ErrClosed.
+func New[T any](ctx context.Context) *Future[T] {
+	f := new(Future[T])
+	f.cell().Init(ctx, "future.New")
+	return f
+}
+
+func (f *Future[T]) cell() *sched.Cell { return sched.FutureCell(&f.seal) }
+
+// SetResult gives f its value. If f is done, it returns ErrAlreadyDone and changes nothing.
+func (f *Future[T]) SetResult(v T) error {
+	if !f.cell().Claim() {
+		return alreadyDone("future.Future.SetResult")
+	}
+	f.value = v
+	f.cell().Succeed()
+	return nil
+}
+
+// SetError makes f fail with err, which must not be nil. If f is done, it returns ErrAlreadyDone and changes nothing.
+func (f *Future[T]) SetError(err error) error {
+	if err == nil {
+		return errors.New("future.Future.SetError: the error is nil; call SetResult for a success")
+	}
+	if !f.cell().Fail(err) {
+		return alreadyDone("future.Future.SetError")
+	}
+	return nil
+}
+
+func alreadyDone(op string) error {
+	return sched.Misuse(op, ErrAlreadyDone, "a future is set once, so make a new one for another result")
+}
+
+// Cancel settles f with context.Canceled, and reports false if f is done.
+func (f *Future[T]) Cancel() bool { return f.cell().Cancel() }
+
+// Await waits until f is done and returns its result. If ctx ends first, Await returns ctx's error and leaves f as it
+// is. If f is done, Await returns its result even under an ended ctx.
+func (f *Future[T]) Await(ctx context.Context) (zero T, err error) {
+	if err := f.cell().Await(ctx, "future.Future.Await"); err != nil {
+		return zero, err
+	}
+	return f.Result()
+}
+
+// Result returns f's result, or ErrPending if f is not done.
+func (f *Future[T]) Result() (T, error) { return sched.Result(f.cell(), &f.value) }
+
+// OnDone has the loop call fn with f's result, as a plain callback, once there is one. remove reports whether it kept
+// fn from being called. If the loop has closed, OnDone calls fn itself. It panics if fn is nil.
+func (f *Future[T]) OnDone(fn func(T, error)) (remove func() bool) {
+	if fn == nil {
+		panic(sched.NilFunc("future.Future.OnDone"))
+	}
+	return f.cell().OnDone(func() { fn(f.Result()) })
+}
+
+// IsDone reports whether f has its result.
+func (f *Future[T]) IsDone() bool { return f.cell().IsDone() }
+
+// Done returns a channel that is closed once f is done. It is for goroutines: a task awaits instead.
+func (f *Future[T]) Done() <-chan struct{} { return f.cell().Done() }
+
+// Err returns f's error, or nil if f is not done.
+func (f *Future[T]) Err() error { return f.cell().Err() }
+
+// Cancelled reports whether Cancel settled f.
+func (f *Future[T]) Cancelled() bool { return f.cell().Cancelled() }

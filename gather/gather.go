@@ -1,0 +1,76 @@
+// Package gather collects several results, in argument order.
+//
+// Gather, Gather2, Gather3 and Settled take handles and only watch them. All and Map take functions and own them.
+package gather
+
+import (
+	"context"
+
+	"github.com/aio/aio/future"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/turn"
+)
+
+// Gather waits for all of aws and returns their values, or returns at the first error, a cancellation included. If ctx
+// ends first, it returns ctx's error. Either way it cancels nothing, and the errors that it does not return stay unread.
+//
+// To mix tasks and futures, name the interface: Gather[future.Awaitable[int]](ctx, f, t).
+func Gather[A future.Awaitable[T], T any](ctx context.Context, aws ...A) ([]T, error) {
+	if err := watch(ctx, "gather.Gather", sched.FirstError, aws); err != nil {
+		return nil, err
+	}
+	values := make([]T, len(aws))
+	for i, a := range aws {
+		values[i], _ = a.Result()
+	}
+	return values, nil
+}
+
+// Gather2 is Gather for two values of different types. If ctx ends first, it returns ctx's error and cancels nothing.
+func Gather2[A, B any](ctx context.Context, a future.Awaitable[A], b future.Awaitable[B]) (va A, vb B, err error) {
+	if err = watch(ctx, "gather.Gather2", sched.FirstError, []future.Waitable{a, b}); err == nil {
+		va, _ = a.Result()
+		vb, _ = b.Result()
+	}
+	return va, vb, err
+}
+
+// Gather3 is Gather for three values of different types. If ctx ends first, it returns ctx's error and cancels nothing.
+func Gather3[A, B, C any](ctx context.Context, a future.Awaitable[A], b future.Awaitable[B], c future.Awaitable[C],
+) (va A, vb B, vc C, err error) {
+	if err = watch(ctx, "gather.Gather3", sched.FirstError, []future.Waitable{a, b, c}); err == nil {
+		va, _ = a.Result()
+		vb, _ = b.Result()
+		vc, _ = c.Result()
+	}
+	return va, vb, vc, err
+}
+
+// Settled waits for all of aws and returns their results, failures included. If ctx ends first, it returns ctx's error
+// and cancels nothing.
+func Settled[A future.Awaitable[T], T any](ctx context.Context, aws ...A) ([]future.Result[T], error) {
+	if err := watch(ctx, "gather.Settled", sched.All, aws); err != nil {
+		return nil, err
+	}
+	results := make([]future.Result[T], len(aws))
+	for i, a := range aws {
+		results[i].Value, results[i].Err = a.Result()
+	}
+	return results, nil
+}
+
+// watch waits for goal, and returns the error that met it early, if one did.
+func watch[A future.Waitable](ctx context.Context, op string, goal sched.Goal, aws []A) error {
+	w, err := sched.Start(ctx, op, goal, aws)
+	if err != nil {
+		return err
+	}
+	defer w.Stop()
+	if err := w.Wait(ctx, turn.Never, false); err != nil {
+		return err
+	}
+	if i := w.Decisive(); i >= 0 {
+		return aws[i].Err()
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+// Package pool runs work on a bounded number of goroutines.
+//
+// A worker is started when there is work for it and exits when there is none, so an idle pool holds nothing. Starting
+// a goroutine costs about as much as waking one.
+package pool
+
+import (
+	"sync"
+
+	"github.com/aio/aio/internal/goid"
+	"github.com/aio/aio/internal/list"
+)
+
+// Work is run by a worker. If it calls runtime.Goexit, another worker takes over.
+type Work interface{ Work() }
+
+// Ticket is the place of its Value in a pool's queue.
+type Ticket = list.Node[Work]
+
+// Pool is a first-in, first-out queue of work with a limit on how much of it runs at once.
+type Pool struct {
+	mu     sync.Mutex
+	limit  int
+	busy   int // workers, less those that have lent their place
+	queue  list.List[Work]
+	queued int
+	closed bool
+}
+
+// New returns a pool of at most limit workers.
+func New(limit int) *Pool { return &Pool{limit: limit} }
+
+// Submit runs t.Value as soon as a worker is free.
+func (p *Pool) Submit(t *Ticket) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.busy < p.limit {
+		p.busy++
+		go p.work(t.Value)
+		return
+	}
+	p.queue.PushBack(t)
+	p.queued++
+}
+
+// Withdraw takes t out of the queue, and reports whether it was there.
+func (p *Pool) Withdraw(t *Ticket) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !t.Linked() {
+		return false
+	}
+	p.queue.Remove(t)
+	p.queued--
+	return true
+}
+
+// Queued returns how much work waits for a worker.
+func (p *Pool) Queued() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.queued
+}
+
+// Close makes Closed report true. What has been submitted still runs.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closed = true
+}
+
+// Closed reports whether Close has been called.
+func (p *Pool) Closed() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.closed
+}
+
+func (p *Pool) work(w Work) {
+	self := enrol(p)
+	defer func() {
+		self.leave()
+		if w != nil {
+			p.handOver()
+		}
+	}()
+	for ; w != nil; w = p.next() {
+		w.Work()
+	}
+}
+
+// next returns more work for a worker, or gives up its place and returns nil.
+func (p *Pool) next() Work {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	t := p.queue.Front()
+	if t == nil || p.busy > p.limit {
+		p.busy--
+		return nil
+	}
+	p.queue.Remove(t)
+	p.queued--
+	return t.Value
+}
+
+// handOver gives the calling worker's place to a new one.
+func (p *Pool) handOver() {
+	if w := p.next(); w != nil {
+		go p.work(w)
+	}
+}
+
+// Lend lets other work run in the caller's place, if the caller is a worker, until it calls reclaim. A worker that
+// waits for the loop must do so: what it waits for may need this very pool. Reclaim does not wait, so the pool may run
+// over its limit until a worker finishes.
+func Lend() (reclaim func()) {
+	p := poolOf(goid.Get())
+	if p == nil {
+		return func() {}
+	}
+	p.handOver()
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.busy++
+	}
+}

@@ -1,0 +1,221 @@
+package sched
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/aio/aio/internal/goid"
+	"github.com/aio/aio/internal/list"
+	"github.com/aio/aio/internal/simcap"
+	"github.com/aio/aio/internal/turn"
+	"github.com/aio/aio/loopimpl"
+)
+
+// The bits of Loop.request.
+const (
+	stopRequest uint32 = 1 << iota
+	closeRequest
+)
+
+// IsRunning reports whether a goroutine is driving l.
+func (l *Loop) IsRunning() bool { return l.driven.Load() }
+
+// Stop makes the current run return after this turn, or else the next run after its first.
+func (l *Loop) Stop() {
+	l.request.Or(stopRequest)
+	l.wake()
+}
+
+// Run runs main as a task of l, and then closes l.
+func (l *Loop) Run(ctx context.Context, op string, main func(context.Context) error) error {
+	t := new(Task)
+	t.Start(l.Bind(ctx), op, Proc(main), Origin(main), &Option{name: "main"})
+	t.cell.OnDone(func() {
+		if !l.shutdown.byGoexit {
+			t.cell.markRead() // it is returned below, even if it comes while closing
+		}
+	})
+	var runErr error
+	if err := l.drive(op, func() {
+		defer l.request.Or(closeRequest)
+		runErr = l.runUntil(op, &t.cell)
+	}); err != nil {
+		return err
+	}
+	err := t.cell.Err()
+	switch {
+	case runErr == nil:
+	case errors.Is(runErr, ErrPending): // stopped or closed: closing has ended main
+		runErr = nil
+	case t.cell.Cancelled() || same(err, loopimpl.ErrClosed):
+		err = nil // only the echo of runErr
+	}
+	return Join(runErr, err, l.closeErr)
+}
+
+// RunForever runs turns until Stop or Close.
+func (l *Loop) RunForever() error {
+	const op = "async.Loop.RunForever"
+	var runErr error
+	err := l.drive(op, func() {
+		runErr = l.runUntil(op, nil)
+		l.stopSpareFibers()
+	})
+	return Join(err, runErr)
+}
+
+// RunUntilComplete runs turns until c is done, and returns its error.
+func (l *Loop) RunUntilComplete(c *Cell) error {
+	const op = "async.Loop.RunUntilComplete"
+	if c == nil {
+		return NilHandle(op, 0)
+	}
+	if c.loop != l {
+		place := &list.Node[func()]{Value: func() { go l.wake() }} // a listener holds a lock that a visit may need
+		c.listen(place)
+		defer c.unlisten(place)
+	}
+	var runErr error
+	if err := l.drive(op, func() {
+		runErr = l.runUntil(op, c)
+		l.stopSpareFibers()
+	}); err != nil {
+		return err
+	}
+	switch {
+	case runErr == nil || errors.Is(runErr, ErrPending) && c.IsDone() && !c.Cancelled():
+		return c.Err()
+	case errors.Is(runErr, ErrPending) && l.IsClosed():
+		return Join(Closed(op), c.Err())
+	}
+	return runErr
+}
+
+// RunOnce runs one turn without waiting.
+func (l *Loop) RunOnce() error {
+	var runErr error
+	err := l.drive("async.Loop.RunOnce", func() { runErr = l.turn(false) })
+	return Join(err, runErr)
+}
+
+// drive calls run as the loop's driver, and then closes the loop if that is called for.
+func (l *Loop) drive(op string, run func()) error {
+	if err := l.takeWheel(op); err != nil {
+		return err
+	}
+	defer l.leaveWheel()
+	run()
+	return nil
+}
+
+func (l *Loop) takeWheel(op string) error {
+	thread := goid.ReadHeader()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case l.IsClosed():
+		return Closed(op)
+	case l.driven.Load():
+		return Misuse(op, ErrRunning, "one goroutine drives a loop at a time; in a task, await the handle instead")
+	case l.thread.Locked && thread.Number != l.thread.Number:
+		return Misuse(op, ErrOffLoop, "a thread-locked goroutine has driven this loop, so drive and close it there")
+	case l.thread.Locked != thread.Locked && l.fibers > 0:
+		return Misuse(op, errThreadLock, "drive and close it in the same state as before")
+	}
+	l.thread = thread
+	l.driven.Store(true)
+	l.holder.Store(uintptr(goid.Get()))
+	l.enterProcess()
+	return nil
+}
+
+var errThreadLock = fmt.Errorf("%w: its tasks began under another runtime.LockOSThread state", ErrOffLoop)
+
+func (l *Loop) leaveWheel() {
+	left := false
+	leave := func() {
+		if left = l.IsClosed() || !l.exiting && l.request.Load()&closeRequest == 0; left {
+			l.request.And(^stopRequest)
+			l.current.Store(nil)
+			l.leaveProcess()
+			l.holder.Store(0)
+			l.driven.Store(false)
+		}
+	}
+	if l.withEmptyInbox(leave); left {
+		return
+	}
+	// In a defer, because another task may call runtime.Goexit while the loop closes.
+	defer func() {
+		if l.exiting && !l.IsClosed() {
+			l.leaveWheel()
+		} else if l.withEmptyInbox(leave); l.IsClosed() {
+			close(l.done)
+		}
+	}()
+	l.shutdown.byGoexit, l.exiting = l.shutdown.byGoexit || l.exiting, false
+	l.request.Or(closeRequest)
+	l.shutDown()
+}
+
+// runUntil runs turns until c, which may be nil, is done. A request that comes first gives an ErrPending.
+func (l *Loop) runUntil(op string, c *Cell) error {
+	for c == nil || !c.IsDone() {
+		err := l.turn(l.request.Load() == 0)
+		if err != nil && errors.Is(err, loopimpl.ErrDeadlock) && (c == nil || !c.IsDone()) {
+			err = l.lastChance(op, c, err)
+		}
+		if err != nil {
+			return err
+		}
+		if l.request.Load() != 0 {
+			if c == nil || c.IsDone() {
+				return nil
+			}
+			return Misuse(op, ErrPending, "the loop was stopped first, so run it again to go on")
+		}
+	}
+	return nil
+}
+
+// turn runs one turn of the underlying loop.
+func (l *Loop) turn(wait bool) error {
+	if l.sim != nil {
+		l.tree.Poll()
+	}
+	if l.cfg.Observer != nil {
+		if err := l.cfg.Observer.BeforeTurn(); err != nil {
+			return err
+		}
+	}
+	l.census.turns++
+	err := l.impl.RunOnce(wait)
+	if (l.direct == nil || l.sim != nil || l.direct.Ready() == 0) && l.current.Load() != nil {
+		l.current.Store(nil) // the next turn may wait, and that is no stall
+	}
+	return err
+}
+
+// lastChance handles a simulation that has nothing left to do. It returns nil if something came from outside.
+func (l *Loop) lastChance(op string, c *Cell, deadlock error) error {
+	if l.sim == nil {
+		return l.describeStuck(op, deadlock, "")
+	}
+	var hope string
+	switch {
+	case c == nil:
+		l.sim.WaitOutside(turn.Never)
+		return nil
+	case l.census.outside > 0 || c.loop != l:
+		hope = "a Recv, a Send or a wait for another loop"
+	case l.tree.AwaitsRealDeadline():
+		hope = "the deadline of a standard context, which is on the real clock (use async.Timeout)"
+	default:
+		return l.describeStuck(op, deadlock, "no task can run and no timer is set")
+	}
+	if l.sim.WaitOutside(simcap.Patience) {
+		return nil
+	}
+	return l.describeStuck(op, deadlock, fmt.Sprintf("no task can run, after %v of real time for %s", simcap.Patience, hope))
+}

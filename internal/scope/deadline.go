@@ -1,0 +1,60 @@
+package scope
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+// Deadline is a scope that expires, with all that it needs in one allocation. The loop's timer runs it as a callback.
+type Deadline struct {
+	Scope Scope
+	env   env
+	at    time.Duration // from the tree's epoch
+	real  bool
+	when  atomic.Pointer[time.Time] // made on demand: the wall clock is a second reading that few callers need
+}
+
+// OpenDeadline is Open for a scope that expires at the given time from the epoch. A virtual deadline is hidden from
+// Scope.Deadline, and only the caller's timer enforces it.
+func (t *Tree) OpenDeadline(ctx context.Context, at time.Duration, realClock bool) *Deadline {
+	d := &Deadline{at: at, real: realClock}
+	t.attach(&d.Scope, ctx, d)
+	return d
+}
+
+// SetTime makes Scope.Deadline return exactly when.
+func (d *Deadline) SetTime(when time.Time) { d.when.Store(&when) }
+
+// Run expires the scope. It must run on the loop.
+func (d *Deadline) Run() { d.Scope.End(Expired).Run() }
+
+func (d *Deadline) left() time.Duration {
+	now := time.Since(d.env.tree.epoch)
+	return max(d.at, now) - now
+}
+
+func (d *Deadline) passed() bool { return d.left() == 0 }
+
+func (d *Deadline) time() time.Time {
+	if d.when.Load() == nil {
+		now := time.Now()
+		when := now.Add(-now.Sub(d.env.tree.epoch)).Add(d.at)
+		d.when.CompareAndSwap(nil, &when)
+	}
+	return *d.when.Load()
+}
+
+// Deadline implements context.Context.
+func (s *Scope) Deadline() (deadline time.Time, ok bool) {
+	if k := s.env.foreign; k != nil {
+		deadline, ok = k.env.values.Deadline()
+	}
+	if d := s.env.deadline; d != nil && (!ok || d.time().Before(deadline)) {
+		return d.time(), true
+	}
+	return deadline, ok
+}
+
+// At returns the time from the epoch at which d expires.
+func (d *Deadline) At() time.Duration { return d.at }

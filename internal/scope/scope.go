@@ -1,0 +1,119 @@
+// Package scope is the cancellation tree of one loop. A Scope is a node of the tree and a context.Context.
+//
+// Invariants:
+//   - Tree.mu guards the tree's shape and every change of a scope's state, so any goroutine may open or cancel one.
+//   - Only live scopes are in the tree. A scope ends once, and its first cause stays.
+//   - A scope's watchers belong to the loop. Ending a scope yields a Batch, which the loop delivers.
+//   - Nothing calls a foreign context while it holds Tree.mu, since that context may be derived from a scope.
+package scope
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/aio/aio/internal/list"
+)
+
+// Scope is a cancellable context whose end the loop hears of without a channel or a goroutine. Users keep contexts,
+// so a Scope is never reused.
+type Scope struct {
+	env         *env
+	ending      atomic.Pointer[Ending] // nil while live
+	mirror      atomic.Pointer[mirror] // nil until the first Done
+	open, close mark
+	watchers    list.List[Watcher]
+}
+
+// env is what a scope inherits. It never changes, and a child shares its parent's unless the two differ. It does not
+// lead back to the parent, so a chain of tasks that each start the next keeps none of the finished ones.
+type env struct {
+	tree     *Tree
+	values   context.Context
+	foreign  *link     // the foreign context at the root, if any
+	deadline *Deadline // the earliest above or at the scope, on a real clock only
+}
+
+// Watcher is told, on the loop, that a scope has ended.
+type Watcher interface{ ScopeEnded() }
+
+type scopeKey struct{}
+
+// Tree returns the tree that s belongs to.
+func (s *Scope) Tree() *Tree { return s.env.tree }
+
+// Err implements context.Context. It looks at the clock and at the foreign context above s itself, so it is right even
+// while the loop is held up.
+func (s *Scope) Err() error {
+	if s.ending.Load() == nil && s.env.foreign == nil && s.env.deadline == nil {
+		return nil
+	}
+	return s.err()
+}
+
+func (s *Scope) err() error {
+	if !s.Ended() {
+		d := s.env.deadline
+		if d == nil || !d.passed() {
+			return nil
+		}
+		d.Scope.Cancel(Expired)
+		s.Cancel(Expired) // another goroutine may be halfway through that, and not have reached s
+	}
+	if m := s.mirror.Load(); m != nil {
+		<-m.done // it is about to close, and must not lag behind Err
+	}
+	return s.ending.Load().err
+}
+
+// Ended is like Err() != nil, but leaves a deadline to its timer and so reads no clock.
+func (s *Scope) Ended() bool {
+	return s.ending.Load() != nil || s.env.foreign != nil && s.env.foreign.poll()
+}
+
+// Done implements context.Context.
+func (s *Scope) Done() <-chan struct{} {
+	m := s.mirror.Load()
+	if m == nil {
+		m = s.buildMirror()
+	}
+	_ = s.Err() // catches up with what has happened above
+	return m.done
+}
+
+// Value implements context.Context.
+func (s *Scope) Value(key any) any {
+	switch key.(type) {
+	case scopeKey:
+		return s
+	case treeKey:
+		return s.env.tree
+	}
+	// The context package finds a cause, and a parent to hook a child to, under a private key. Only a standard context
+	// can answer it; those two know no other key.
+	if m := s.mirror.Load(); m != nil {
+		if v := m.std.Value(key); v != nil {
+			return v
+		}
+	} else if e := s.ending.Load(); e != nil {
+		if v := e.std.Value(key); v != nil {
+			return v
+		}
+	}
+	return s.env.values.Value(key)
+}
+
+// String keeps fmt from reading the fields, which other goroutines may be changing.
+func (s *Scope) String() string { return "aio.Context" }
+
+// Watch has n.Value told when s ends. The caller is on the loop, and has just seen Err return nil.
+func (s *Scope) Watch(n *list.Node[Watcher]) { s.watchers.PushBack(n) }
+
+// Unwatch undoes Watch, if that has not fired.
+func (s *Scope) Unwatch(n *list.Node[Watcher]) { s.watchers.Remove(n) }
+
+// Cancel ends s and everything under it, from any goroutine.
+func (s *Scope) Cancel(e *Ending) {
+	if b := s.End(e); b.first != nil {
+		s.env.tree.host.Deliver(b)
+	}
+}

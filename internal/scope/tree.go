@@ -1,0 +1,190 @@
+package scope
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/aio/aio/internal/list"
+)
+
+// Host is the loop that a Tree serves. Any goroutine may call its methods.
+type Host interface {
+	// Deliver runs b on the loop: at once if the caller is there.
+	Deliver(b Batch)
+	// ForeignEnded is called on a goroutine of its own when a foreign context ends. The host either calls notice, which
+	// ends the scopes under that context, or sees to it that the loop calls Poll.
+	ForeignEnded(notice func())
+}
+
+// Tree is the scopes of one loop.
+type Tree struct {
+	host  Host
+	epoch time.Time // deadlines count from here
+
+	mu     sync.Mutex
+	byDone map[<-chan struct{}]*link
+	links  list.List[*link] // the same in the order of their creation, since map order must not reach the schedule
+}
+
+// mark is one end of a scope. The tree is a doubly linked list of these, nested like brackets: everything between a
+// scope's two marks is under it. No scope points to its parent, so taking one out hands its children to the scope
+// around it in constant time, and cancelling one is a walk along the list, however deep the tree.
+type mark struct {
+	prev, next *mark
+	scope      *Scope // nil in a closing mark
+}
+
+type treeKey struct{}
+
+// Init readies the zero Tree.
+func (t *Tree) Init(host Host, epoch time.Time) { t.host, t.epoch = host, epoch }
+
+// Host returns what Init was given.
+func (t *Tree) Host() Host { return t.host }
+
+// TreeOf returns the tree that ctx names, or nil.
+func TreeOf(ctx context.Context) *Tree {
+	if s, ok := ctx.(*Scope); ok {
+		return s.env.tree
+	}
+	if ctx == nil {
+		return nil
+	}
+	t, _ := ctx.Value(treeKey{}).(*Tree)
+	return t
+}
+
+// Bind returns a context that is ctx, except that it names t.
+func (t *Tree) Bind(ctx context.Context) context.Context { return context.WithValue(ctx, treeKey{}, t) }
+
+// Open returns a new scope that has the values of ctx and ends when ctx does.
+func (t *Tree) Open(ctx context.Context) *Scope {
+	s := new(Scope)
+	t.attach(s, ctx, nil)
+	return s
+}
+
+// Find returns the scope of t that ends exactly when ctx does, if ctx is one or only adds values to one.
+func (t *Tree) Find(ctx context.Context) *Scope {
+	s, _ := ctx.Value(scopeKey{}).(*Scope)
+	if s == nil || s.env.tree != t {
+		return nil
+	}
+	if done := ctx.Done(); done == nil || s.mirror.Load() == nil || done != s.mirror.Load().done {
+		return nil
+	}
+	return s
+}
+
+// attach puts s under ctx. If d is not nil, s is its scope.
+func (t *Tree) attach(s *Scope, ctx context.Context, d *Deadline) {
+	s.open.scope = s
+	parent, direct := ctx.(*Scope)
+	if direct && parent.env.tree == t {
+		s.inherit(parent.env, d)
+	} else if parent = t.Find(ctx); parent != nil {
+		e := *parent.env
+		e.values = ctx
+		s.inherit(&e, d)
+	} else {
+		t.attachForeign(s, ctx, d)
+		return
+	}
+	t.mu.Lock()
+	s.insertUnder(parent)
+	t.mu.Unlock()
+}
+
+func (s *Scope) inherit(e *env, d *Deadline) {
+	if d != nil && d.real && (e.deadline == nil || d.at < e.deadline.at) {
+		d.env = *e
+		d.env.deadline, e = d, &d.env
+	}
+	s.env = e
+}
+
+func (s *Scope) insertUnder(parent *Scope) {
+	if e := parent.ending.Load(); e != nil {
+		s.ending.Store(e)
+		return
+	}
+	last := parent.close.prev
+	last.next, s.open.prev = &s.open, last
+	s.open.next, s.close.prev = &s.close, &s.open
+	s.close.next, parent.close.prev = &parent.close, &s.close
+}
+
+func (s *Scope) makeRoot() { s.open.next, s.close.prev = &s.close, &s.open }
+
+// cut takes the marks from first to last out of the list.
+func cut(first, last *mark) {
+	if first.prev != nil {
+		first.prev.next = last.next
+	}
+	if last.next != nil {
+		last.next.prev = first.prev
+	}
+	first.prev, last.next = nil, nil
+}
+
+// End ends s and everything under it. The caller delivers the batch.
+func (s *Scope) End(e *Ending) Batch { return s.end(e, false, true) }
+
+// Exit ends s and everything under it because the code that opened it is done.
+func (s *Scope) Exit() Batch { return s.end(Cancelled, false, false) }
+
+// Retire ends s alone. What is under it lives on under its parent.
+func (s *Scope) Retire() Batch { return s.end(Cancelled, true, false) }
+
+func (s *Scope) end(e *Ending, alone, checkClock bool) (b Batch) {
+	if s.Ended() {
+		return b
+	}
+	t := s.env.tree
+	t.mu.Lock()
+	if s.ending.Load() == nil {
+		if alone {
+			cut(&s.open, &s.open)
+			cut(&s.close, &s.close)
+			s.makeRoot()
+		}
+		b = s.endSubtree(e, checkClock)
+	}
+	stop := t.dropIfUnused(s.env.foreign)
+	t.mu.Unlock()
+	if stop != nil {
+		stop()
+	}
+	return b
+}
+
+// endSubtree runs under Tree.mu. It chains the opening marks into the batch.
+func (s *Scope) endSubtree(e *Ending, checkClock bool) Batch {
+	cut(&s.open, &s.close)
+	var last *mark
+	for m, next := &s.open, (*mark)(nil); m != nil; m = next {
+		next, m.prev, m.next = m.next, nil, nil
+		if m.scope == nil {
+			continue
+		}
+		// A deadline that nobody has looked at still came first. Only a scope's own exit spares the clock.
+		if d := m.scope.env.deadline; d != nil && (checkClock || m.scope != s) && d.passed() {
+			m.scope.setEnding(Expired)
+		} else {
+			m.scope.setEnding(e)
+		}
+		if last != nil {
+			last.next = m
+		}
+		last = m
+	}
+	return Batch{&s.open}
+}
+
+func (s *Scope) setEnding(e *Ending) {
+	s.ending.Store(e)
+	if m := s.mirror.Load(); m != nil {
+		m.fire(e)
+	}
+}

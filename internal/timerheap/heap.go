@@ -1,0 +1,108 @@
+// Package timerheap orders timers by deadline, and equal deadlines by creation.
+package timerheap
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	arity        = 4 // half the levels of a binary heap, and siblings lie side by side
+	keptCapacity = 1024
+)
+
+// Entry is a timer's place in a Heap.
+type Entry[T any] struct {
+	Value T
+	index int // position in the heap plus one, or zero
+}
+
+// Queued reports whether e is in a heap.
+func (e *Entry[T]) Queued() bool { return e.index != 0 }
+
+// slot keeps the key beside the pointer, so that comparing touches no entry.
+type slot[T any] struct {
+	at    time.Duration
+	seq   uint64
+	entry *Entry[T]
+}
+
+func (s *slot[T]) before(o *slot[T]) bool { return s.at < o.at || s.at == o.at && s.seq < o.seq }
+
+// Heap is an indexed min-heap. The zero value is empty.
+type Heap[T any] struct {
+	slots []slot[T]
+	seq   uint64
+}
+
+// Len returns the number of entries.
+func (h *Heap[T]) Len() int { return len(h.slots) }
+
+// Cap returns how many entries fit before the heap grows.
+func (h *Heap[T]) Cap() int { return cap(h.slots) }
+
+// Min returns the earliest entry and its deadline. The heap must not be empty.
+func (h *Heap[T]) Min() (*Entry[T], time.Duration) { return h.slots[0].entry, h.slots[0].at }
+
+// Push adds e, which must not be in a heap.
+func (h *Heap[T]) Push(e *Entry[T], at time.Duration) {
+	h.seq++
+	h.slots = append(h.slots, slot[T]{})
+	h.rise(len(h.slots)-1, slot[T]{at, h.seq, e})
+}
+
+// Remove takes out e, which must be in h.
+func (h *Heap[T]) Remove(e *Entry[T]) {
+	hole, last := e.index-1, len(h.slots)-1
+	moved := h.slots[last]
+	e.index, h.slots[last].entry = 0, nil
+	h.slots = h.slots[:last]
+	if hole != last {
+		h.rise(h.sink(hole, &moved), moved)
+	}
+	if cap(h.slots) > keptCapacity && last < cap(h.slots)/4 {
+		h.slots = slices.Clone(h.slots)
+		if last == 0 {
+			h.slots = nil // an empty clone would still point into the old array
+		}
+	}
+}
+
+// rise moves the hole up to where s belongs, and puts s there.
+func (h *Heap[T]) rise(hole int, s slot[T]) {
+	for hole > 0 {
+		parent := (hole - 1) / arity
+		if !s.before(&h.slots[parent]) {
+			break
+		}
+		h.put(hole, h.slots[parent])
+		hole = parent
+	}
+	h.put(hole, s)
+}
+
+// sink moves the hole down past every slot that comes before s.
+func (h *Heap[T]) sink(hole int, s *slot[T]) int {
+	for {
+		first := hole*arity + 1
+		if first >= len(h.slots) {
+			return hole
+		}
+		least := first
+		for i := first + 1; i < min(first+arity, len(h.slots)); i++ {
+			if h.slots[i].before(&h.slots[least]) {
+				least = i
+			}
+		}
+		if !h.slots[least].before(s) {
+			return hole
+		}
+		h.put(hole, h.slots[least])
+		hole = least
+	}
+}
+
+func (h *Heap[T]) put(i int, s slot[T]) {
+	h.slots[i] = s
+	s.entry.index = i + 1
+}

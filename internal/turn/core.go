@@ -1,0 +1,92 @@
+// Package turn holds what the default loop and the simulated loop share: the ready deque, the timers, the clock and
+// the inbox. The two differ only in how they wait.
+package turn
+
+import (
+	"github.com/aio/aio/internal/deque"
+	"github.com/aio/aio/internal/timerheap"
+)
+
+// Callback is work for the loop.
+type Callback = interface{ Run() }
+
+// Key asks a loop's Capability method for its *Core.
+type Key struct{}
+
+// Core is the state of a loop. Apart from Clock and Inbox, it belongs to the goroutine that drives the loop.
+type Core struct {
+	// Owner is the loop that this core serves. The scheduler skips the Loop interface only when it was handed Owner
+	// itself, so a decorator sees every call.
+	Owner any
+	// Descriptors counts what the owner's selector watches. It is nil without a selector.
+	Descriptors func() int
+	Clock       Clock
+	Inbox       Inbox
+
+	ready  deque.Deque[Callback]
+	left   int // how many callbacks at the front of ready belong to this turn
+	timers timerheap.Heap[*Timer]
+	spare  []*Timer
+	posts  []Callback
+}
+
+// CallSoon appends cb to the ready deque.
+func (c *Core) CallSoon(cb Callback) { c.ready.PushBack(cb) }
+
+// Ready returns the length of the ready deque.
+func (c *Core) Ready() int { return c.ready.Len() }
+
+// CollectPosts moves what other goroutines have posted to the ready deque.
+func (c *Core) CollectPosts() {
+	if !c.Inbox.Pending() {
+		return
+	}
+	c.posts = c.Inbox.take(c.posts)
+	for _, cb := range c.posts {
+		c.ready.PushBack(cb)
+	}
+	c.posts = Recycle(c.posts)
+}
+
+// RunReady runs the callbacks that are ready now, but none that they add.
+func (c *Core) RunReady() {
+	for c.left = c.ready.Len(); c.left > 0; {
+		c.Take().Run()
+	}
+	c.ready.Trim()
+}
+
+// Peek returns the callback that this turn runs next, or nil if the running one is its last.
+func (c *Core) Peek() Callback {
+	if c.left == 0 {
+		return nil
+	}
+	return c.ready.Front()
+}
+
+// Take removes the callback that Peek returned. The caller runs it in the turn's stead.
+func (c *Core) Take() Callback {
+	c.left--
+	return c.ready.PopFront()
+}
+
+// Close runs the posts that were accepted, refuses further ones, and drops all other work.
+func (c *Core) Close() {
+	for _, cb := range c.Inbox.close() {
+		cb.Run()
+	}
+	for c.timers.Len() > 0 {
+		entry, _ := c.timers.Min()
+		c.Cancel(entry.Value, entry.Value.uses)
+	}
+	c.ready, c.left, c.spare = deque.Deque[Callback]{}, 0, nil
+}
+
+// Recycle empties a batch of callbacks for its next use, unless a burst has made it too large to keep.
+func Recycle(batch []Callback) []Callback {
+	if cap(batch) > 1024 {
+		return nil
+	}
+	clear(batch)
+	return batch[:0]
+}

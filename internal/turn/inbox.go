@@ -1,0 +1,77 @@
+package turn
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// Waker ends the wait of a sleeping loop. Wake does not block.
+type Waker interface{ Wake() }
+
+// Inbox carries callbacks from any goroutine to the loop. However many are posted, a sleeping loop is woken once and
+// a busy one not at all.
+type Inbox struct {
+	pending atomic.Bool // lets a turn skip the lock
+
+	mu      sync.Mutex
+	posts   []Callback
+	sleeper Waker
+	closed  bool
+}
+
+// Post adds cb and reports whether it was accepted. An accepted callback runs once.
+func (in *Inbox) Post(cb Callback) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.closed {
+		return false
+	}
+	in.posts = append(in.posts, cb)
+	in.pending.Store(true)
+	if in.sleeper != nil {
+		// Under the lock, so that the loop cannot close the wake descriptor first.
+		in.sleeper.Wake()
+		in.sleeper = nil
+	}
+	return true
+}
+
+// Pending reports whether there are posts to collect.
+func (in *Inbox) Pending() bool { return in.pending.Load() }
+
+// Sleep has the next Post call w. It reports false, and does nothing, if a post is already there.
+func (in *Inbox) Sleep(w Waker) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if len(in.posts) > 0 {
+		return false
+	}
+	in.sleeper = w
+	return true
+}
+
+// Awake undoes Sleep.
+func (in *Inbox) Awake() {
+	if in.Pending() {
+		return // the post has done so
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.sleeper = nil
+}
+
+func (in *Inbox) take(empty []Callback) []Callback {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	posts := in.posts
+	in.posts = empty
+	in.pending.Store(false)
+	return posts
+}
+
+func (in *Inbox) close() []Callback {
+	in.mu.Lock()
+	in.closed = true
+	in.mu.Unlock()
+	return in.take(nil)
+}

@@ -1,0 +1,90 @@
+package turn
+
+import (
+	"time"
+
+	"github.com/aio/aio/internal/timerheap"
+)
+
+const maxSpareTimers = 1024
+
+// Timer is the record of one CallAt. Records are reused, so a timer is named by its record and a use count.
+type Timer struct {
+	entry timerheap.Entry[*Timer]
+	core  *Core
+	cb    Callback // nil once cancelled
+	uses  uint64
+}
+
+// CallAt schedules cb for when the clock reads at.
+func (c *Core) CallAt(at time.Duration, cb Callback) (t *Timer, use uint64) {
+	if last := len(c.spare) - 1; last >= 0 {
+		t, c.spare = c.spare[last], c.spare[:last]
+	} else {
+		t = &Timer{core: c}
+		t.entry.Value = t
+	}
+	t.cb = cb
+	c.timers.Push(&t.entry, at)
+	return t, t.uses
+}
+
+// Cancel stops a timer that has not run, even one that is already in the ready deque, and reports whether it did.
+func (c *Core) Cancel(t *Timer, use uint64) bool {
+	if t == nil || t.core != c || t.uses != use || t.cb == nil {
+		return false
+	}
+	t.cb = nil
+	if t.entry.Queued() {
+		c.timers.Remove(&t.entry)
+		t.retire()
+	}
+	return true
+}
+
+// Run is the timer's place in the ready deque.
+func (t *Timer) Run() {
+	cb := t.cb
+	t.retire()
+	if cb != nil {
+		cb.Run()
+	}
+}
+
+func (t *Timer) retire() {
+	t.cb = nil
+	t.uses++
+	if c := t.core; len(c.spare) < maxSpareTimers {
+		c.spare = append(c.spare, t)
+	}
+}
+
+// Timers returns the number of timers that are not due yet.
+func (c *Core) Timers() int { return c.timers.Len() }
+
+// NextTimer returns the earliest timer's deadline and callback. Without a timer, the deadline is Never.
+func (c *Core) NextTimer() (time.Duration, Callback) {
+	if c.timers.Len() == 0 {
+		return Never, nil
+	}
+	entry, at := c.timers.Min()
+	return at, entry.Value.cb
+}
+
+// CollectTimers moves the timers that are due to the ready deque.
+func (c *Core) CollectTimers() {
+	if c.timers.Len() > 0 {
+		c.collectTimers(c.Clock.Elapsed())
+	}
+}
+
+func (c *Core) collectTimers(now time.Duration) {
+	for c.timers.Len() > 0 {
+		entry, at := c.timers.Min()
+		if at > now {
+			return
+		}
+		c.timers.Remove(entry)
+		c.ready.PushBack(entry.Value)
+	}
+}

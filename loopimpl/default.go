@@ -1,0 +1,130 @@
+package loopimpl
+
+import (
+	"time"
+
+	"github.com/aio/aio/internal/selector"
+	"github.com/aio/aio/internal/turn"
+)
+
+// Option configures the default loop. There are none so far; the zero Option does nothing.
+type Option struct{ _ struct{} }
+
+// New returns the default loop, on the real clock. It opens no descriptor until it is asked to watch one.
+func New(_ ...Option) (Loop, error) {
+	l := &defaultLoop{bell: turn.NewBell()}
+	l.core.Owner, l.core.Descriptors, l.core.Clock.Epoch = l, l.watching, time.Now()
+	l.descriptors.loop = l
+	return l, nil
+}
+
+type defaultLoop struct {
+	core        turn.Core
+	bell        *turn.Bell
+	selector    *selector.Selector // nil until the first descriptor
+	descriptors descriptors
+	closed      bool
+}
+
+func (l *defaultLoop) RunOnce(wait bool) error {
+	if l.closed {
+		return ErrClosed
+	}
+	if err := l.poll(l.patience(wait)); err != nil {
+		return err
+	}
+	l.core.CollectPosts()
+	l.core.CollectTimers()
+	l.core.RunReady()
+	return nil
+}
+
+// patience returns how long this turn may wait.
+func (l *defaultLoop) patience(wait bool) time.Duration {
+	if !wait || l.core.Ready() > 0 {
+		return 0
+	}
+	at, _ := l.core.NextTimer()
+	if at == turn.Never {
+		return turn.Never
+	}
+	now := l.core.Clock.Elapsed()
+	return max(at, now) - now
+}
+
+func (l *defaultLoop) poll(timeout time.Duration) error {
+	if l.watching() == 0 {
+		if timeout > 0 && l.core.Inbox.Sleep(l.bell) {
+			l.bell.Wait(timeout)
+			l.core.Inbox.Awake()
+		}
+		return nil
+	}
+	if timeout == 0 || !l.core.Inbox.Sleep(l.selector) {
+		return l.selector.Wait(0)
+	}
+	defer l.core.Inbox.Awake()
+	return l.selector.Wait(timeout)
+}
+
+func (l *defaultLoop) watching() int {
+	if l.selector == nil {
+		return 0
+	}
+	return l.selector.Len()
+}
+
+func (l *defaultLoop) openSelector() (s *selector.Selector, err error) {
+	if l.closed {
+		return nil, ErrClosed
+	}
+	if l.selector == nil {
+		l.selector, err = selector.New()
+	}
+	return l.selector, err
+}
+
+func (l *defaultLoop) Now() time.Time { return l.core.Clock.Now() }
+
+func (l *defaultLoop) CallSoon(cb Callback) { l.core.CallSoon(cb) }
+
+func (l *defaultLoop) CallAt(t time.Time, cb Callback) Timer {
+	ref, seq := l.core.CallAt(l.core.Clock.Offset(t), cb)
+	return Timer{ref, seq}
+}
+
+func (l *defaultLoop) Cancel(t Timer) bool {
+	ref, _ := t.Ref.(*turn.Timer)
+	return l.core.Cancel(ref, t.Seq)
+}
+
+func (l *defaultLoop) Post(cb Callback) error {
+	if !l.core.Inbox.Post(cb) {
+		return ErrClosed
+	}
+	return nil
+}
+
+func (l *defaultLoop) Capability(key any) any {
+	switch key.(type) {
+	case DescriptorsKey:
+		return &l.descriptors
+	case turn.Key:
+		return &l.core
+	}
+	return nil
+}
+
+func (l *defaultLoop) Close() error {
+	if l.closed {
+		return nil
+	}
+	l.closed = true
+	l.core.Close()
+	s := l.selector
+	l.selector, l.descriptors.watched = nil, nil
+	if s == nil {
+		return nil
+	}
+	return s.Close()
+}

@@ -1,0 +1,93 @@
+package loopimpl
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/aio/aio/internal/selector"
+)
+
+// descriptors is the default loop's Descriptors.
+type descriptors struct {
+	loop    *defaultLoop
+	watched map[uintptr]*descriptor
+}
+
+// descriptor joins the reader and the writer of one descriptor, which the selector takes as one entry.
+type descriptor struct {
+	loop           *defaultLoop
+	entry          *selector.Entry
+	interest       selector.Events
+	reader, writer *watcher
+}
+
+// watcher stands in the ready deque for its callback, which may be removed in the meantime.
+type watcher struct{ cb Callback }
+
+func (w *watcher) Run() {
+	if w.cb != nil {
+		w.cb.Run()
+	}
+}
+
+func (d *descriptor) Ready(events selector.Events) {
+	if events&d.interest&selector.Read != 0 {
+		d.loop.CallSoon(d.reader)
+	}
+	if events&d.interest&selector.Write != 0 {
+		d.loop.CallSoon(d.writer)
+	}
+}
+
+func (ds *descriptors) AddReader(fd uintptr, cb Callback) (func(), error) {
+	return ds.add(fd, selector.Read, "reader", cb)
+}
+
+func (ds *descriptors) AddWriter(fd uintptr, cb Callback) (func(), error) {
+	return ds.add(fd, selector.Write, "writer", cb)
+}
+
+func (ds *descriptors) add(fd uintptr, side selector.Events, role string, cb Callback) (func(), error) {
+	s, err := ds.loop.openSelector()
+	if err != nil {
+		return nil, err
+	}
+	d := ds.watched[fd]
+	switch {
+	case fd > math.MaxInt32:
+		return nil, fmt.Errorf("%d is no descriptor; pass one that is open", fd)
+	case d == nil:
+		d = &descriptor{loop: ds.loop}
+		d.entry, err = s.AddLevel(int(fd), side, d)
+	case d.interest&side != 0:
+		return nil, fmt.Errorf("descriptor %d already has a %s; cancel that one first", fd, role)
+	default:
+		err = s.SetInterest(d.entry, d.interest|side)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("descriptor %d: %w; pass an open pipe, socket or terminal, not a regular file", fd, err)
+	}
+	if ds.watched == nil {
+		ds.watched = map[uintptr]*descriptor{}
+	}
+	ds.watched[fd] = d
+	d.interest |= side
+	w := &watcher{cb}
+	if side == selector.Read {
+		d.reader = w
+	} else {
+		d.writer = w
+	}
+	return func() {
+		if w.cb == nil || ds.loop.closed {
+			return
+		}
+		w.cb = nil
+		if d.interest &^= side; d.interest != 0 {
+			_ = s.SetInterest(d.entry, d.interest) // fails only if the descriptor is already closed
+			return
+		}
+		s.Remove(d.entry)
+		delete(ds.watched, fd)
+	}, nil
+}

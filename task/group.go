@@ -1,0 +1,45 @@
+package task
+
+import (
+	"context"
+
+	"github.com/aio/aio/internal/sched"
+)
+
+// Group is a set of tasks that WithGroup waits for. Its methods are for its own loop only.
+type Group sched.Group
+
+// WithGroup calls body with a new group, and returns when body and every member have returned. Called off the loop, it
+// runs body in a task.
+//
+// The first failure, of body or a member, cancels the rest, and WithGroup returns every real error, joined. A panic
+// counts as a failure. If ctx ends, the group is cancelled; WithGroup still waits for it, and returns ctx's error unless
+// it has a real one.
+func WithGroup(ctx context.Context, body func(ctx context.Context, g *Group) error) error {
+	const op = "task.WithGroup"
+	if body == nil {
+		return sched.NilFunc(op)
+	}
+	return sched.Own(ctx, op, func(ctx context.Context, g *sched.Group) error { return body(ctx, (*Group)(g)) })
+}
+
+// Spawn starts fn as a member of g. Members may add members; once WithGroup has returned, or off the loop, the handle
+// has already failed.
+func (g *Group) Spawn(fn func(context.Context) error, opts ...Option) *Task[struct{}] {
+	return Spawn(g.group().Context(), fn, g.option(opts))
+}
+
+// GoIn is Group.Spawn for a function that has a value.
+func GoIn[T any](g *Group, fn func(context.Context) (T, error), opts ...Option) *Task[T] {
+	return Go(g.group().Context(), fn, g.option(opts))
+}
+
+// Cancel ends the ctx of g's body and of its members. WithGroup then returns nil, real errors aside. Off the loop it
+// panics with async.ErrOffLoop.
+func (g *Group) Cancel() { g.group().Cancel() }
+
+func (g *Group) group() *sched.Group { return (*sched.Group)(g) }
+
+func (g *Group) option(opts []Option) Option {
+	return Option(merge(opts).Merge(sched.InGroup(g.group())))
+}

@@ -1,0 +1,110 @@
+// Package task starts functions as tasks, alone or in groups.
+//
+// One task of a loop runs at a time, and it gives way only where it awaits, so tasks share data without locks. A task
+// is cancelled through its ctx. Its body always runs, even if it is cancelled first, and it is done when that returns.
+package task
+
+import (
+	"context"
+
+	"github.com/aio/aio/internal/sched"
+)
+
+type seal = sched.TaskSeal
+
+// Task is the handle of a function that runs on a loop. It is a future.Awaitable, and any goroutine may use it.
+type Task[T any] struct {
+	seal
+	fn    func(context.Context) (T, error)
+	value T
+}
+
+// Option configures a task.
+type Option sched.Option
+
+// Named gives a task a name for error reports, snapshots, execution traces and CPU profiles.
+func Named(name string) Option { return Option(sched.Named(name)) }
+
+// Go queues fn as a new task on ctx's loop, and returns its handle. It does not switch tasks, and any goroutine may
+// call it.
+//
+// fn's ctx ends when ctx does, on Cancel, when the loop closes, or when fn returns. If ctx is a task's own, the new task
+// outlives that task's return. If ctx has no loop or a closed one, or fn is nil, the handle has already failed.
+func Go[T any](ctx context.Context, fn func(context.Context) (T, error), opts ...Option) *Task[T] {
+	t := &Task[T]{fn: fn}
+	o := merge(opts)
+	t.task().Start(ctx, "task.Go", (*body[T])(t), sched.Origin(fn), &o)
+	return t
+}
+
+// Spawn is Go for a function that has no value.
+func Spawn(ctx context.Context, fn func(context.Context) error, opts ...Option) *Task[struct{}] {
+	t := new(Task[struct{}])
+	o := merge(opts)
+	t.task().Start(ctx, "task.Spawn", sched.Proc(fn), sched.Origin(fn), &o)
+	return t
+}
+
+func merge(opts []Option) (o sched.Option) {
+	for _, more := range opts {
+		o = o.Merge(sched.Option(more))
+	}
+	return o
+}
+
+// body is a Task as the scheduler calls it.
+type body[T any] Task[T]
+
+func (b *body[T]) Call(ctx context.Context) (err error) {
+	fn := b.fn
+	b.fn = nil // a handle must not keep what fn refers to
+	b.value, err = fn(ctx)
+	return err
+}
+
+func (t *Task[T]) task() *sched.Task { return sched.TaskOf(&t.seal) }
+
+func (t *Task[T]) cell() *sched.Cell { return t.task().Cell() }
+
+// Await waits until t is done and returns what its function returned. If ctx ends first, Await returns ctx's error and
+// t runs on. If t is done, Await returns its result even under an ended ctx.
+func (t *Task[T]) Await(ctx context.Context) (zero T, err error) {
+	if err := t.cell().Await(ctx, "task.Task.Await"); err != nil {
+		return zero, err
+	}
+	return t.Result()
+}
+
+// Result returns what t's function returned, or future.ErrPending if t is not done.
+func (t *Task[T]) Result() (T, error) { return sched.Result(t.cell(), &t.value) }
+
+// OnDone has the loop call fn with t's result, as a plain callback, once there is one. remove reports whether it kept
+// fn from being called. If the loop has closed, OnDone calls fn itself. It panics if fn is nil.
+func (t *Task[T]) OnDone(fn func(T, error)) (remove func() bool) {
+	if fn == nil {
+		panic(sched.NilFunc("task.Task.OnDone"))
+	}
+	return t.cell().OnDone(func() { fn(t.Result()) })
+}
+
+// IsDone reports whether t's function has returned.
+func (t *Task[T]) IsDone() bool { return t.cell().IsDone() }
+
+// Done returns a channel that is closed once t is done. It is for goroutines: a task awaits instead.
+func (t *Task[T]) Done() <-chan struct{} { return t.cell().Done() }
+
+// Err returns t's error, or nil if t is not done.
+func (t *Task[T]) Err() error { return t.cell().Err() }
+
+// Cancel ends t's ctx, and reports false if t is done. It does not wait for t to notice.
+func (t *Task[T]) Cancel() bool { return t.task().Cancel() }
+
+// Cancelled reports whether t is done because its ctx ended: it returned that ctx's error or cause, wrapped or not, and
+// no other error with it.
+func (t *Task[T]) Cancelled() bool { return t.cell().Cancelled() }
+
+// Name returns the name that Named gave t, or "".
+func (t *Task[T]) Name() string { return t.task().Name() }
+
+// State returns how far t has got.
+func (t *Task[T]) State() State { return State(t.task().State()) }

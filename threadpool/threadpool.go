@@ -1,0 +1,75 @@
+// Package threadpool runs functions off the loop, where they may compute or block without stopping its tasks.
+//
+// Such a function is a job. It runs beside the loop's tasks, so it must not touch what they share. Closing the loop
+// cancels its jobs and waits for them. A job that is cancelled while it is still queued never runs.
+package threadpool
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aio/aio/internal/pool"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/task"
+)
+
+// Pool runs a limited number of jobs at once, in the order in which they came. It holds no goroutine while it is idle,
+// and several loops may share it. A job that awaits a handle or a queue lends its place to the next job meanwhile, so
+// jobs that need each other cannot jam the pool.
+type Pool pool.Pool
+
+// New returns a pool that runs at most workers jobs at once. It panics if workers is less than 1.
+func New(workers int) *Pool {
+	if workers < 1 {
+		panic(fmt.Errorf("threadpool.New: a pool of %d workers would run nothing; pass 1 or more", workers))
+	}
+	return (*Pool)(pool.New(workers))
+}
+
+// Close makes p refuse new jobs, with async.ErrClosed. Those that it has accepted still run; Close does not wait for them.
+func (p *Pool) Close() { (*pool.Pool)(p).Close() }
+
+// Submit queues fn on p, or on the loop's pool if p is nil, and returns its handle. fn's ctx ends as a task's does.
+func Submit[T any](ctx context.Context, p *Pool, fn func(context.Context) (T, error)) *task.Task[T] {
+	workers := (*pool.Pool)(p)
+	if l := sched.Of(ctx); p == nil && l != nil {
+		workers = l.Pool()
+	}
+	return task.Go(ctx, fn, task.Option(sched.Offloaded(workers)))
+}
+
+// ToThread runs CPU work on the loop's pool, which has GOMAXPROCS workers by default, and returns its result.
+//
+// If ctx ends while fn is queued, fn never runs and ToThread returns ctx's error. If fn is running, its ctx ends, and
+// ToThread still waits for it and returns what it returns.
+func ToThread[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, error) {
+	return offload(ctx, "threadpool.ToThread", true, fn)
+}
+
+// ToGoroutine runs a call that waits (net/http, database/sql, files) on a goroutine of its own, and returns its result.
+//
+// If ctx has ended, fn does not run and ToGoroutine returns ctx's error. If it ends later, so does fn's ctx, and
+// ToGoroutine still waits for fn and returns what it returns.
+func ToGoroutine[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, error) {
+	return offload(ctx, "threadpool.ToGoroutine", false, fn)
+}
+
+func offload[T any](ctx context.Context, op string, pooled bool, fn func(context.Context) (T, error)) (zero T, err error) {
+	l := sched.Of(ctx)
+	f, err := l.Begin(op)
+	switch {
+	case err != nil:
+		return zero, err
+	case l == nil:
+		return zero, sched.NoLoop(op)
+	case fn == nil:
+		return zero, sched.NilFunc(op)
+	}
+	var workers *pool.Pool
+	if pooled {
+		workers = l.Pool()
+	}
+	t := task.Go(ctx, fn, task.Option(sched.Offloaded(workers)))
+	sched.CellOf(t).Join(f, op)
+	return t.Result()
+}

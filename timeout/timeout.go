@@ -1,0 +1,53 @@
+// Package timeout runs a function under a deadline on the loop's clock.
+//
+// The function runs in the caller. Its ctx ends with context.DeadlineExceeded when the time is up, when the caller's
+// ctx ends, or when it returns, which cancels the tasks that it started on that ctx. The call returns only when the
+// function has, with what the function returned: a result that comes late is still a result.
+//
+// Unlike context.WithTimeout, it follows virtual time, and calls that take no ctx, such as Conn.Read, obey it.
+package timeout
+
+import (
+	"context"
+	"time"
+
+	"github.com/aio/aio/internal/sched"
+)
+
+// Timeout calls fn with a ctx that ends after d, or when ctx does, and returns what fn returns.
+// Timeout(ctx, d, t.Await) stops waiting for t, and leaves it running.
+func Timeout[T any](ctx context.Context, d time.Duration, fn func(context.Context) (T, error)) (zero T, err error) {
+	if ctx == nil || fn == nil {
+		return zero, refusal(ctx, "timeout.Timeout")
+	}
+	var limit sched.Limit
+	ctx = limit.EnterAfter(ctx, d)
+	defer limit.Leave()
+	return fn(ctx)
+}
+
+// At calls fn with a ctx that ends at t, or when ctx does, and returns what fn returns. Take t from async.Now.
+func At[T any](ctx context.Context, t time.Time, fn func(context.Context) (T, error)) (zero T, err error) {
+	if ctx == nil || fn == nil {
+		return zero, refusal(ctx, "timeout.At")
+	}
+	var limit sched.Limit
+	ctx = limit.EnterAt(ctx, t)
+	defer limit.Leave()
+	return fn(ctx)
+}
+
+// Do calls fn with a ctx that ends after d, or when ctx does, and returns fn's error.
+func Do(ctx context.Context, d time.Duration, fn func(context.Context) error) error {
+	if ctx == nil || fn == nil {
+		return refusal(ctx, "timeout.Do")
+	}
+	return sched.Timeout(ctx, d, fn)
+}
+
+func refusal(ctx context.Context, op string) error {
+	if ctx == nil {
+		return sched.NilContext(op)
+	}
+	return sched.NilFunc(op)
+}

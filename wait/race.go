@@ -1,0 +1,75 @@
+package wait
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aio/aio/internal/sched"
+)
+
+// Race runs each function as a task and returns the result of the first to finish, be that a value or an error. It
+// cancels the others, and returns only when they have. A loser's value is dropped, and its real error goes to the error
+// handler. If ctx ends first, Race cancels them all, and returns ctx's error unless one still comes up with a result.
+func Race[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (v T, err error) {
+	won := false
+	groupErr := compete(ctx, "wait.Race", fns, func(value T, c *sched.Cell) bool {
+		if won {
+			c.ReportUnread()
+		} else {
+			v, err, won = value, c.Err(), true
+		}
+		return true
+	})
+	if !won {
+		err = groupErr
+	}
+	return v, err
+}
+
+// FirstSuccess runs each function as a task and returns the first value that comes without an error. It cancels the
+// others, returns only when they have, and drops their failures. If none succeeds, it returns the failures, joined. If
+// ctx ends first, it cancels them all, and returns ctx's error unless it has a value or a failure.
+func FirstSuccess[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (v T, err error) {
+	won := false
+	var failures []error
+	groupErr := compete(ctx, "wait.FirstSuccess", fns, func(value T, c *sched.Cell) bool {
+		if err := c.Err(); err != nil {
+			failures = append(failures, err)
+		} else if !won {
+			v, won = value, true
+		}
+		return won
+	})
+	switch {
+	case won:
+		return v, nil
+	case len(failures) > 0:
+		return v, sched.Join(failures...)
+	}
+	return v, groupErr
+}
+
+// compete runs fns in a group. It shows judge each one that finishes without being cancelled, and cancels the rest when
+// judge says that the contest is over.
+func compete[T any](ctx context.Context, op string, fns []func(context.Context) (T, error), judge func(T, *sched.Cell) bool) error {
+	if len(fns) == 0 {
+		return fmt.Errorf("%s: there is no function to win; pass at least one", op)
+	} else if err := sched.CheckFuncs(op, fns); err != nil {
+		return err
+	}
+	return sched.Own(ctx, op, func(_ context.Context, g *sched.Group) error {
+		for _, fn := range fns {
+			var value T
+			run := func(ctx context.Context) (err error) {
+				value, err = fn(ctx)
+				return err
+			}
+			g.Go(op, sched.Origin(fn), run, func(c *sched.Cell) {
+				if !c.Cancelled() && judge(value, c) {
+					g.Cancel()
+				}
+			})
+		}
+		return nil
+	})
+}

@@ -3,7 +3,9 @@ package loopimpl
 import (
 	"time"
 
+	"github.com/aio/aio/internal/netcap"
 	"github.com/aio/aio/internal/selector"
+	"github.com/aio/aio/internal/sockets"
 	"github.com/aio/aio/internal/turn"
 )
 
@@ -15,6 +17,7 @@ func New(_ ...Option) (Loop, error) {
 	l := &defaultLoop{bell: turn.NewBell()}
 	l.core.Owner, l.core.Descriptors, l.core.Clock.Epoch = l, l.watching, time.Now()
 	l.descriptors.loop = l
+	l.network.Inbox, l.network.Selector = &l.core.Inbox, l.openSelector
 	return l, nil
 }
 
@@ -23,6 +26,7 @@ type defaultLoop struct {
 	bell        *turn.Bell
 	selector    *selector.Selector // nil until the first descriptor
 	descriptors descriptors
+	network     sockets.Network
 	closed      bool
 }
 
@@ -109,6 +113,8 @@ func (l *defaultLoop) Capability(key any) any {
 	switch key.(type) {
 	case DescriptorsKey:
 		return &l.descriptors
+	case netcap.Key:
+		return &l.network
 	case turn.Key:
 		return &l.core
 	}
@@ -121,6 +127,7 @@ func (l *defaultLoop) Close() error {
 	}
 	l.closed = true
 	l.core.Close()
+	l.network.Close()
 	s := l.selector
 	l.selector, l.descriptors.watched = nil, nil
 	if s == nil {

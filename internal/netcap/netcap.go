@@ -13,6 +13,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"os"
 
 	"github.com/aio/aio/internal/turn"
 )
@@ -84,4 +85,10 @@ type PacketConn interface {
 	WriteTo(p []byte, to net.Addr) error
 	// AbortWriteTo ends a pending write, and reports whether the datagram went out after all.
 	AbortWriteTo() bool
+}
+
+// Pipes is what a Network on a real system also offers.
+type Pipes interface {
+	// AdoptPipe takes over one end of an os.Pipe, even if it fails. The Conn has no addresses and no CloseWrite.
+	AdoptPipe(end *os.File) (Conn, error)
 }

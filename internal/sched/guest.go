@@ -58,3 +58,12 @@ func (l *Loop) Delegate(ctx context.Context, f *Fiber, op string, fn func(*Fiber
 	}
 	return g.err
 }
+
+// InTask runs fn in a task of l, under ctx: in the calling task, with a nil Guest, if that is one of l's, and otherwise
+// through Delegate.
+func (l *Loop) InTask(ctx context.Context, f *Fiber, op string, fn func(context.Context, *Fiber, *Guest) error) error {
+	if f.Loop() == l {
+		return fn(ctx, f, nil)
+	}
+	return l.Delegate(ctx, f, op, func(f *Fiber, g *Guest) error { return fn(f.ctx, f, g) })
+}

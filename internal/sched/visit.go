@@ -36,6 +36,9 @@ func (l *Loop) Held() bool {
 // Visit runs fn while holding l: now if it can, and otherwise soon.
 func (l *Loop) Visit(fn func()) { l.visit(callbackFunc(fn)) }
 
+// VisitCallback is Visit without a closure.
+func (l *Loop) VisitCallback(cb loopimpl.Callback) { l.visit(cb) }
+
 func (l *Loop) visit(cb loopimpl.Callback) {
 	if l.Held() {
 		cb.Run()

@@ -1,0 +1,119 @@
+package stream
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/threadpool"
+)
+
+var (
+	streamNetworks = []string{"tcp", "tcp4", "tcp6", "unix"}
+	packetNetworks = []string{"udp", "udp4", "udp6", "unixgram"}
+)
+
+// resolve returns the addresses that address stands for, at least one, in the resolver's order.
+func resolve(ctx context.Context, l *sched.Loop, n netcap.Network, known []string, network, address string) ([]net.Addr, error) {
+	if !slices.Contains(known, network) {
+		return nil, net.UnknownNetworkError(network)
+	}
+	if strings.HasPrefix(network, "unix") {
+		return []net.Addr{&net.UnixAddr{Name: address, Net: network}}, nil
+	}
+	var host, service string
+	if address != "" { // as in package net: any address, any port
+		var err error
+		if host, service, err = net.SplitHostPort(address); err != nil {
+			return nil, err
+		}
+	}
+	port, err := resolvePort(ctx, network, service)
+	if err != nil {
+		return nil, err
+	}
+	ips, err := resolveHost(ctx, l, n, "ip"+network[len("tcp"):], host)
+	addrs := make([]net.Addr, len(ips))
+	for i, ip := range ips {
+		if addr := netip.AddrPortFrom(ip, uint16(port)); strings.HasPrefix(network, "tcp") {
+			addrs[i] = net.TCPAddrFromAddrPort(addr)
+		} else {
+			addrs[i] = net.UDPAddrFromAddrPort(addr)
+		}
+	}
+	return addrs, err
+}
+
+func resolvePort(ctx context.Context, network, service string) (int, error) {
+	lookup := func(ctx context.Context) (int, error) { return net.DefaultResolver.LookupPort(ctx, network, service) }
+	if strings.Trim(service, "0123456789") == "" {
+		return lookup(ctx) // a number is only parsed
+	}
+	return threadpool.ToGoroutine(ctx, lookup)
+}
+
+// resolveHost gives the zero address for an empty host. family is "ip", "ip4" or "ip6".
+func resolveHost(ctx context.Context, l *sched.Loop, n netcap.Network, family, host string) (ips []netip.Addr, err error) {
+	lookup := func(ctx context.Context) ([]netip.Addr, error) { return n.Lookup(ctx, family, host) }
+	switch literal, notLiteral := netip.ParseAddr(host); {
+	case host == "":
+		return []netip.Addr{{}}, nil
+	case notLiteral == nil:
+		ips = append(ips, literal)
+	case l.Simulator() != nil:
+		l.VisitAndWait("stream: look-up", func() { ips, err = lookup(ctx) })
+	default:
+		ips, err = threadpool.ToGoroutine(ctx, lookup) // not the pool: a look-up must not queue behind CPU work
+	}
+	if err != nil {
+		return nil, err
+	}
+	var suitable []netip.Addr
+	for _, ip := range ips {
+		if ip = ip.Unmap(); family == "ip" || ip.Is4() == (family == "ip4") {
+			suitable = append(suitable, ip)
+		}
+	}
+	if len(suitable) == 0 {
+		return nil, &net.AddrError{Err: "no suitable address found", Addr: host}
+	}
+	return suitable, nil
+}
+
+func ipOf(addr net.Addr) net.IP {
+	switch addr := addr.(type) {
+	case *net.TCPAddr:
+		return addr.IP
+	case *net.UDPAddr:
+		return addr.IP
+	}
+	return nil
+}
+
+func isIPv4(addr net.Addr) bool { return ipOf(addr).To4() != nil }
+
+// interleave makes the address families alternate, beginning with the first one's (RFC 8305, section 4).
+func interleave(addrs []net.Addr) []net.Addr {
+	var first, other []net.Addr
+	for _, addr := range addrs {
+		if isIPv4(addr) == isIPv4(addrs[0]) {
+			first = append(first, addr)
+		} else {
+			other = append(other, addr)
+		}
+	}
+	mixed := make([]net.Addr, 0, len(addrs))
+	for i := range max(len(first), len(other)) {
+		if i < len(first) {
+			mixed = append(mixed, first[i])
+		}
+		if i < len(other) {
+			mixed = append(mixed, other[i])
+		}
+	}
+	return mixed
+}

@@ -1,0 +1,87 @@
+// Package stream is networking for tasks: TCP, Unix sockets, UDP and TLS, behind the interfaces of package net.
+//
+// A call that would block suspends the task instead, so bufio, io.Copy, encoding/json and http.ReadRequest work
+// unchanged. Such calls take no ctx: they obey the task's innermost scope, which is the task itself or the nearest
+// Timeout, group, Scope or Shield. When that ends, the call fails with a *net.OpError that wraps the ctx's error, and the
+// socket stays usable. Defaults and other errors are those of package net. Deadlines are on the loop's clock: take them
+// from async.Now.
+//
+// A plain goroutine may use any socket while its loop runs, at the cost of a trip to the loop for each call. The ctx of
+// Dial or Listen bounds that call alone. Closing the loop closes its sockets.
+//
+// On a simulated loop the same calls use a simulated network, and never a real socket. See package simnet.
+package stream
+
+import (
+	"io"
+	"net"
+	"time"
+
+	"github.com/aio/aio/internal/netio"
+)
+
+// Conn is a TCP or Unix stream. It is a net.Conn.
+type Conn struct {
+	conn    netio.Conn
+	network string
+}
+
+// Read reads into p, suspending the task until there is something. Concurrent calls take turns in order. If the task's
+// innermost scope ends first, Read fails with that error and has consumed nothing.
+func (c *Conn) Read(p []byte) (int, error) {
+	n, err := c.conn.Read("stream.Conn.Read", p)
+	if err != nil && err != io.EOF { //nolint:errorlint // io.Reader promises a bare io.EOF.
+		err = c.wrap("read", err)
+	}
+	return n, err
+}
+
+// Write writes all of p, suspending the task while the peer is behind. Concurrent calls take turns in order, and never
+// interleave. If the task's innermost scope ends first, Write fails with that error and returns how much went out.
+func (c *Conn) Write(p []byte) (int, error) {
+	n, err := c.conn.Write("stream.Conn.Write", p)
+	return n, c.wrap("write", err)
+}
+
+// Close closes c, even under an ended scope. Calls that wait on c fail with net.ErrClosed.
+func (c *Conn) Close() error { return c.wrap("close", c.conn.Close("stream.Conn.Close")) }
+
+// CloseWrite ends the sending side: the peer reads io.EOF, and may go on writing.
+func (c *Conn) CloseWrite() error {
+	return c.wrap("close", c.conn.CloseWrite("stream.Conn.CloseWrite"))
+}
+
+// LocalAddr returns the address of this end.
+func (c *Conn) LocalAddr() net.Addr { return c.conn.LocalAddr() }
+
+// RemoteAddr returns the address of the peer.
+func (c *Conn) RemoteAddr() net.Addr { return c.conn.RemoteAddr() }
+
+// SetDeadline sets both deadlines. On a simulated loop it refuses a time that comes from time.Now.
+func (c *Conn) SetDeadline(t time.Time) error {
+	return c.wrap("set", c.conn.SetDeadline(t, true, true))
+}
+
+// SetReadDeadline makes Read, waiting or later, fail with os.ErrDeadlineExceeded from t on. The zero time means never.
+func (c *Conn) SetReadDeadline(t time.Time) error {
+	return c.wrap("set", c.conn.SetDeadline(t, true, false))
+}
+
+// SetWriteDeadline makes Write, waiting or later, fail with os.ErrDeadlineExceeded from t on. The zero time means never.
+func (c *Conn) SetWriteDeadline(t time.Time) error {
+	return c.wrap("set", c.conn.SetDeadline(t, false, true))
+}
+
+func (c *Conn) wrap(op string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return opError(op, c.network, c.LocalAddr(), c.RemoteAddr(), err)
+}
+
+func opError(op, network string, source, addr net.Addr, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &net.OpError{Op: op, Net: network, Source: source, Addr: addr, Err: err}
+}

@@ -1,0 +1,128 @@
+package stream
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"os"
+	"time"
+
+	"github.com/aio/aio/async/lock"
+	"github.com/aio/aio/internal/sched"
+)
+
+const (
+	opServe = "stream.Serve"
+
+	serveHandshakeLimit = 10 * time.Second
+	firstRetry          = 5 * time.Millisecond
+	lastRetry           = time.Second
+	reportEvery         = time.Minute
+)
+
+// ServeOption configures Serve.
+type ServeOption struct {
+	tls      *tls.Config
+	maxConns int
+	err      error
+}
+
+// WithTLS makes Serve do a TLS handshake, for at most 10 s, before it hands a connection to the handler as a *TLSConn. A
+// failed handshake goes to the error handler.
+func WithTLS(cfg *tls.Config) ServeOption {
+	return ServeOption{tls: cfg, err: checkServerConfig("stream.WithTLS", cfg)}
+}
+
+// MaxConns makes Serve stop accepting while n connections are open. Further clients wait in the listener's backlog.
+func MaxConns(n int) ServeOption {
+	if n < 1 {
+		return ServeOption{err: fmt.Errorf("stream.MaxConns: the limit is %d; pass 1 or more", n)}
+	}
+	return ServeOption{maxConns: n}
+}
+
+// Serve runs handle in a new task for each connection of l, and closes the connection after it. A handler's error or panic
+// goes to the error handler, and the server carries on. So it does when descriptors run out, retrying with a pause.
+//
+// Closing l lets the handlers finish, and Serve returns nil. Ending ctx cancels them, and Serve returns ctx's error, with
+// l still open. Either way it waits for them.
+func Serve(ctx context.Context, l *Listener, handle func(context.Context, net.Conn) error, opts ...ServeOption) error {
+	s := &server{listener: l, handle: handle, maxConns: math.MaxInt}
+	for _, o := range opts {
+		if o.err != nil {
+			return o.err
+		} else if o.tls != nil {
+			s.tls = o.tls
+		} else if o.maxConns > 0 {
+			s.maxConns = o.maxConns
+		}
+	}
+	if l == nil {
+		return errors.New(opServe + ": the listener is nil; pass one from stream.Listen")
+	} else if handle == nil {
+		return sched.NilFunc(opServe)
+	}
+	return sched.Own(ctx, opServe, s.run)
+}
+
+type server struct {
+	listener *Listener
+	handle   func(context.Context, net.Conn) error
+	tls      *tls.Config
+	maxConns int
+	reported time.Time // when a failure to accept last went to the error handler
+}
+
+func (s *server) run(ctx context.Context, g *sched.Group) error {
+	slots := lock.NewSemaphore(ctx, s.maxConns)
+	release := func(*sched.Cell) { slots.Release() }
+	for {
+		if !slots.TryAcquire() {
+			if err := slots.Acquire(ctx); err != nil {
+				return err
+			}
+		}
+		c, err := s.accept(ctx)
+		if errors.Is(err, net.ErrClosed) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		g.Go(opServe, sched.Origin(s.handle), func(ctx context.Context) error {
+			if err := s.serve(ctx, c); err != nil && !sched.IsCancellation(ctx, err) {
+				sched.Of(ctx).Report(fmt.Errorf("%s: the connection from %v: %w", opServe, c.RemoteAddr(), err))
+			}
+			return nil
+		}, release)
+	}
+}
+
+// accept outlasts a shortage of descriptors or memory, which the system reports as the failure of a call.
+func (s *server) accept(ctx context.Context) (net.Conn, error) {
+	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
+		c, err := s.listener.Accept()
+		if _, bySystem := errors.AsType[*os.SyscallError](err); !bySystem {
+			return c, err
+		}
+		if l := sched.Of(ctx); l.Now().Sub(s.reported) >= reportEvery {
+			s.reported = l.Now()
+			l.Report(fmt.Errorf("%s: %w; retrying", opServe, err))
+		}
+		if err := sched.Sleep(ctx, pause); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *server) serve(ctx context.Context, c net.Conn) (err error) {
+	if s.tls != nil {
+		if c, err = handshake(ctx, opServe, c, s.tls, tls.Server, serveHandshakeLimit); err != nil {
+			return err
+		}
+	}
+	defer c.Close()
+	return s.handle(ctx, c)
+}

@@ -1,0 +1,73 @@
+package stream
+
+import (
+	"bytes"
+	"errors"
+	"net"
+	"sync"
+	"time"
+)
+
+// maxBacklog bounds the records that wait to be sent. Write keeps far below it; only a peer that makes us answer while it
+// reads nothing gets there.
+const maxBacklog = 512 << 10
+
+var errBacklog = errors.New("tls: the peer asks for answers and does not read them")
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// wire is the connection as crypto/tls sees it.
+//
+// tls.Conn holds a sync.Mutex while it writes, and its reader takes that mutex too, for an alert or a key update. A task
+// that was suspended in such a write would have the reader block the whole loop. So Write never suspends: it buffers, and
+// flush sends the records once crypto/tls has let go.
+type wire struct {
+	net.Conn
+	owner       *TLSConn
+	established bool
+	backlog     *bytes.Buffer // nil when empty, so that an idle connection holds none
+	sending     *bytes.Buffer // older than backlog, and apart from it because a write may be reading it
+}
+
+func (w *wire) Read(p []byte) (int, error) {
+	if w.established {
+		w.owner.sendLeftovers()
+	} else if err := w.flush(); err != nil { // during the handshake no other task has the connection
+		return 0, err
+	}
+	return w.Conn.Read(p)
+}
+
+func (w *wire) Write(p []byte) (int, error) {
+	if w.backlog == nil {
+		w.backlog = buffers.Get().(*bytes.Buffer)
+	}
+	if w.backlog.Len()+len(p) > maxBacklog {
+		return 0, errBacklog
+	}
+	return w.backlog.Write(p)
+}
+
+func (w *wire) owes() bool { return w.backlog != nil || w.sending != nil }
+
+// flush sends what has been written. The caller has the writing turn. What it fails to send stays, in order.
+func (w *wire) flush() error {
+	for w.owes() {
+		if w.sending == nil {
+			w.sending, w.backlog = w.backlog, nil
+		}
+		n, err := w.Conn.Write(w.sending.Bytes())
+		if w.sending.Next(n); w.sending.Len() == 0 {
+			w.sending.Reset()
+			buffers.Put(w.sending)
+			w.sending = nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// SetWriteDeadline ignores the deadlines that crypto/tls sets around its closing alert, which are on the real clock.
+func (*wire) SetWriteDeadline(time.Time) error { return nil }

@@ -1,0 +1,47 @@
+package netio
+
+import (
+	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/sched"
+)
+
+// Listener accepts streams.
+type Listener struct {
+	Socket
+	listener netcap.Listener
+}
+
+// Init makes the zero Listener own raw. The caller holds loop.
+func (l *Listener) Init(loop *sched.Loop, raw netcap.Listener) {
+	l.listener = raw
+	l.init(loop, raw, nil)
+}
+
+// Accept makes the zero Conn c the next connection, as the awaiting call op.
+func (l *Listener) Accept(op string, c *Conn) error {
+	return Await(l.loop, op, func(f *sched.Fiber) error {
+		return l.untilRead(f, op, func() error {
+			raw, err := l.listener.Accept()
+			if err == nil {
+				c.Init(l.loop, raw)
+			}
+			return err
+		})
+	})
+}
+
+// untilRead takes the reading turn, and calls try until that is no longer pending.
+func (s *Socket) untilRead(f *sched.Fiber, op string, try func() error) error {
+	if err := s.enter(f, &s.read, op); err != nil {
+		return err
+	}
+	defer s.read.turns.Leave()
+	for {
+		if err := try(); !pending(err) {
+			return err
+		}
+		if err := s.wait(f, &s.read, op); err != nil {
+			return err
+		}
+	}
+}

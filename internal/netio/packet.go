@@ -1,0 +1,56 @@
+package netio
+
+import (
+	"net"
+
+	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/sched"
+)
+
+// PacketConn sends and receives datagrams.
+type PacketConn struct {
+	Socket
+	packets netcap.PacketConn
+}
+
+// Init makes the zero PacketConn own raw. The caller holds l.
+func (c *PacketConn) Init(l *sched.Loop, raw netcap.PacketConn) {
+	c.packets = raw
+	c.init(l, raw, func() int {
+		if raw.AbortWriteTo() {
+			return 1
+		}
+		return 0
+	})
+}
+
+// ReadFrom is net.PacketConn's, as the awaiting call op.
+func (c *PacketConn) ReadFrom(op string, p []byte) (n int, from net.Addr, _ error) {
+	err := Await(c.loop, op, func(f *sched.Fiber) error {
+		return c.untilRead(f, op, func() (err error) {
+			n, from, err = c.packets.ReadFrom(p)
+			return err
+		})
+	})
+	return n, from, err
+}
+
+// WriteTo sends p whole or not at all, as the awaiting call op.
+func (c *PacketConn) WriteTo(op string, p []byte, to net.Addr) error {
+	return Await(c.loop, op, func(f *sched.Fiber) error {
+		if err := c.enter(f, &c.write, op); err != nil {
+			return err
+		}
+		defer c.write.turns.Leave()
+		for {
+			if err := c.packets.WriteTo(p, to); !pending(err) {
+				return err
+			}
+			if sent, err := c.waitToWrite(f, op); sent > 0 {
+				return nil
+			} else if err != nil {
+				return err
+			}
+		}
+	})
+}

@@ -1,0 +1,95 @@
+//go:build unix && !aix && !aio_portable
+
+package sockets
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/selector"
+	"github.com/aio/aio/internal/turn"
+)
+
+// descriptor is a non-blocking descriptor that stays in the selector for its life.
+type descriptor struct {
+	tracked
+	fd       int
+	selector *selector.Selector
+	entry    *selector.Entry
+	ready    selector.Events // Read and Write: worth a system call. Unusual stays once it is set
+
+	readable, writable turn.Callback
+}
+
+// detach takes the descriptor of one of Go's files away from Go's poller, and closes the file.
+func detach(file io.Closer) (fd int, err error) {
+	defer file.Close()
+	raw, err := file.(syscall.Conn).SyscallConn()
+	if err != nil {
+		return -1, cause(err)
+	}
+	if closed := raw.Control(func(original uintptr) { fd, err = unix.FcntlInt(original, unix.F_DUPFD_CLOEXEC, 0) }); closed != nil {
+		return -1, cause(closed)
+	}
+	return fd, os.NewSyscallError("fcntl", err)
+}
+
+// register takes over fd, even if it fails.
+func (d *descriptor) register(n *Network, self netcap.Socket, fd int, local net.Addr) (err error) {
+	if d.selector, err = n.Selector(); err == nil {
+		d.entry, err = d.selector.AddEdge(fd, d)
+	}
+	if err != nil {
+		return errors.Join(err, unix.Close(fd))
+	}
+	d.fd, d.ready = fd, selector.Write // the selector tells of input that is already there
+	d.track(n, self, local)
+	return nil
+}
+
+func (d *descriptor) Observe(readable, writable turn.Callback) {
+	d.readable, d.writable = readable, writable
+}
+
+// Ready wakes the waiting tasks during the poll, so that they run in the same turn and a request costs one poll.
+func (d *descriptor) Ready(events selector.Events) {
+	d.ready |= events
+	if events&selector.Read != 0 {
+		d.readable.Run()
+	}
+	if events&selector.Write != 0 {
+		d.writable.Run()
+	}
+}
+
+// pending notes that side would block.
+func (d *descriptor) pending(side selector.Events) error {
+	d.ready &^= side
+	d.selector.Arm(d.entry, side)
+	return netcap.ErrPending
+}
+
+// failure turns the error of a system call into the outcome of an operation. It is nil if the call is to be repeated.
+func (d *descriptor) failure(call string, side selector.Events, err error) error {
+	switch err { //nolint:errorlint // A bare errno.
+	case unix.EINTR:
+		return nil
+	case unix.EAGAIN:
+		return d.pending(side)
+	}
+	return os.NewSyscallError(call, err)
+}
+
+func (d *descriptor) Close() error {
+	if !d.untrack() {
+		return nil
+	}
+	d.selector.Remove(d.entry)
+	return os.NewSyscallError("close", unix.Close(d.fd))
+}

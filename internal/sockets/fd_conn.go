@@ -1,0 +1,95 @@
+//go:build unix && !aix && !aio_portable
+
+package sockets
+
+import (
+	"io"
+	"net"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/selector"
+)
+
+// maxTransfer bounds one system call: some systems refuse more than 2 GiB, and the loop waits while the kernel copies.
+const maxTransfer = 16 << 20
+
+type conn struct {
+	descriptor
+	remote    net.Addr // nil for a pipe
+	tcp, pipe bool
+}
+
+func (n *Network) adoptConn(inner net.Conn) (netcap.Conn, error) {
+	local, remote := inner.LocalAddr(), inner.RemoteAddr()
+	fd, err := detach(inner)
+	if err != nil {
+		return nil, err
+	}
+	return n.newConn(fd, local, remote)
+}
+
+// AdoptPipe implements netcap.Pipes.
+func (n *Network) AdoptPipe(end *os.File) (netcap.Conn, error) {
+	fd, err := detach(end)
+	if err != nil {
+		return nil, err
+	}
+	return n.newConn(fd, nil, nil)
+}
+
+func (n *Network) newConn(fd int, local, remote net.Addr) (netcap.Conn, error) {
+	c := &conn{remote: remote, pipe: local == nil}
+	_, c.tcp = local.(*net.TCPAddr)
+	if err := c.register(n, c, fd, local); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *conn) RemoteAddr() net.Addr { return c.remote }
+
+func (c *conn) Read(p []byte) (int, error) {
+	p = p[:min(len(p), maxTransfer)]
+	for c.ready&selector.Read != 0 {
+		n, err := c.receive(p)
+		switch {
+		case err != nil:
+			if err = c.failure("read", selector.Read, err); err != nil {
+				return 0, err
+			}
+			continue
+		case n == 0:
+			return 0, io.EOF
+		case n < len(p) && c.tcp && c.ready&selector.Unusual == 0:
+			// TCP has given all it had, which saves the read that would only say so. Other streams stop at message
+			// boundaries, and an end or urgent data that has already been announced brings no further edge.
+			c.ready &^= selector.Read
+		}
+		return n, nil
+	}
+	return 0, c.pending(selector.Read)
+}
+
+func (c *conn) Write(p []byte) (written int, _ error) {
+	for written < len(p) {
+		if c.ready&selector.Write == 0 {
+			return written, c.pending(selector.Write)
+		}
+		n, err := c.send(p[written:min(len(p), written+maxTransfer)])
+		if err == nil {
+			written += n
+		} else if err = c.failure("write", selector.Write, err); err != nil {
+			return written, err
+		}
+	}
+	return written, nil
+}
+
+func (c *conn) AbortWrite() int { return 0 }
+
+func (c *conn) CloseWrite() error {
+	return os.NewSyscallError("shutdown", unix.Shutdown(c.fd, unix.SHUT_WR))
+}

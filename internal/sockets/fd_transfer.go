@@ -1,0 +1,9 @@
+//go:build unix && !aix && !aio_portable && !(linux && (amd64 || arm64) && !race)
+
+package sockets
+
+import "golang.org/x/sys/unix"
+
+func (c *conn) receive(p []byte) (int, error) { return unix.Read(c.fd, p) }
+
+func (c *conn) send(p []byte) (int, error) { return unix.Write(c.fd, p) }

@@ -1,0 +1,50 @@
+//go:build !linux || aio_poll || aio_portable
+
+package sockets
+
+import (
+	"net"
+
+	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/turn"
+)
+
+// listener leaves accepting to package net, which knows each system's way to set close-on-exec and keep-alive.
+type listener struct {
+	tracked
+	inner  net.Listener
+	accept call
+	conn   net.Conn
+	err    error
+}
+
+func (n *Network) adoptListener(inner net.Listener) (netcap.Listener, error) {
+	l := &listener{inner: inner}
+	l.track(n, l, inner.Addr())
+	return l, nil
+}
+
+func (l *listener) Observe(readable, _ turn.Callback) { l.accept.notify = readable }
+
+func (l *listener) Accept() (netcap.Conn, error) {
+	if !l.accept.started() {
+		l.accept.start(l.network, func() { l.conn, l.err = l.inner.Accept() })
+	}
+	if !l.accept.collect() {
+		return nil, netcap.ErrPending
+	} else if l.err != nil {
+		return nil, cause(l.err)
+	}
+	return l.network.adoptConn(l.conn)
+}
+
+func (l *listener) Close() error {
+	if !l.untrack() {
+		return nil
+	}
+	err := l.inner.Close()
+	if l.accept.join() && l.err == nil {
+		_ = l.conn.Close()
+	}
+	return cause(err)
+}

@@ -1,0 +1,137 @@
+// Package sockets is the default loop's network.
+//
+// Go's net package makes every listener and outgoing connection, so addresses, defaults and errors are exactly its own.
+// The back ends differ in what happens next:
+//   - On Unix the descriptor moves to the loop's selector (fd_*.go): epoll on Linux, and poll(2) elsewhere or under the
+//     aio_poll build tag.
+//   - On other systems, or under the aio_portable tag, it stays with net, whose calls run on goroutines that post their
+//     completion to the loop (portable*.go).
+package sockets
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"os"
+
+	"github.com/aio/aio/internal/list"
+	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/selector"
+	"github.com/aio/aio/internal/turn"
+)
+
+// Network implements netcap.Network and netcap.Pipes.
+type Network struct {
+	Inbox    *turn.Inbox
+	Selector func() (*selector.Selector, error)
+
+	open list.List[netcap.Socket]
+}
+
+// tracked is the part of a socket that lets the network close it.
+type tracked struct {
+	network *Network
+	node    list.Node[netcap.Socket]
+	local   net.Addr
+}
+
+func (t *tracked) track(n *Network, self netcap.Socket, local net.Addr) {
+	t.network, t.node.Value, t.local = n, self, local
+	n.open.PushBack(&t.node)
+}
+
+// untrack reports whether the socket was still open.
+func (t *tracked) untrack() bool {
+	wasOpen := t.node.Linked()
+	t.network.open.Remove(&t.node)
+	return wasOpen
+}
+
+func (t *tracked) LocalAddr() net.Addr { return t.local }
+
+// Close closes every socket that is still open.
+func (n *Network) Close() {
+	for !n.open.Empty() {
+		_ = n.open.Front().Value.Close() // its owner is gone
+	}
+}
+
+// Lookup implements netcap.Network.
+func (*Network) Lookup(ctx context.Context, network, host string) ([]netip.Addr, error) {
+	return net.DefaultResolver.LookupNetIP(ctx, network, host)
+}
+
+// Listen implements netcap.Network.
+func (n *Network) Listen(_ context.Context, network string, local net.Addr, reusePort bool) (netcap.Listener, error) {
+	l, err := listenConfig(reusePort).Listen(context.Background(), network, local.String())
+	if err != nil {
+		return nil, cause(err)
+	}
+	return n.adoptListener(l)
+}
+
+// ListenPacket implements netcap.Network.
+func (n *Network) ListenPacket(_ context.Context, network string, local net.Addr, reusePort bool) (netcap.PacketConn, error) {
+	c, err := listenConfig(reusePort).ListenPacket(context.Background(), network, local.String())
+	if err != nil {
+		return nil, cause(err)
+	}
+	return n.adoptPacketConn(c)
+}
+
+func listenConfig(reusePort bool) *net.ListenConfig {
+	var config net.ListenConfig
+	config.SetMultipathTCP(false) // that a short read means "drained" is known of plain TCP only
+	if reusePort {
+		config.Control = setReusePort
+	}
+	return &config
+}
+
+// Dial implements netcap.Network.
+func (n *Network) Dial(_ context.Context, network string, local, remote net.Addr, done turn.Callback) netcap.Dialing {
+	ctx, cancel := context.WithCancel(context.Background())
+	d := &dialing{network: n, cancel: cancel}
+	d.call.notify = done
+	d.call.start(n, func() {
+		d.conn, d.err = (&net.Dialer{LocalAddr: local}).DialContext(ctx, network, remote.String())
+	})
+	return d
+}
+
+type dialing struct {
+	network *Network
+	cancel  context.CancelFunc
+	call    call
+	conn    net.Conn
+	err     error
+}
+
+func (d *dialing) Result() (netcap.Conn, error) {
+	if !d.call.collect() {
+		return nil, netcap.ErrPending
+	}
+	if d.cancel(); d.err != nil {
+		return nil, cause(d.err)
+	}
+	return d.network.adoptConn(d.conn)
+}
+
+func (d *dialing) Abort() {
+	d.cancel()
+	if d.call.join(); d.err == nil {
+		_ = d.conn.Close()
+	}
+}
+
+// cause strips what net and os wrap around an error, since the caller wraps it again.
+func cause(err error) error {
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return op.Err
+	}
+	if path, ok := errors.AsType[*os.PathError](err); ok {
+		return path.Err
+	}
+	return err
+}

@@ -8,20 +8,23 @@ package sim
 import (
 	"time"
 
+	"github.com/aio/aio/internal/netcap"
 	"github.com/aio/aio/internal/simcap"
+	"github.com/aio/aio/internal/simwire"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
 
 const maxLatenessMicros = 1000
 
-// Loop is a loopimpl.Loop on virtual time. It watches no descriptors.
+// Loop is a loopimpl.Loop on virtual time. It watches no descriptors, and its network is simulated.
 type Loop struct {
 	core    turn.Core
 	bell    *turn.Bell
 	choices choices
 	jobs    jobs
-	turns   uint64 // those that ran something: an empty turn can come from real time
+	network *simwire.Network // nil until first used
+	turns   uint64           // those that ran something: an empty turn can come from real time
 	steps   uint64
 	jumps   uint64
 	closed  bool
@@ -124,11 +127,16 @@ func (l *Loop) Post(cb loopimpl.Callback) error {
 	return nil
 }
 
-// Capability returns the hooks that aio's scheduler and simulated network use, and nil for any other key.
+// Capability returns the hooks that aio's scheduler uses and the simulated network, and nil for any other key.
 func (l *Loop) Capability(key any) any {
 	switch key.(type) {
 	case simcap.Key:
 		return simulator{&l.choices, l}
+	case netcap.Key:
+		if l.network == nil {
+			l.network = simwire.New(&l.core, simulator{&l.choices, l})
+		}
+		return l.network
 	case turn.Key:
 		return &l.core
 	}

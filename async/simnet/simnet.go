@@ -1,0 +1,119 @@
+// Package simnet gives a simulation hosts, and makes the network between them slow, lossy or broken.
+//
+// On a simulated loop package stream opens no real socket. It takes its host from ctx, so production code runs
+// unchanged: start it with Host.Spawn, have it listen on ":port", and have others dial "name:port". A ctx that names no
+// host gets a default one, which answers to localhost and the loopback addresses.
+//
+// Everything here is for the loop alone, and nothing awaits. No call has an error to return, so a mistake is a panic
+// with an error that names it.
+package simnet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/simwire"
+	"github.com/aio/aio/task"
+)
+
+// Link is one direction between two hosts. The zero value, which every link starts as, is instant and loses nothing.
+type Link struct {
+	// Each write, datagram and step of a handshake takes a random time from MinDelay to MaxDelay. A stream's bytes stay
+	// in order, and datagrams overtake each other.
+	MinDelay, MaxDelay time.Duration
+	// Loss is the chance, from 0 to 1, that a datagram is dropped. A stream loses nothing.
+	Loss float64
+	// Down drops datagrams, and holds a stream's bytes, its end and its handshake until the link heals.
+	Down bool
+}
+
+// Host is a simulated machine, with a name, addresses and ports of its own.
+type Host struct {
+	loop *sched.Loop
+	wire *simwire.Host
+	name string
+	base context.Context
+}
+
+// NewHost adds a host to the simulation that ctx runs in. Its tasks get the values of ctx; the end of ctx does nothing
+// to it or them.
+//
+// It panics off the loop, on a loop that is not simulated, and if name is taken or is not a host name. As in DNS, case
+// makes no difference.
+func NewHost(ctx context.Context, name string) *Host {
+	const op = "simnet.NewHost"
+	l := sched.Of(ctx)
+	l.MustHold(op)
+	var network *simwire.Network
+	if l.Simulator() != nil {
+		network, _ = l.Capability(netcap.Key{}).(*simwire.Network)
+	}
+	if network == nil {
+		panic(fmt.Errorf("%s: %w on a real loop; run it under asynctest.Run, or async.WithLoop(sim.New())",
+			op, errors.ErrUnsupported))
+	}
+	wire, err := network.AddHost(name)
+	if err != nil {
+		panic(fmt.Errorf("%s: %w", op, err))
+	}
+	return &Host{loop: l, wire: wire, name: name, base: context.WithoutCancel(ctx)}
+}
+
+// Spawn starts fn as a task on h, named after it. The tasks that fn starts are on h too. After a crash, this is how h
+// restarts.
+//
+// fn's ctx ends on the task's Cancel, when h crashes, when the loop closes, or when fn returns.
+func (h *Host) Spawn(fn func(context.Context) error) *task.Task[struct{}] {
+	h.mustHold("simnet.Host.Spawn")
+	return task.Spawn(h.wire.Life().Bind(h.base), fn, task.Named(h.name))
+}
+
+// Crash resets h's connections and frees its ports, and then cancels its tasks, detached ones too. It does not wait for
+// them: they run their defers, but can send nothing and open no socket. A peer gets what was already written and then
+// the reset, as the link allows.
+func (h *Host) Crash() {
+	h.mustHold("simnet.Host.Crash")
+	life := h.wire.Life()
+	h.wire.Crash()
+	var doomed []*sched.Task
+	for t := range h.loop.Tasks() {
+		if simwire.LifeOf(t.Context()) == life {
+			doomed = append(doomed, t)
+		}
+	}
+	for _, t := range doomed {
+		t.Cancel()
+	}
+}
+
+// SetLink sets the direction from h to another host, or to itself, for open connections too. What is already on its way
+// keeps its delay, but does not arrive while the link is down.
+//
+// It panics unless 0 <= MinDelay <= MaxDelay and 0 <= Loss <= 1, and if the hosts are of different simulations.
+func (h *Host) SetLink(to *Host, l Link) {
+	const op = "simnet.Host.SetLink"
+	h.mustHold(op)
+	switch {
+	case to == nil || to.loop != h.loop:
+		panic(fmt.Errorf("%s: the other host is not of this simulation; pass one that NewHost made on this loop", op))
+	case l.MinDelay < 0:
+		panic(fmt.Errorf("%s: MinDelay %v is negative; use 0 for no delay", op, l.MinDelay))
+	case l.MinDelay > l.MaxDelay:
+		panic(fmt.Errorf("%s: MinDelay %v is above MaxDelay %v; for a fixed delay, set both to it",
+			op, l.MinDelay, l.MaxDelay))
+	case !(l.Loss >= 0 && l.Loss <= 1): // written so to refuse NaN
+		panic(fmt.Errorf("%s: Loss %v is outside 0 to 1; for one datagram in ten, use 0.1", op, l.Loss))
+	}
+	h.wire.SetLink(to.wire, simwire.Link(l))
+}
+
+func (h *Host) mustHold(op string) {
+	if h == nil || h.loop == nil {
+		panic(fmt.Errorf("%s: the host is nil or zero; make one with simnet.NewHost", op))
+	}
+	h.loop.MustHold(op)
+}

@@ -1,0 +1,113 @@
+package simwire
+
+import (
+	"context"
+	"net"
+
+	"github.com/aio/aio/internal/list"
+	"github.com/aio/aio/internal/netcap"
+)
+
+// backlog bounds the connections that a listener has answered and not accepted. It is Linux's default somaxconn.
+const backlog = 4096
+
+type listener struct {
+	socket
+	waiting  line // for room in the backlog, where Linux would have the client try again
+	shaking  line
+	ready    line
+	admitted int // in the last two
+}
+
+// line is the server's ends that are at one stage of being accepted, oldest first.
+type line = list.List[*conn]
+
+// Listen implements netcap.Network.
+func (n *Network) Listen(ctx context.Context, network string, local net.Addr, reuse bool) (netcap.Listener, error) {
+	l := new(listener)
+	if err := l.openAt(n.lifeOf(ctx), l, network, local, reuse); err != nil {
+		return nil, err
+	}
+	l.binding.listener = l
+	return l, nil
+}
+
+func (s *socket) openAt(l *Life, self crasher, network string, local net.Addr, reuse bool) (err error) {
+	if l.over {
+		return errCrashedSocket
+	}
+	if s.binding, err = l.host.bind(network, addressOf(local), reuse); err == nil {
+		s.open(l, self)
+	}
+	return err
+}
+
+// LocalAddr implements netcap.Socket.
+func (l *listener) LocalAddr() net.Addr { return l.host.shown(l.binding).stream() }
+
+// Accept implements netcap.Listener.
+func (l *listener) Accept() (netcap.Conn, error) {
+	switch {
+	case l.crashed:
+		return nil, errCrashedSocket
+	case l.ready.Empty():
+		return nil, netcap.ErrPending
+	}
+	c := l.ready.Front().Value
+	l.forget(c)
+	return c, nil
+}
+
+// Close implements netcap.Socket. It resets the connections that were not accepted.
+func (l *listener) Close() error {
+	l.release()
+	for _, q := range [...]*line{&l.ready, &l.shaking, &l.waiting} {
+		for !q.Empty() {
+			q.Front().Value.end(true)
+		}
+	}
+	return nil
+}
+
+func (l *listener) crash() {
+	l.markCrashed()
+	l.Close()
+}
+
+func (l *listener) enlist(c *conn) {
+	c.listener = l
+	c.moveTo(&l.waiting)
+	l.admit()
+}
+
+func (l *listener) admit() {
+	for l.admitted < backlog && !l.waiting.Empty() && !l.closed {
+		c := l.waiting.Front().Value
+		l.admitted++
+		c.moveTo(&l.shaking)
+		c.out.send(synAck, 0)
+	}
+}
+
+func (l *listener) established(c *conn) {
+	c.moveTo(&l.ready)
+	l.notify(l.readable)
+}
+
+func (l *listener) forget(c *conn) {
+	if c.line != &l.waiting {
+		l.admitted--
+	}
+	c.listener = nil
+	c.moveTo(nil)
+	l.admit()
+}
+
+func (c *conn) moveTo(q *line) {
+	if c.line != nil {
+		c.line.Remove(&c.inLine)
+	}
+	if c.line = q; q != nil {
+		q.PushBack(&c.inLine)
+	}
+}

@@ -1,0 +1,97 @@
+// Package simwire is the network of a simulated loop: a netcap.Network that answers as Linux does and opens nothing.
+// Like the loop, it knows callbacks and not tasks.
+//
+// Invariants:
+//   - Everything here belongs to the loop.
+//   - Maps are only looked up in. Whatever is walked is a list, so no map order reaches the schedule.
+//   - Whatever is under way has a callback in the ready deque or a timer, unless a link that is down holds it. So the
+//     loop reports a deadlock only if nothing can arrive.
+package simwire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strings"
+
+	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/simcap"
+	"github.com/aio/aio/internal/turn"
+)
+
+const (
+	localhost = "localhost"
+	maxName   = 253
+	// maxHosts is what fits in 10.0.0.0/8.
+	maxHosts = 1<<24 - 2
+)
+
+// Network is the hosts of one simulation.
+type Network struct {
+	core     *turn.Core
+	sim      simcap.Simulator
+	fallback *Host // for a ctx that names no host
+	byName   map[string]*Host
+	byIP     map[netip.Addr]*Host
+	hosts    uint64
+}
+
+var _ netcap.Network = (*Network)(nil)
+
+// New returns a network that has only the default host.
+func New(core *turn.Core, sim simcap.Simulator) *Network {
+	n := &Network{core: core, sim: sim, byName: map[string]*Host{}, byIP: map[netip.Addr]*Host{}}
+	n.fallback = n.newHost(localhost)
+	return n
+}
+
+// AddHost returns a new host. Its error states the mistake and the cure, but not the call.
+func (n *Network) AddHost(name string) (*Host, error) {
+	key := canonical(name)
+	_, notAnIP := netip.ParseAddr(key)
+	switch {
+	case key == "" || len(key) > maxName || strings.ContainsFunc(key, foreignToNames) || notAnIP == nil:
+		return nil, fmt.Errorf("%.80q is not a host name; use up to %d letters, digits, '-', '_' and '.', "+
+			"with no port, and not an IP address", name, maxName)
+	case key == localhost:
+		return nil, fmt.Errorf("%q is what every host calls itself; pick another name", name)
+	case n.byName[key] != nil:
+		return nil, fmt.Errorf("duplicate host name %q; pick another, or restart that host with Crash and Spawn", name)
+	case n.hosts == maxHosts:
+		return nil, errors.New("no address is left; restart hosts with Crash and Spawn instead of adding more")
+	}
+	h := n.newHost(name)
+	n.byName[key] = h
+	return h, nil
+}
+
+func canonical(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }
+
+func foreignToNames(r rune) bool {
+	return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' && r != '_' && r != '.'
+}
+
+// Lookup implements netcap.Network. For "ip" a host's name gives its IPv4 address alone: with two, every dial that
+// a partition holds up would race a second one, and the server would accept both.
+func (n *Network) Lookup(_ context.Context, network, name string) ([]netip.Addr, error) {
+	key := canonical(name)
+	switch h := n.byName[key]; {
+	case key == localhost && network == "ip":
+		return []netip.Addr{loopback(false), loopback(true)}, nil
+	case key == localhost:
+		return []netip.Addr{loopback(network == "ip6")}, nil
+	case h != nil:
+		return []netip.Addr{h.address(network == "ip6")}, nil
+	}
+	return nil, &net.DNSError{Err: "no such host", Name: name, IsNotFound: true}
+}
+
+// lifeOf returns the incarnation that ctx runs in.
+func (n *Network) lifeOf(ctx context.Context) *Life {
+	if l := LifeOf(ctx); l != nil && l.host.net == n {
+		return l
+	}
+	return n.fallback.life
+}

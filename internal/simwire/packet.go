@@ -1,0 +1,187 @@
+package simwire
+
+import (
+	"bytes"
+	"context"
+	"net"
+	"syscall"
+
+	"github.com/aio/aio/internal/deque"
+	"github.com/aio/aio/internal/list"
+	"github.com/aio/aio/internal/netcap"
+)
+
+const (
+	// The largest datagrams: 65,535 bytes less the headers, and Linux's default send buffer less its own.
+	maxUDP4, maxUDP6, maxUnixgram = 65507, 65527, 212960
+	// inboxSize bounds a socket's unread datagrams. Each counts for its length and the overhead, so empty ones fill it too.
+	inboxSize, datagramOverhead = 1 << 20, 64
+)
+
+// packetConn is a UDP or unixgram socket.
+type packetConn struct {
+	socket
+	inbox   deque.Deque[*datagram]
+	used    int
+	hidden  int // the newest datagrams, whose arrival the seed has put off; hiding them together keeps their order
+	lag     lag
+	blocked list.List[*packetConn] // unixgram senders that wait for room
+	waitsAt *packetConn
+	inLine  list.Node[*packetConn]
+}
+
+type datagram struct {
+	payload      []byte
+	from, to     address
+	source, dest *Host
+	link         *link
+}
+
+// ListenPacket implements netcap.Network.
+func (n *Network) ListenPacket(ctx context.Context, network string, local net.Addr, reuse bool) (netcap.PacketConn, error) {
+	c := new(packetConn)
+	if err := c.openAt(n.lifeOf(ctx), c, network, local, reuse); err != nil {
+		return nil, err
+	}
+	c.binding.packets, c.inLine.Value = c, c
+	return c, nil
+}
+
+func (c *packetConn) String() string { return "datagrams -> " + c.binding.label(c.host) }
+
+// LocalAddr implements netcap.Socket.
+func (c *packetConn) LocalAddr() net.Addr { return c.host.shown(c.binding).packet() }
+
+// ReadFrom implements netcap.PacketConn.
+func (c *packetConn) ReadFrom(p []byte) (int, net.Addr, error) {
+	switch {
+	case c.crashed:
+		return 0, nil, errCrashedSocket
+	case c.inbox.Len() == c.hidden:
+		return 0, nil, netcap.ErrPending
+	}
+	d := c.inbox.PopFront()
+	if c.used -= len(d.payload) + datagramOverhead; c.used <= inboxSize/2 {
+		c.unblock()
+	}
+	return copy(p, d.payload), d.from.packet(), nil
+}
+
+// WriteTo implements netcap.PacketConn.
+func (c *packetConn) WriteTo(p []byte, to net.Addr) error {
+	switch c.AbortWriteTo(); {
+	case c.crashed:
+		return errCrashedSocket
+	case c.binding.path != "":
+		return c.sendToPath(p, addressOf(to).path)
+	}
+	return c.sendToPort(p, addressOf(to))
+}
+
+func (c *packetConn) sendToPort(p []byte, to address) error {
+	h, b := c.host, c.binding
+	if to.wildcard() {
+		to.ip = loopback(b.families&ipv6 != 0)
+	}
+	dest := h.route(to.ip)
+	switch {
+	case to.ip.Is6() && b.families == ipv4:
+		return &net.AddrError{Err: "non-IPv4 address", Addr: to.ip.String()}
+	case to.ip.Is4() && b.families == ipv6:
+		return failed("sendto", syscall.ENETUNREACH)
+	case to.port == 0 || b.ip.IsLoopback() && dest != h:
+		return failed("sendto", syscall.EINVAL)
+	case len(p) > maxUDP6 || len(p) > maxUDP4 && to.ip.Is4():
+		return failed("sendto", syscall.EMSGSIZE)
+	case dest == nil:
+		return nil
+	}
+	l := h.linkTo(dest)
+	if l.loses(&c.socket) {
+		return nil
+	}
+	d := &datagram{payload: bytes.Clone(p), from: h.sender(b, to.ip), to: to, source: h, dest: dest, link: l}
+	if due := l.arrival(&c.socket); due > h.net.core.Clock.Elapsed() {
+		h.net.core.CallAt(due, d)
+	} else {
+		d.Run()
+	}
+	return nil
+}
+
+// sendToPath loses nothing: where UDP would drop a datagram, a Unix socket has its sender wait.
+func (c *packetConn) sendToPath(p []byte, path string) error {
+	switch b, err := c.host.findPath("sendto", path); {
+	case len(p) > maxUnixgram:
+		return failed("sendto", syscall.EMSGSIZE)
+	case err != nil:
+		return err
+	case b.packets == nil:
+		return failed("sendto", syscall.EPROTOTYPE)
+	case !b.packets.fits(p):
+		c.waitsAt = b.packets
+		c.waitsAt.blocked.PushBack(&c.inLine)
+		return netcap.ErrPending
+	default:
+		b.packets.receive(&datagram{payload: bytes.Clone(p), from: c.binding.address})
+		return nil
+	}
+}
+
+// AbortWriteTo implements netcap.PacketConn.
+func (c *packetConn) AbortWriteTo() bool {
+	if c.waitsAt != nil {
+		c.waitsAt.blocked.Remove(&c.inLine)
+		c.waitsAt = nil
+	}
+	return false
+}
+
+func (c *packetConn) unblock() {
+	for !c.blocked.Empty() {
+		sender := c.blocked.Front().Value
+		sender.AbortWriteTo()
+		c.host.net.core.CallSoon(sender.writable)
+	}
+}
+
+func (d *datagram) String() string { return d.from.label(d.source) + " -> " + d.to.label(d.dest) }
+
+// Run is the datagram's arrival.
+func (d *datagram) Run() {
+	if b := d.dest.findPort(&d.dest.udp, d.to, d.from); b != nil && !d.link.Down && b.packets.fits(d.payload) {
+		b.packets.receive(d)
+	}
+}
+
+func (c *packetConn) fits(p []byte) bool { return c.used+len(p)+datagramOverhead <= inboxSize }
+
+func (c *packetConn) receive(d *datagram) {
+	c.inbox.PushBack(d)
+	c.used += len(d.payload) + datagramOverhead
+	if c.hidden++; c.hidden == 1 && !c.lag.start(&c.socket, c) {
+		c.Run()
+	}
+}
+
+// Run shows the hidden datagrams once their lag is over.
+func (c *packetConn) Run() {
+	if !c.lag.more(&c.socket, c) {
+		c.hidden = 0
+		c.notify(c.readable)
+	}
+}
+
+// Close implements netcap.Socket.
+func (c *packetConn) Close() error {
+	c.release()
+	c.AbortWriteTo()
+	c.unblock()
+	c.inbox = deque.Deque[*datagram]{}
+	return nil
+}
+
+func (c *packetConn) crash() {
+	c.markCrashed()
+	c.Close()
+}

@@ -1,12 +1,15 @@
 package sched
 
 import (
+	"context"
 	"fmt"
 	"iter"
 	"path"
 	"runtime"
 	"strconv"
 	"strings"
+
+	"github.com/aio/aio/internal/scope"
 )
 
 // maxListed bounds the tasks that one error lists.
@@ -38,12 +41,25 @@ func Printable(s string) string {
 // Tasks yields the live tasks, oldest first. The caller holds l, and starts or ends none meanwhile.
 func (l *Loop) Tasks() iter.Seq[*Task] { return l.tasks.All() }
 
-// TaskOfTimer returns the task whose Sleep a timer's callback ends, or nil.
-func TaskOfTimer(callback any) *Task {
-	if a, ok := callback.(*alarm); ok {
-		return a.task.Load()
+// IsClosing reports whether l has begun to close.
+func (l *Loop) IsClosing() bool { return l.phase.Load() != open }
+
+// DescribeTimer names a pending timer by its callback, as "main's sleep at bank.go:31". The caller holds l.
+func (l *Loop) DescribeTimer(callback any) string {
+	switch c := callback.(type) {
+	case *alarm:
+		return c.task.Load().Label() + "'s sleep" + c.site.At()
+	case *scope.Deadline:
+		for t := range l.Tasks() {
+			if t.fiber != nil && t.fiber.ctx == context.Context(&c.Scope) {
+				return t.Label() + "'s timeout" + t.fiber.site.At()
+			}
+		}
+		return "a timeout"
+	case fmt.Stringer:
+		return "the timer of " + Printable(c.String())
 	}
-	return nil
+	return "a timer"
 }
 
 // Waiting returns the call that t is suspended in and, under Debug, where. The caller holds the loop.
@@ -70,15 +86,13 @@ func (l *Loop) ListTasks() string {
 
 func (t *Task) activity() string {
 	op, site := t.Waiting()
-	switch line := site.String(); {
+	switch {
 	case t.kind == jobTask:
 		return "is an offloaded job"
 	case op == "":
 		return "has not started"
-	case line != "":
-		return "waits in " + op + " at " + line
 	}
-	return "waits in " + op
+	return "waits in " + op + site.At()
 }
 
 func (l *Loop) describeStuck(op string, problem error, why string) error {

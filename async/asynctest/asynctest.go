@@ -1,0 +1,168 @@
+// Package asynctest runs a test on the simulated loop, and searches seeds for an interleaving that breaks it.
+//
+// It works under plain go test and under Ginkgo. A run fails if the function returns an error, a task or callback
+// panics, an error reaches the loop's error handler (as one that nobody read does), the tasks deadlock, the run outlasts
+// MaxSteps, or a task fails the test itself. The report names the seed, and setting AIO_SEED to it replays the run.
+package asynctest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+
+	"github.com/aio/aio/internal/sched"
+)
+
+const (
+	seedVariable    = "AIO_SEED"
+	defaultMaxSteps = 1_000_000
+)
+
+// TB is the part of a test that this package uses. A *testing.T, a *testing.B and GinkgoT() all have it.
+type TB interface {
+	Helper()
+	Failed() bool
+	Logf(format string, args ...any)
+	Fatalf(format string, args ...any)
+}
+
+// Option configures Run or Explore. A bad one fails the test.
+type Option struct {
+	maxSteps int
+	set      bool
+}
+
+// MaxSteps fails a run that has not ended after n steps, and lists its tasks. A step is one callback, one timer, or one
+// task from an await to the next. Closing the loop afterwards gets n steps of its own. The default is 1,000,000.
+func MaxSteps(n int) Option { return Option{n, true} }
+
+// Run calls fn once, as the main task of a simulated loop, and fails t if the run fails. Tasks run in the default
+// loop's order, unless AIO_SEED is set: then that seed decides.
+func Run(t TB, fn func(context.Context) error, opts ...Option) {
+	t.Helper()
+	p, err := newProgram(t, "asynctest.Run", fn, opts)
+	if err != nil {
+		t.Fatalf("%v", err)
+		return
+	}
+	if r := p.try(plan{seed: p.replay, lines: true}); r.failed() {
+		p.announce(r)
+		p.fail(&report{run: r})
+	}
+}
+
+// Explore calls fn on a new simulated loop for each seed from 1 to runs, or for AIO_SEED alone if that is set, and
+// fails t at the first run that fails.
+//
+// To explain a failure it runs that seed many more times, for up to ten seconds, so fn must build its state anew on
+// each call. A failure that went straight to the test, by t.Fatal, t.Error or Gomega's Expect, is not run again.
+func Explore(t TB, runs int, fn func(context.Context) error, opts ...Option) {
+	const op = "asynctest.Explore"
+	t.Helper()
+	p, err := newProgram(t, op, fn, opts)
+	if err == nil && runs < 1 {
+		err = fmt.Errorf("%s: runs is %d; pass 1 or more", op, runs)
+	}
+	if err != nil {
+		t.Fatalf("%v", err)
+		return
+	}
+	if p.replay.set {
+		p.explore(plan{seed: p.replay, lines: true})
+		return
+	}
+	for n := range uint64(runs) {
+		if !p.explore(plan{seed: seed{n + 1, true}}) {
+			return
+		}
+	}
+}
+
+// seed is a seed or, as the zero value, the default order.
+type seed struct {
+	n   uint64
+	set bool
+}
+
+// program is a function under test.
+type program struct {
+	t        TB
+	op       string
+	fn       func(context.Context) error
+	maxSteps uint64
+	replay   seed // from the environment
+	// watchTest is whether t.Failed can tell that a run failed the test. Ginkgo's changes only after the spec, and costs
+	// a copy of the spec's output; its failures are known by their panic.
+	watchTest bool
+}
+
+func newProgram(t TB, op string, fn func(context.Context) error, opts []Option) (*program, error) {
+	if fn == nil {
+		return nil, sched.NilFunc(op)
+	}
+	p := &program{t: t, op: op, fn: fn, maxSteps: defaultMaxSteps, watchTest: !fromGinkgo(t) && !t.Failed()}
+	for _, o := range opts {
+		if o.set && o.maxSteps < 1 {
+			return nil, fmt.Errorf("asynctest.MaxSteps: the limit is %d; pass 1 or more", o.maxSteps)
+		} else if o.set {
+			p.maxSteps = uint64(o.maxSteps)
+		}
+	}
+	if text := os.Getenv(seedVariable); text != "" {
+		n, err := strconv.ParseUint(text, 10, 64)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s is %q; set it to the number in a failure's report, or unset it", op, seedVariable, text)
+		}
+		p.replay = seed{n, true}
+	}
+	return p, nil
+}
+
+// explore runs one seed and reports whether it passed.
+func (p *program) explore(pl plan) bool {
+	p.t.Helper()
+	r := p.try(pl)
+	if !r.failed() {
+		return true
+	}
+	p.announce(r)
+	rep := &report{run: r}
+	if !r.direct {
+		p.explain(rep)
+	}
+	p.fail(rep)
+	return false
+}
+
+// try runs pl. If a task ends this goroutine, as t.Fatal does, the log is the only way left to report the run.
+func (p *program) try(pl plan) *run {
+	p.t.Helper()
+	r := &run{program: p, plan: pl}
+	defer func() {
+		p.t.Helper()
+		if !r.returned {
+			p.t.Logf("%s", &report{run: r})
+		}
+	}()
+	r.execute()
+	return r
+}
+
+// announce logs the failure and its seed at once, before explaining it can go wrong.
+func (p *program) announce(r *run) {
+	p.t.Helper()
+	if !r.direct {
+		p.t.Logf("%s", summary(r))
+	}
+}
+
+func (p *program) fail(rep *report) {
+	p.t.Helper()
+	if rep.run.direct || rep.interrupted {
+		p.t.Logf("%s", rep) // Ginkgo keeps only a spec's first failure, and it has had that
+		p.t.Fatalf("%s", summary(rep.run))
+	} else {
+		p.t.Fatalf("%s", rep)
+	}
+}

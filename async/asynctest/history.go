@@ -1,0 +1,84 @@
+package asynctest
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/simcap"
+)
+
+// step is how one task's turn on the loop ended.
+type step struct {
+	at         time.Duration
+	task       *sched.Task
+	op         string // the call that suspended it; empty if it ended
+	site       *sched.Site
+	err        error
+	yielded    bool // the seed made op yield first
+	failedTest bool
+}
+
+func (s step) String() string {
+	p, panicked := errors.AsType[*sched.PanicError](s.err)
+	switch {
+	case s.failedTest || panicked && fromGinkgo(p.Value):
+		return "fails the test"
+	case s.yielded:
+		return "yields before " + s.op + s.site.At()
+	case s.op != "":
+		return "waits in " + s.op + s.site.At()
+	case s.err == nil:
+		return "returns"
+	case panicked:
+		return "panics" + s.site.At()
+	case s.task.Cell().Cancelled():
+		return "ends, cancelled"
+	}
+	return "fails: " + firstLine(s.err)
+}
+
+// history is the last steps of a run.
+type history struct {
+	ring  [20]step
+	count int
+}
+
+func (h *history) add(s step) {
+	h.ring[h.count%len(h.ring)] = s
+	h.count++
+}
+
+// last returns the steps that are kept, oldest first.
+func (h *history) last() (steps []step) {
+	for i := max(h.count-len(h.ring), 0); i < h.count; i++ {
+		steps = append(steps, h.ring[i%len(h.ring)])
+	}
+	return steps
+}
+
+// describeDeparture must be called as d is taken: a yield's line is on the stack only then.
+func describeDeparture(l *sched.Loop, d simcap.Departure) string {
+	subject := "the network"
+	task, _ := d.Subject.(*sched.Task)
+	if task != nil {
+		subject = task.Label()
+	} else if s, ok := d.Subject.(fmt.Stringer); ok {
+		subject = sched.Printable(s.String())
+	}
+	switch d.Kind {
+	case simcap.Yield:
+		return subject + " yielded" + sched.Here().At()
+	case simcap.Lateness:
+		return fmt.Sprintf("%s fired %v late", l.DescribeTimer(d.Subject), time.Duration(d.Value)*time.Microsecond)
+	case simcap.JobTime:
+		return "job " + subject + " finished while tasks were still ready"
+	case simcap.JobOrder:
+		return "job " + subject + " finished after a younger one"
+	case simcap.IOTime:
+		return "I/O on " + subject + " completed late"
+	default:
+		return "bytes on " + subject + " arrived in pieces"
+	}
+}

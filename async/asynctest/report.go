@@ -1,0 +1,138 @@
+package asynctest
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/aio/aio/internal/sched"
+)
+
+// How much a report lists.
+const (
+	maxDepartures = 30
+	maxOthers     = 5
+)
+
+// report is what is known about a failed run.
+type report struct {
+	run         *run
+	shrunk      *run // the run with the fewest departures that fails in the same way
+	minimal     bool // no single departure can be taken from shrunk
+	diverged    *run // a run that should have failed in the same way, and did not
+	interrupted bool // one of the further runs failed the test directly
+	explained   bool
+}
+
+// summary is a failure in one line, and how to replay it.
+func summary(r *run) string {
+	what := directFailure(r)
+	if !r.direct {
+		what = firstLine(r.failure)
+	}
+	return headline(r) + " " + what + "\n" + replayLine(r)
+}
+
+func headline(r *run) string {
+	if !r.seed.set {
+		return r.op + " failed:"
+	}
+	return fmt.Sprintf("%s failed on seed %d:", r.op, r.seed.n)
+}
+
+func directFailure(r *run) string {
+	if !r.returned {
+		return "a task ended the test, by t.Fatal or another runtime.Goexit"
+	}
+	return "a task failed the test; see its own message"
+}
+
+func replayLine(r *run) string {
+	if !r.seed.set {
+		return "The run had no seed: it took the default order, and will again."
+	}
+	return fmt.Sprintf("Replay it with %s=%d", seedVariable, r.seed.n)
+}
+
+func firstLine(err error) string {
+	line, _, _ := strings.Cut(fmt.Sprint(err), "\n")
+	return line
+}
+
+// indented keeps text of the user's from passing for a line of the report.
+func indented(text any) string {
+	return "  " + strings.ReplaceAll(strings.TrimSpace(fmt.Sprint(text)), "\n", "\n  ") + "\n"
+}
+
+func (rep *report) String() string {
+	r := rep.run
+	var b strings.Builder
+	b.WriteString(headline(r) + "\n")
+	if r.direct || !r.returned {
+		b.WriteString(indented(directFailure(r)))
+	}
+	if r.failure != nil {
+		b.WriteString(indented(r.failure))
+	}
+	for _, err := range r.others[:min(len(r.others), maxOthers)] {
+		b.WriteString("The error handler also got:\n" + indented(err))
+	}
+	b.WriteString(replayLine(r))
+	if !r.lines && rep.diverged == nil {
+		b.WriteString(", which adds the line of each step")
+	}
+	b.WriteString("\n")
+	writeSteps(&b, &r.steps)
+	rep.writeCause(&b)
+	return strings.TrimSuffix(b.String(), "\n")
+}
+
+func writeSteps(b *strings.Builder, h *history) {
+	steps := h.last()
+	if len(steps) == 0 {
+		return
+	}
+	timeWidth, nameWidth := 0, 0
+	for _, s := range steps {
+		timeWidth = max(timeWidth, utf8.RuneCountInString(s.at.String()))
+		nameWidth = max(nameWidth, min(utf8.RuneCountInString(s.task.Label()), 40))
+	}
+	b.WriteString("Last steps:\n")
+	for _, s := range steps {
+		fmt.Fprintf(b, "  %*v  %-*s  %v\n", timeWidth, s.at, nameWidth, s.task.Label(), s)
+	}
+}
+
+func (rep *report) writeCause(b *strings.Builder) {
+	switch r := rep.shrunk; {
+	case rep.interrupted:
+		b.WriteString("Not shrunk: one of the further runs that this takes failed the test directly.\n")
+	case rep.diverged != nil:
+		fmt.Fprintf(b, "Something does not replay: run again, the seed %s.\n", describeDivergence(rep.run, rep.diverged))
+		b.WriteString("Look for state kept between runs, goroutines, channels, map order, real time or math/rand.\n")
+	case r == nil:
+	case len(r.taken) == 0:
+		b.WriteString("It needs no departure from the default order: at most, this seed's random numbers.\n")
+	default:
+		if rep.minimal {
+			fmt.Fprintf(b, "Departures from the default order that it needs (%d of the seed's %d):\n", len(r.taken), len(rep.run.taken))
+		} else {
+			fmt.Fprintf(b, "Departures from the default order, which %v did not shrink to the fewest (%d of the seed's %d):\n",
+				shrinkLimit, len(r.taken), len(rep.run.taken))
+		}
+		b.WriteString(indented(strings.Join(r.labels, "\n")))
+		if more := len(r.taken) - len(r.labels); more > 0 {
+			fmt.Fprintf(b, "  and %d more\n", more)
+		}
+	}
+}
+
+func describeDivergence(first, again *run) string {
+	switch {
+	case again.failure == nil:
+		return "passed"
+	case signature(again.failure) == signature(first.failure):
+		return "took other steps to the same failure"
+	}
+	return "failed differently (" + sched.Printable(firstLine(again.failure)) + ")"
+}

@@ -10,6 +10,7 @@ import (
 
 // Cond lets tasks wait for a change in what a Mutex guards.
 type Cond struct {
+	loop    *sched.Loop
 	mutex   *Mutex
 	waiters sched.WaitList
 }
@@ -19,7 +20,7 @@ func NewCond(m *Mutex) *Cond {
 	if m == nil {
 		panic(errors.New("lock.NewCond: the mutex is nil; pass one from lock.NewMutex"))
 	}
-	return &Cond{mutex: m}
+	return &Cond{loop: m.loop, mutex: m}
 }
 
 // Wait unlocks the mutex, which this task must have locked, suspends the task until Signal or Broadcast, and locks it
@@ -28,7 +29,7 @@ func NewCond(m *Mutex) *Cond {
 func (c *Cond) Wait(ctx context.Context) error {
 	const op = "lock.Cond.Wait"
 	m := c.mutex
-	f, err := m.loop.BeginOn(op)
+	f, err := c.loop.BeginOn(op)
 	if err != nil {
 		return err
 	}
@@ -46,12 +47,12 @@ func (c *Cond) Wait(ctx context.Context) error {
 
 // Signal wakes the task that has waited longest, if any. The caller need not hold the lock.
 func (c *Cond) Signal() {
-	c.mutex.loop.MustHold("lock.Cond.Signal")
+	c.loop.MustHold("lock.Cond.Signal")
 	c.waiters.WakeOne()
 }
 
 // Broadcast wakes every waiting task. The caller need not hold the lock.
 func (c *Cond) Broadcast() {
-	c.mutex.loop.MustHold("lock.Cond.Broadcast")
+	c.loop.MustHold("lock.Cond.Broadcast")
 	c.waiters.WakeAll()
 }

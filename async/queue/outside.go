@@ -2,8 +2,10 @@ package queue
 
 import (
 	"context"
+	"errors"
 
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/loopimpl"
 )
 
 func (q *Queue[T]) putFromOutside(ctx context.Context, f *sched.Fiber, v T, err error) error {
@@ -35,17 +37,27 @@ func (q *Queue[T]) fromOutside(ctx context.Context, f *sched.Fiber, op string, w
 	blocked func() bool, act func() error,
 ) (err error) {
 	if q.loop == nil {
-		return sched.NoLoop(op)
+		return sched.Unbound(op)
 	}
 	acted := false
-	q.loop.VisitIdle(func() {
+	try := func() {
 		if acted = !blocked(); acted {
 			err = act()
 		}
-	})
-	if acted {
+	}
+	if q.loop.VisitIdle(try); acted {
 		return err
 	}
+	err = q.asGuest(ctx, f, op, waiters, blocked, act)
+	if errors.Is(err, loopimpl.ErrClosed) && q.loop.AwaitClose(ctx, f, op) == nil {
+		q.loop.VisitIdle(try) // a closing loop takes no guests, but the items are still there
+	}
+	return err
+}
+
+func (q *Queue[T]) asGuest(ctx context.Context, f *sched.Fiber, op string, waiters *sched.WaitList,
+	blocked func() bool, act func() error,
+) error {
 	return q.loop.Delegate(ctx, f, op, func(f *sched.Fiber, guest *sched.Guest) error {
 		for blocked() {
 			if err := f.Park(f.Context(), waiters, op); err != nil {

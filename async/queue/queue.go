@@ -158,7 +158,7 @@ func (q *Queue[T]) All(ctx context.Context) iter.Seq2[T, error] {
 }
 
 // Close says that no more items will come, and wakes every waiting Put and Get. The items in q stay to be taken. Closing
-// again does nothing. Any goroutine may call it.
+// again does nothing. Any goroutine may call it; those who wait go on once the loop runs.
 func (q *Queue[T]) Close() {
 	if q.closed.Swap(true) || q.loop == nil {
 		return

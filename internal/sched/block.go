@@ -30,6 +30,7 @@ func (f *Fiber) blockAside(ctx context.Context, op string, wait func(cancel <-ch
 	var (
 		woken    WaitList // not f.private: a late wake-up must not end the task's next wait
 		panicked any
+		started  = make(chan struct{})
 		finished = make(chan struct{})
 	)
 	go func() {
@@ -38,8 +39,10 @@ func (f *Fiber) blockAside(ctx context.Context, op string, wait func(cancel <-ch
 			close(finished)
 			l.visit(&woken)
 		}()
+		close(started)
 		ok = wait(cancel)
 	}()
+	<-started // otherwise what the next steps do would all be there before wait looks, and select would toss a coin
 	l.census.outside++
 	_ = f.Park(ctx, &woken, op)
 	l.census.outside--
@@ -74,4 +77,9 @@ func (l *Loop) Closing(f *Fiber) <-chan struct{} {
 		return nil
 	}
 	return l.done
+}
+
+// AwaitClose waits, from outside, until l has closed or ctx has ended.
+func (l *Loop) AwaitClose(ctx context.Context, f *Fiber, op string) error {
+	return f.await(ctx, op, l.done)
 }

@@ -106,7 +106,7 @@ func (c *Cell) Claim() bool { return !c.IsDone() && c.state.CompareAndSwap(pendi
 // Succeed completes what Claim began.
 func (c *Cell) Succeed() {
 	c.publish(succeeded, nil)
-	c.loop.visit(&c.waiters)
+	c.wakeWaiters()
 }
 
 // Fail gives a bare future an error, and reports whether it was still pending.
@@ -115,7 +115,7 @@ func (c *Cell) Fail(err error) bool {
 		return false
 	}
 	c.publish(failed, err)
-	c.loop.visit(&c.waiters)
+	c.wakeWaiters()
 	return true
 }
 
@@ -125,8 +125,26 @@ func (c *Cell) Cancel() bool {
 		return false
 	}
 	c.publish(cancelled, context.Canceled)
-	c.loop.visit(&c.waiters)
+	c.wakeWaiters()
 	return true
+}
+
+func (c *Cell) wakeWaiters() {
+	if c.loop.Held() {
+		c.waiters.WakeAll()
+	} else {
+		c.loop.visitBefore(closed+1, (*lateResult)(c))
+	}
+}
+
+// lateResult wakes the waiters of a cell that another goroutine has settled. A scope that has ended by now may well have
+// done so after that; had it been first, its own visit would have been too.
+type lateResult Cell
+
+func (c *lateResult) Run() {
+	c.loop.lateResult = true
+	c.waiters.WakeAll()
+	c.loop.lateResult = false
 }
 
 // publish makes the result visible to every goroutine. The caller sees to it that the loop wakes c.waiters.
@@ -149,7 +167,7 @@ func (c *Cell) Await(ctx context.Context, op string) error {
 	case ctx == nil:
 		return NilContext(op)
 	case f.Loop() != c.loop:
-		return f.await(ctx, op, c.Done())
+		return c.awaitOutside(ctx, f, op)
 	case &f.task.Load().cell == c:
 		return selfAwait(op)
 	}
@@ -163,8 +181,17 @@ func (c *Cell) Join(f *Fiber, op string) {
 	case f.Loop() == c.loop:
 		f.ParkUntilWoken(&c.waiters, op)
 	default:
-		_ = f.await(context.Background(), op, c.Done())
+		_ = c.awaitOutside(context.Background(), f, op)
 	}
+}
+
+// awaitOutside does not use Done, whose channel would keep c on the books after the wait.
+func (c *Cell) awaitOutside(ctx context.Context, f *Fiber, op string) error {
+	done := make(chan struct{})
+	place := &list.Node[func()]{Value: func() { close(done) }}
+	c.listen(place)
+	defer c.unlisten(place)
+	return f.await(ctx, op, done)
 }
 
 func selfAwait(op string) error {
@@ -184,6 +211,9 @@ func (c *Cell) OnDone(fn func()) (remove func() bool) {
 }
 
 func (c *Cell) link(h *Handle, place *list.Node[waiter]) {
+	if h.state.Load() == revoked {
+		return
+	}
 	if c.IsDone() && c.waiters.Empty() {
 		h.wake()
 		return

@@ -159,8 +159,21 @@ func (l *Loop) leaveWheel() {
 	l.shutDown()
 }
 
+// goal is what the driver is running turns for.
+type goal struct {
+	cell       *Cell
+	quietTurns bool // nothing has to happen between turns, so a fiber may start the next
+}
+
+// wantsAnotherTurn reports whether the driver would do nothing but start another turn.
+func (l *Loop) wantsAnotherTurn() bool {
+	return l.goal.quietTurns && l.request.Load() == 0 && (l.goal.cell == nil || l.goal.cell.state.Load() <= claimed)
+}
+
 // runUntil runs turns until c, which may be nil, is done. A request that comes first gives an ErrPending.
 func (l *Loop) runUntil(op string, c *Cell) error {
+	l.goal = goal{cell: c, quietTurns: l.sim == nil && l.cfg.Observer == nil}
+	defer func() { l.goal = goal{} }()
 	for c == nil || !c.IsDone() {
 		err := l.turn(l.request.Load() == 0)
 		if err != nil && errors.Is(err, loopimpl.ErrDeadlock) && (c == nil || !c.IsDone()) {

@@ -31,6 +31,11 @@ func NoLoop(op string) error {
 	return Misuse(op, ErrNoLoop, "pass the ctx that async.Run gave you, or one from Loop.Bind")
 }
 
+// Unbound is the error of using a lock or a queue that has no loop.
+func Unbound(op string) error {
+	return Misuse(op, ErrNoLoop, "make this with its New function, from the ctx that async.Run gave you or one from Loop.Bind")
+}
+
 // Closed is the error of a call that needs a loop which has closed.
 func Closed(op string) error {
 	return Misuse(op, loopimpl.ErrClosed, "finish this work before the loop closes, or use a new loop")

@@ -2,12 +2,13 @@ package sched
 
 import (
 	"context"
-	"iter"
 	"sync/atomic"
 
+	"github.com/aio/aio/internal/coro"
 	"github.com/aio/aio/internal/goid"
 	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/loopimpl"
 )
 
 const maxSpareFibers = 1024
@@ -17,17 +18,20 @@ const maxSpareFibers = 1024
 // Fibers are pooled by loop and made by the driver, never globally or in Go: the runtime kills the process if a
 // coroutine is resumed under another thread lock than it was made under.
 type Fiber struct {
-	loop  *Loop
-	id    goid.ID
-	next  func() (struct{}, bool)
-	yield func(struct{}) bool
-	task  atomic.Pointer[Task] // nil when spare; stopping a spare fiber is resuming it so
-	ctx   context.Context      // the task's innermost scope
+	loop *Loop
+	id   goid.ID
+	co   coro.Coroutine
+	task atomic.Pointer[Task] // nil when spare; stopping a spare fiber is resuming it so
+	ctx  context.Context      // the task's innermost scope
 
 	streak int    // awaits since the task was last suspended
 	awaits uint64 // numbers the task's choices in a simulation
 	op     string // the call that it is suspended in
 	site   *Site  // and where, under Debug
+
+	// The timers of the Timeouts that the task is in; see timeout.go.
+	unarmed *scope.Deadline
+	armed   []loopimpl.Timer
 
 	// The task's one wait; see park.go.
 	place   list.Node[waiter]
@@ -63,7 +67,11 @@ func (f *Fiber) Task() *Task { return f.task.Load() }
 // resumption is a Fiber in the ready deque.
 type resumption Fiber
 
-func (r *resumption) Run() { r.next() }
+func (r *resumption) Run() {
+	if l := r.loop; l.phase.Load() < sealed { // or else closing has given up on the task, and its handle has failed
+		l.driver.Resume(&r.co)
+	}
+}
 
 // firstStep is a Task in the ready deque.
 type firstStep Task
@@ -74,22 +82,27 @@ func (s *firstStep) Run() {
 	if l.phase.Load() >= sealed {
 		return // closing has given up on it
 	}
-	var f *Fiber
-	if last := len(l.spare) - 1; last >= 0 {
-		f, l.spare[last], l.spare = l.spare[last], nil, l.spare[:last]
-	} else {
-		f = &Fiber{loop: l}
-		f.place.Value, f.watch.Value = (*parked)(f), (*parked)(f)
-		f.next, _ = iter.Pull(f.main) // main returns by itself, so it needs no stop
-		l.fibers++
+	if len(l.spare) > 0 {
+		l.driver.Resume(&l.reuseFiber(t).co)
+		return
 	}
+	f := &Fiber{loop: l}
+	f.place.Value, f.watch.Value = (*parked)(f), (*parked)(f)
 	f.task.Store(t)
-	f.next()
+	l.fibers++
+	l.driver.Start(&f.co, f.main)
+}
+
+func (l *Loop) reuseFiber(t *Task) (f *Fiber) {
+	last := len(l.spare) - 1
+	f, l.spare[last], l.spare = l.spare[last], nil, l.spare[:last]
+	f.task.Store(t)
+	return f
 }
 
 //go:noinline
-func (f *Fiber) main(yield func(struct{}) bool) {
-	f.id, f.yield = goid.Get(), yield
+func (f *Fiber) main() {
+	f.id = goid.Get()
 	l := f.loop
 	defer f.exit()
 	for f.task.Load() != nil {
@@ -101,9 +114,34 @@ func (f *Fiber) main(yield func(struct{}) bool) {
 		if len(l.spare) == maxSpareFibers {
 			return
 		}
+		next := l.successor()
 		l.spare = append(l.spare, f)
-		yield(struct{}{})
+		f.co.SwitchTo(next)
 	}
+}
+
+// successor returns who runs after the calling fiber. If the loop's next callback is a task's step, it takes that, and
+// the fiber switches straight there. Anything else is left to the driver.
+func (l *Loop) successor() *coro.Coroutine {
+	if l.direct == nil {
+		return &l.driver.Coroutine
+	}
+	next := l.direct.Peek()
+	if next == nil && l.wantsAnotherTurn() && l.direct.StartQuietTurn() {
+		l.census.turns++
+		next = l.direct.Peek()
+	}
+	switch step := next.(type) {
+	case *resumption:
+		l.direct.Take()
+		return &step.co
+	case *firstStep:
+		if len(l.spare) > 0 {
+			l.direct.Take()
+			return &l.reuseFiber((*Task)(step)).co
+		}
+	}
+	return &l.driver.Coroutine
 }
 
 func (f *Fiber) exit() {
@@ -111,7 +149,7 @@ func (f *Fiber) exit() {
 	f.loop.current.Store(nil) // the runtime will give f.id to another goroutine
 }
 
-// takeNextTask takes the turn's next callback if that starts a task, which saves two switches.
+// takeNextTask takes the turn's next callback if that starts a task, which saves a switch.
 func (f *Fiber) takeNextTask() bool {
 	l := f.loop
 	if l.direct == nil {
@@ -154,8 +192,8 @@ func (f *Fiber) runTask() {
 	returned = true
 }
 
-// unwound returns the error of a body that did not return. Without a panic that was runtime.Goexit, which iter.Pull
-// passes on to the driver.
+// unwound returns the error of a body that did not return. Without a panic that was runtime.Goexit, which goes on
+// in the driver.
 func (f *Fiber) unwound(panicked any) error {
 	if panicked != nil {
 		return f.loop.recovered(panicked)
@@ -167,7 +205,7 @@ func (f *Fiber) unwound(panicked any) error {
 // stopSpareFibers ends the pooled coroutines, which the collector never would.
 func (l *Loop) stopSpareFibers() {
 	for _, f := range l.spare {
-		f.next()
+		l.driver.Resume(&f.co)
 	}
 	l.spare = nil
 }

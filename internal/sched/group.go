@@ -95,7 +95,12 @@ func (g *Group) fail(err error) {
 }
 
 // Context returns the group's ctx.
-func (g *Group) Context() context.Context { return g.scope }
+func (g *Group) Context() context.Context {
+	if g == nil || g.loop == nil {
+		panic(errors.New("task.Group.Spawn: this Group is nil or a zero value; use the one that WithGroup gives its body"))
+	}
+	return g.scope
+}
 
 // Cancel ends the group's ctx, which by itself is no error of the group's.
 func (g *Group) Cancel() {

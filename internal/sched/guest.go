@@ -30,7 +30,7 @@ func (g *Guest) Commit() bool {
 // Call implements Body.
 func (g *Guest) Call(ctx context.Context) error {
 	g.err = g.fn(g.task.fiber, g)
-	if g.err != nil && g.task.cell.loop.shutdown.guestsCancelled && IsCancellation(ctx, g.err) {
+	if g.err != nil && g.task.cell.loop.phase.Load() >= evicting && IsCancellation(ctx, g.err) {
 		g.err = Closed(g.task.Name())
 	}
 	return nil
@@ -42,16 +42,15 @@ func (l *Loop) Delegate(ctx context.Context, f *Fiber, op string, fn func(*Fiber
 	g := &Guest{fn: fn}
 	t := &g.task
 	t.cell.loop, t.body, t.kind, t.scope, t.notes = l, g, guestTask, l.tree.Open(ctx), &notes{name: op}
-	done := t.cell.Done()
-	if !l.visitBefore(sealed, (*admission)(t)) {
+	if !l.visitBefore(evicting, (*admission)(t)) {
 		t.scope.Exit()
 		return Closed(op)
 	}
-	if err := f.await(ctx, op, done); err != nil {
+	if err := t.cell.awaitOutside(ctx, f, op); err != nil {
 		if g.state.CompareAndSwap(undecided, withdrawn) {
 			return err
 		}
-		_ = f.await(context.Background(), op, done)
+		t.cell.Join(f, op)
 	}
 	if err := t.cell.Err(); err != nil {
 		return err

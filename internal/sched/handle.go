@@ -31,7 +31,11 @@ func (l *Loop) newHandle(op string, fn func(), schedule func(*Handle)) *Handle {
 	h := &Handle{loop: l, fn: fn}
 	if fn == nil {
 		h.err = NilFunc(op)
-	} else if !l.accept(callbackFunc(func() { schedule(h) })) {
+	} else if !l.accept(callbackFunc(func() {
+		if h.state.Load() == scheduled {
+			schedule(h)
+		}
+	})) {
 		h.err = Closed(op)
 	}
 	return h

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
+	"github.com/aio/aio/internal/goid"
 	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/pool"
 	"github.com/aio/aio/internal/scope"
@@ -22,6 +24,9 @@ type job struct {
 	watch  list.Node[scope.Watcher]
 	hold   simcap.Job // nil on a real loop
 
+	worker atomic.Uintptr // the goid.ID that runs it
+	joined bool
+
 	err    error // these two pass from the worker to the loop
 	abrupt bool
 }
@@ -29,12 +34,12 @@ type job struct {
 // Pool returns the pool for l's CPU work.
 func (l *Loop) Pool() *pool.Pool { return l.cfg.Pool }
 
-func (t *Task) becomeJob(op string, body Body, p *pool.Pool) bool {
-	if p != nil && p.Closed() {
-		t.cell.refuse(poolClosedError(op))
+func (t *Task) becomeJob(body Body, o *Option) bool {
+	if o.pool != nil && o.pool.Closed() {
+		t.cell.refuse(poolClosedError(o.offload))
 		return false
 	}
-	j := &job{task: t, body: body, pool: p}
+	j := &job{task: t, body: body, pool: o.pool, joined: o.joined}
 	j.ticket.Value, j.watch.Value = j, j
 	t.kind, t.body = jobTask, j
 	return true
@@ -90,7 +95,9 @@ func (j *job) start() {
 // Work runs on the worker.
 func (j *job) Work() {
 	j.abrupt = true
+	j.worker.Store(uintptr(goid.Get()))
 	defer func() {
+		j.worker.Store(0)
 		if j.abrupt {
 			if value := recover(); value != nil {
 				j.err = j.task.cell.loop.recovered(value)
@@ -138,4 +145,15 @@ func (j *job) Run() {
 	l.census.jobs--
 	t.scope.Unwatch(&j.watch)
 	t.finish(j.err, j.abrupt)
+}
+
+// inJob reports whether the calling goroutine, which is off the loop, runs one of l's jobs.
+func (l *Loop) inJob(op string) (found bool) {
+	self := uintptr(goid.Get())
+	l.VisitAndWait(op, func() {
+		for t := range l.tasks.All() {
+			found = found || t.kind == jobTask && t.body.(*job).worker.Load() == self
+		}
+	})
+	return found
 }

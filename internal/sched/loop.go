@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/aio/aio/internal/coro"
 	"github.com/aio/aio/internal/goid"
 	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/pool"
@@ -47,9 +48,10 @@ func logError(err error) { slog.Error("aio: unhandled error", "error", err) }
 type phase = uint32
 
 const (
-	open    phase = iota
-	closing       // tasks are cancelled; other goroutines can start no more
-	sealed        // no task is left, and none can start; pending futures have failed
+	open     phase = iota
+	closing        // tasks are cancelled; other goroutines can start no more
+	evicting       // only guests are left; they are cancelled, and no more may come
+	sealed         // no task is left, and none can start; pending futures have failed
 	closed
 )
 
@@ -68,12 +70,15 @@ type Loop struct {
 	tree      scope.Tree
 	cfg       Config
 
+	driver     coro.Driver
+	goal       goal
 	tasks      list.List[*Task] // live, oldest first
 	census     census
 	spare      []*Fiber
 	fibers     int // in use or spare
 	inCallback Fiber
 	queued     int  // plain callbacks in the ready deque
+	lateResult bool // see the type
 	exiting    bool // a task or callback has called runtime.Goexit
 	rand       *rand.Rand
 	locals     map[any]any

@@ -3,6 +3,7 @@ package sched
 import (
 	"context"
 
+	"github.com/aio/aio/internal/coro"
 	"github.com/aio/aio/internal/goid"
 	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/scope"
@@ -83,7 +84,7 @@ func (l *Loop) begin(op string) (*Fiber, error) {
 // BeginOn is Begin for a call that only l's own tasks may make.
 func (l *Loop) BeginOn(op string) (*Fiber, error) {
 	if l == nil {
-		return nil, NoLoop(op)
+		return nil, Unbound(op)
 	}
 	if !l.Held() {
 		return nil, OffLoop(op)
@@ -94,7 +95,7 @@ func (l *Loop) BeginOn(op string) (*Fiber, error) {
 // MustHold panics unless the caller is on l. It guards a call that has no error to return.
 func (l *Loop) MustHold(op string) {
 	if l == nil {
-		panic(NoLoop(op))
+		panic(Unbound(op))
 	}
 	if !l.Held() {
 		panic(OffLoop(op))
@@ -120,10 +121,8 @@ func (f *Fiber) Park(ctx context.Context, q *WaitList, op string) error {
 	s.Watch(&f.watch)
 	q.waiters.PushBack(&f.place)
 	f.scope, f.queue = s, q
-	// This is suspend, written out: every frame between here and the switch costs a mispredicted return.
-	f.beforeSwitch(op)
-	f.yield(struct{}{})
-	f.publish()
+	coro.Jump(f.beforeSwitch(op)) // suspend, without its frame
+	f.afterSwitch()
 	if f.aborted {
 		f.aborted = false
 		return s.Err()
@@ -151,23 +150,30 @@ func (f *Fiber) ParkUntilWoken(q *WaitList, op string) {
 	f.suspend(op)
 }
 
+// suspend gives way, and returns when f's resumption has come up in the ready deque.
 func (f *Fiber) suspend(op string) {
-	f.beforeSwitch(op)
-	f.yield(struct{}{})
-	f.publish()
+	coro.Jump(f.beforeSwitch(op))
+	f.afterSwitch()
 }
 
-func (f *Fiber) beforeSwitch(op string) {
+func (f *Fiber) beforeSwitch(op string) (next func() (struct{}, bool), yield func(struct{}) bool) {
 	f.op, f.streak = op, 0
 	if !f.quiet {
 		f.noteSuspension()
 	}
+	return f.co.Aim(f.loop.successor())
 }
 
-// noteSuspension does what only a task's first suspension needs, unless the loop is observed.
+func (f *Fiber) afterSwitch() {
+	f.co.Land()
+	f.publish()
+}
+
+// noteSuspension does what most suspensions do not need.
 func (f *Fiber) noteSuspension() {
 	t := f.task.Load()
 	t.cell.state.Store(started)
+	f.armTimeout()
 	if f.quiet = !f.loop.observed; !f.quiet {
 		f.observe(t)
 	}
@@ -187,13 +193,17 @@ func (p *parked) wake() bool {
 // gaveUp aborts the wait if its scope has ended with the news still on its way, from another goroutine or through a
 // foreign context.
 func (p *parked) gaveUp() bool {
-	if p.scope == nil || !p.scope.Ended() {
+	if !p.cancelledFirst() {
 		return false
 	}
 	if p.scope != nil { // asking may have delivered the news
 		p.ScopeEnded()
 	}
 	return true
+}
+
+func (p *parked) cancelledFirst() bool {
+	return p.scope != nil && !p.loop.lateResult && p.scope.Ended()
 }
 
 func (p *parked) ScopeEnded() {

@@ -15,14 +15,14 @@ import (
 // shutdown is the progress of closing. It is not on the stack because a runtime.Goexit can interrupt closing, which
 // then starts over.
 type shutdown struct {
-	byGoexit        bool
-	guestsCancelled bool
-	final           bool        // the ready deque has had its last turn
-	loopLimit       bool        // has passed on the loop's clock
-	realLimit       atomic.Bool // has passed in real time
-	realTimer       *time.Timer
-	lastTurns       int
-	err             error
+	byGoexit  bool
+	final     bool        // the ready deque has had its last turn
+	loopLimit bool        // has passed on the loop's clock
+	realLimit atomic.Bool // has passed in real time
+	loopTimer loopimpl.Timer
+	realTimer *time.Timer
+	lastTurns int
+	err       error
 }
 
 // maxLastTurns ends a chain of OnDone callbacks that keep adding each other after the last task has ended.
@@ -43,6 +43,9 @@ func (l *Loop) Close() error {
 	if l.IsClosed() {
 		return nil
 	}
+	if l.inJob(op) {
+		return Misuse(op, ErrRunning, "a job cannot wait for its own end, so call Stop or return from main")
+	}
 	for {
 		err := l.drive(op, func() { l.request.Or(closeRequest) })
 		switch {
@@ -59,7 +62,7 @@ func (l *Loop) Close() error {
 			return err
 		case errors.Is(err, loopimpl.ErrClosed) || l.askDriverToClose():
 			f, _ := caller()
-			_ = f.await(context.Background(), op, l.done)
+			_ = l.AwaitClose(context.Background(), f, op)
 			return l.closeErr
 		}
 	}
@@ -88,7 +91,7 @@ func (l *Loop) shutDown() {
 		l.withEmptyInbox(func() { l.phase.Store(closing) })
 		l.cancelTasks()
 	}
-	for l.phase.Load() == closing {
+	for l.phase.Load() < sealed {
 		l.endTasks()
 		l.withEmptyInbox(func() {
 			if l.census.tasks == 0 || s.err != nil {
@@ -96,7 +99,6 @@ func (l *Loop) shutDown() {
 			}
 		})
 	}
-	l.abandonTasks()
 	l.failPinned()
 	l.runLastCallbacks()
 	l.stopSpareFibers()
@@ -115,7 +117,7 @@ func (l *Loop) cancelTasks() {
 }
 
 func (l *Loop) cancelForClose(t *Task) {
-	if t.kind != guestTask || l.shutdown.guestsCancelled {
+	if t.kind != guestTask || l.phase.Load() >= evicting {
 		t.scope.End(closingLoop).Run()
 	}
 }
@@ -125,8 +127,8 @@ func (l *Loop) endTasks() {
 	const op = "async.Loop.Close"
 	s := &l.shutdown
 	for l.census.tasks > 0 && s.err == nil {
-		if l.census.tasks == l.census.guests && !s.guestsCancelled {
-			s.guestsCancelled = true
+		if l.census.tasks == l.census.guests && l.phase.Load() == closing {
+			l.withEmptyInbox(func() { l.phase.Store(evicting) })
 			l.cancelTasks()
 		}
 		l.startLimit()
@@ -135,8 +137,7 @@ func (l *Loop) endTasks() {
 		case l.census.tasks == 0:
 		case err != nil:
 			s.err = l.describeStuck(op, ErrShutdownTimeout, err.Error())
-		// Virtual time says nothing of a job, and stands still for a task that keeps yielding.
-		case s.realLimit.Load() || s.loopLimit && l.census.jobs == 0:
+		case s.realLimit.Load() || s.loopLimit: // virtual time stands still for a task that keeps yielding
 			s.err = l.describeStuck(op, ErrShutdownTimeout,
 				fmt.Sprintf("they outlasted %v; have them obey their ctx, or raise WithShutdownTimeout", l.cfg.ShutdownLimit))
 		}
@@ -144,22 +145,19 @@ func (l *Loop) endTasks() {
 }
 
 func (l *Loop) startLimit() {
-	if s := &l.shutdown; s.realTimer == nil {
-		l.StartTimer(l.after(l.cfg.ShutdownLimit), callbackFunc(func() { s.loopLimit = true }))
+	s := &l.shutdown
+	if s.realTimer == nil {
 		s.realTimer = time.AfterFunc(l.cfg.ShutdownLimit, func() {
 			s.realLimit.Store(true)
 			l.wake()
 		})
 	}
-}
-
-// abandonTasks keeps the tasks that closing gave up on from running again, since their handles have failed. Their
-// coroutines stay suspended for good.
-func (l *Loop) abandonTasks() {
-	for t := range l.tasks.All() {
-		if t.fiber != nil {
-			t.fiber.next = func() (struct{}, bool) { return struct{}{}, false }
-		}
+	// Virtual time says nothing of how long a job has taken, so it counts only while there is none.
+	if l.census.jobs > 0 {
+		l.StopTimer(s.loopTimer)
+		s.loopTimer = loopimpl.Timer{}
+	} else if s.loopTimer == (loopimpl.Timer{}) {
+		s.loopTimer = l.StartTimer(l.after(l.cfg.ShutdownLimit), callbackFunc(func() { s.loopLimit = true }))
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"runtime"
 	"time"
+
+	"github.com/aio/aio/internal/coro"
 )
 
 // Yield sends the calling task to the back of the ready deque, and then returns ctx's error.
@@ -17,11 +19,9 @@ func Yield(ctx context.Context, op string) error {
 	case f == nil:
 		runtime.Gosched()
 	default:
-		// This is suspend, written out, as in Park.
 		f.loop.soon((*resumption)(f))
-		f.beforeSwitch(op)
-		f.yield(struct{}{})
-		f.publish()
+		coro.Jump(f.beforeSwitch(op)) // suspend, without its frame
+		f.afterSwitch()
 	}
 	return ctx.Err()
 }

@@ -51,7 +51,8 @@ type Task struct {
 type Option struct {
 	name    string
 	group   *Group
-	offload bool
+	offload string // the call, if it is a job
+	joined  bool
 	pool    *pool.Pool
 }
 
@@ -62,7 +63,10 @@ func Named(name string) Option { return Option{name: name} }
 func InGroup(g *Group) Option { return Option{group: g} }
 
 // Offloaded makes a task a job that runs on p, or on a goroutine of its own if p is nil.
-func Offloaded(p *pool.Pool) Option { return Option{offload: true, pool: p} }
+// A joined job is one that the call op waits for.
+func Offloaded(op string, p *pool.Pool, joined bool) Option {
+	return Option{offload: op, pool: p, joined: joined}
+}
 
 // Merge returns o with what is set in more.
 func (o Option) Merge(more Option) Option {
@@ -72,8 +76,8 @@ func (o Option) Merge(more Option) Option {
 	if more.group != nil {
 		o.group = more.group
 	}
-	if more.offload {
-		o.offload, o.pool = true, more.pool
+	if more.offload != "" {
+		o.offload, o.pool, o.joined = more.offload, more.pool, more.joined
 	}
 	return o
 }
@@ -88,8 +92,8 @@ func (t *Task) Start(ctx context.Context, op string, body Body, origin uintptr, 
 	if o.name != "" {
 		t.notes = &notes{name: o.name}
 	}
-	if o.offload {
-		op = "threadpool.Submit"
+	if o.offload != "" {
+		op = o.offload
 	}
 	switch {
 	case l == nil:
@@ -100,9 +104,9 @@ func (t *Task) Start(ctx context.Context, op string, body Body, origin uintptr, 
 		return
 	case o.group != nil && !o.group.admits(t):
 		return
-	case o.offload && !t.becomeJob(op, body, o.pool):
+	case o.offload != "" && !t.becomeJob(body, o):
 		return
-	case !o.offload:
+	case o.offload == "":
 		t.body = body
 	}
 	if l.cfg.Debug || trace.IsEnabled() {
@@ -133,7 +137,8 @@ func (a *admission) Run() {
 	l.census.started++
 	t.id, t.live.Value = l.census.started, t
 	l.tasks.PushBack(&t.live)
-	if l.phase.Load() != open {
+	// A joined job is part of its caller, whose clean-up may need it under a Shield.
+	if l.phase.Load() != open && (t.kind != jobTask || !t.body.(*job).joined) {
 		l.cancelForClose(t)
 	}
 	switch t.kind {

@@ -14,8 +14,7 @@ type Limit struct {
 	fiber    *Fiber          // nil on a plain goroutine
 	outer    context.Context // the fiber's innermost scope before
 	deadline *scope.Deadline // nil off the loop
-	timer    loopimpl.Timer
-	cancel   func() // nil on the loop
+	cancel   func()          // nil on the loop
 }
 
 // EnterAfter opens a scope that expires in d.
@@ -25,7 +24,7 @@ func (m *Limit) EnterAfter(ctx context.Context, d time.Duration) context.Context
 		ctx, m.cancel = context.WithTimeout(ctx, d)
 		return ctx
 	}
-	return m.enter(l, l.tree.OpenDeadline(ctx, l.after(d), l.realClock), d <= 0)
+	return m.enter(l, l.tree.OpenDeadline(ctx, l.after(d), l.realClock), false, d <= 0)
 }
 
 // EnterAt opens a scope that expires at t.
@@ -38,7 +37,7 @@ func (m *Limit) EnterAt(ctx context.Context, t time.Time) context.Context {
 	at := l.Offset(t)
 	d := l.tree.OpenDeadline(ctx, at, l.realClock)
 	d.SetTime(t)
-	return m.enter(l, d, at <= l.Elapsed())
+	return m.enter(l, d, true, at <= l.Elapsed())
 }
 
 // find returns the loop whose clock counts: ctx's, or else the calling task's.
@@ -50,7 +49,7 @@ func (m *Limit) find(ctx context.Context) *Loop {
 	return l
 }
 
-func (m *Limit) enter(l *Loop, d *scope.Deadline, expired bool) context.Context {
+func (m *Limit) enter(l *Loop, d *scope.Deadline, exact, expired bool) context.Context {
 	if f := m.fiber; f != nil {
 		m.outer, f.ctx = f.ctx, &d.Scope
 	}
@@ -58,11 +57,34 @@ func (m *Limit) enter(l *Loop, d *scope.Deadline, expired bool) context.Context 
 		d.Scope.Cancel(scope.Expired)
 	}
 	if m.fiber.Loop() == l {
-		m.deadline, m.timer = d, l.StartTimer(d.At(), d)
+		m.deadline = d
+		m.fiber.armTimeout()
+		m.fiber.unarmed, m.fiber.quiet = d, false
+		if exact || !l.realClock {
+			m.fiber.armTimeout() // deadlines can be equal here, and then the order of their creation counts
+		}
 	} else {
 		m.cancel = l.enforceFromOutside(d)
 	}
 	return &d.Scope
+}
+
+// armTimeout starts the timer of the task's innermost Timeout. That can wait until the task is first suspended in it,
+// since no timer fires before then; a body that never is, as when its data is already there, spares the heap.
+func (f *Fiber) armTimeout() {
+	if d := f.unarmed; d != nil {
+		f.armed, f.unarmed = append(f.armed, f.loop.StartTimer(d.At(), d)), nil
+	}
+}
+
+func (f *Fiber) disarmTimeout() {
+	if f.unarmed != nil {
+		f.unarmed = nil
+		return
+	}
+	last := len(f.armed) - 1
+	f.loop.StopTimer(f.armed[last])
+	f.armed = f.armed[:last]
 }
 
 func (l *Loop) enforceFromOutside(d *scope.Deadline) (leave func()) {
@@ -90,7 +112,7 @@ func (m *Limit) Leave() {
 		m.cancel()
 		return
 	}
-	m.fiber.loop.StopTimer(m.timer)
+	m.fiber.disarmTimeout()
 	m.deadline.Scope.Exit().Run()
 }
 

@@ -156,7 +156,7 @@ func (w *Watch) count(in *input) bool {
 
 func (in *input) wake() bool {
 	if w := in.watch; w.count(in) && !w.waiter.Empty() {
-		if s := w.fiber.scope; s == nil || !s.Ended() {
+		if !(*parked)(w.fiber).cancelledFirst() {
 			w.reached = true
 			w.fiber.loop.soon(&w.waiter)
 		}

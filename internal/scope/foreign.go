@@ -95,8 +95,16 @@ func (k *link) poll() bool {
 // Poll ends the scopes under every foreign context that has ended, in a fixed order. A simulation calls it between
 // turns, because the goroutines of context.AfterFunc come in any order.
 func (t *Tree) Poll() {
-	var ended []*link
+	for ended := t.endedLinks(); len(ended) > 0; ended = t.endedLinks() { // one may end another that is under it
+		for _, k := range ended {
+			k.poll()
+		}
+	}
+}
+
+func (t *Tree) endedLinks() (ended []*link) {
 	t.mu.Lock()
+	defer t.mu.Unlock()
 	for k := range t.links.All() {
 		select {
 		case <-k.done:
@@ -104,10 +112,7 @@ func (t *Tree) Poll() {
 		default:
 		}
 	}
-	t.mu.Unlock()
-	for _, k := range ended {
-		k.poll()
-	}
+	return ended
 }
 
 // AwaitsRealDeadline reports whether a live scope is under a foreign context that has a deadline.

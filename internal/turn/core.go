@@ -27,7 +27,8 @@ type Core struct {
 	left   int // how many callbacks at the front of ready belong to this turn
 	timers timerheap.Heap[*Timer]
 	spare  []*Timer
-	posts  []Callback
+	posted deque.Deque[Callback] // the posts that are in ready, where a nextPost stands for each
+	batch  []Callback
 }
 
 // CallSoon appends cb to the ready deque.
@@ -38,14 +39,27 @@ func (c *Core) Ready() int { return c.ready.Len() }
 
 // CollectPosts moves what other goroutines have posted to the ready deque.
 func (c *Core) CollectPosts() {
-	if !c.Inbox.Pending() {
-		return
+	if c.Inbox.Pending() {
+		c.collectPosts()
 	}
-	c.posts = c.Inbox.take(c.posts)
-	for _, cb := range c.posts {
-		c.ready.PushBack(cb)
+}
+
+func (c *Core) collectPosts() {
+	c.batch = c.Inbox.take(c.batch)
+	for _, cb := range c.batch {
+		c.posted.PushBack(cb)
+		c.ready.PushBack((*nextPost)(c))
 	}
-	c.posts = Recycle(c.posts)
+	c.batch = Recycle(c.batch)
+}
+
+// nextPost keeps posts apart from other callbacks, since Close runs those and drops these.
+type nextPost Core
+
+func (c *nextPost) Run() {
+	cb := c.posted.PopFront()
+	c.posted.Trim()
+	cb.Run()
 }
 
 // RunReady runs the callbacks that are ready now, but none that they add.
@@ -54,6 +68,18 @@ func (c *Core) RunReady() {
 		c.Take().Run()
 	}
 	c.ready.Trim()
+}
+
+// StartQuietTurn begins the next turn in place, from the last callback of this one, if that turn has nothing to poll and
+// nothing to wait for. It reports whether it did.
+func (c *Core) StartQuietTurn() bool {
+	if c.ready.Len() == 0 || c.Inbox.Pending() || c.Descriptors() > 0 {
+		return false
+	}
+	c.ready.Trim()
+	c.CollectTimers()
+	c.left = c.ready.Len()
+	return true
 }
 
 // Peek returns the callback that this turn runs next, or nil if the running one is its last.
@@ -73,7 +99,10 @@ func (c *Core) Take() Callback {
 // Close runs the posts that were accepted, refuses further ones, and drops all other work.
 func (c *Core) Close() {
 	for _, cb := range c.Inbox.close() {
-		cb.Run()
+		c.posted.PushBack(cb)
+	}
+	for c.posted.Len() > 0 {
+		(*nextPost)(c).Run()
 	}
 	for c.timers.Len() > 0 {
 		entry, _ := c.timers.Min()

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asynctest"
+	"github.com/aio/aio/async/stream"
+	"github.com/aio/aio/loopimpl/sim"
+)
+
+var runs = flag.Int("runs", 200, "how many seeds the cluster is explored for")
+
+func TestElection(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "election")
+}
+
+// weather puts a cluster through five seconds of faults, and then expects it to recover.
+func weather(forgetVote bool) func(context.Context) error {
+	return func(ctx context.Context) error {
+		c := startCluster(ctx, forgetVote)
+		if err := c.disturb(ctx, 5*time.Second); err != nil {
+			return err
+		}
+		c.heal()
+		if err := async.Sleep(ctx, 3*time.Second); err != nil {
+			return err
+		}
+		return c.settled()
+	}
+}
+
+// verdict is a test that keeps its failure.
+type verdict struct{ failure string }
+
+func (*verdict) Helper()                             {}
+func (*verdict) Logf(string, ...any)                 {}
+func (v *verdict) Failed() bool                      { return v.failure != "" }
+func (v *verdict) Fatalf(format string, args ...any) { v.failure = fmt.Sprintf(format, args...) }
+
+var _ = Describe("Five nodes", func() {
+	It("have at most one leader a term under partitions, crashes and delays, and agree on one afterwards", func() {
+		asynctest.Explore(GinkgoT(), *runs, weather(*forgetVote))
+	})
+
+	It("are caught with two leaders in a term if they forget their votes", func() {
+		GinkgoT().Setenv("AIO_SEED", "")
+		var v verdict
+		asynctest.Explore(&v, 200, weather(true))
+		Expect(v.failure).To(MatchRegexp(`term \d+ has two leaders`))
+		Expect(v.failure).To(MatchRegexp(`AIO_SEED=\d+`))
+	})
+
+	It("keep their leader while nothing goes wrong", func() {
+		asynctest.Explore(GinkgoT(), 10, func(ctx context.Context) error {
+			c := startCluster(ctx, false)
+			Expect(async.Sleep(ctx, 2*time.Second)).To(Succeed())
+			term := c.latest
+			Expect(async.Sleep(ctx, 10*time.Second)).To(Succeed())
+			Expect(c.latest).To(Equal(term))
+			return c.settled()
+		})
+	})
+
+	It("elect on the majority's side of a partition, and never on the other", func() {
+		asynctest.Explore(GinkgoT(), 10, func(ctx context.Context) error {
+			c := startCluster(ctx, false)
+			Expect(async.Sleep(ctx, 2*time.Second)).To(Succeed())
+			before, old := c.latest, c.leaders[c.latest]
+			minority := func(id int) bool { return id == old || id == (old+1)%clusterSize }
+			c.connect(5*time.Millisecond, func(from, to int) bool { return minority(from) != minority(to) })
+			Expect(c.restart(ctx, old)).To(Succeed())
+			Expect(async.Sleep(ctx, 3*time.Second)).To(Succeed())
+			Expect(c.latest).To(BeNumerically(">", before))
+			for term, id := range c.leaders {
+				Expect(term > before && minority(id)).To(BeFalse(), "node %d leads term %d", id, term)
+			}
+			return c.violation
+		})
+	})
+
+	It("report a frame from no known node, and carry on", func() {
+		var reports []error
+		Expect(async.Run(context.Background(), func(ctx context.Context) error {
+			c := startCluster(ctx, false)
+			Expect(async.Sleep(ctx, time.Second)).To(Succeed())
+			conn, err := stream.Dial(ctx, "tcp", "node-0:7000")
+			Expect(err).NotTo(HaveOccurred())
+			Expect(conn.Write([]byte{1, clusterSize, 9: 99})).To(Equal(10))
+			Expect(async.Sleep(ctx, time.Second)).To(Succeed())
+			Expect(c.latest).To(BeNumerically("<", 99))
+			return c.settled()
+		}, async.WithLoop(sim.New()), async.WithErrorHandler(func(err error) { reports = append(reports, err) }))).To(Succeed())
+		Expect(reports).To(ConsistOf(MatchError(ContainSubstring("not a message from a peer"))))
+	})
+})
+
+// BenchmarkElection reports the simulated seconds that pass in a real one, under Explore.
+func BenchmarkElection(b *testing.B) {
+	const span = time.Minute
+	measure := func(name string, live func(context.Context, *cluster) error) {
+		b.Run(name, func(b *testing.B) {
+			asynctest.Explore(b, b.N, func(ctx context.Context) error { return live(ctx, startCluster(ctx, false)) })
+			b.ReportMetric(float64(b.N)*span.Seconds()/b.Elapsed().Seconds(), "sim-s/s")
+		})
+	}
+	measure("calm", func(ctx context.Context, _ *cluster) error { return async.Sleep(ctx, span) })
+	measure("faults", func(ctx context.Context, c *cluster) error { return c.disturb(ctx, span) })
+}

@@ -28,6 +28,8 @@ type watchdog struct {
 	timer   *time.Timer
 	asked   time.Time
 	stopped bool
+
+	surveys surveys // the other way in which a loop is watched from outside
 }
 
 func (w *watchdog) init(l *Loop) {
@@ -86,11 +88,22 @@ func (w *watchdog) tick() {
 }
 
 func (w *watchdog) report(f *Fiber) {
+	const cure = "move blocking work to async.ToThread or async.ToGoroutine"
 	who := "a callback"
 	if t := f.Task(); t != nil {
 		who = "task " + t.Label()
 	}
 	w.stalls.Add(1)
-	w.loop.handle(fmt.Errorf("%w: %s has held it for more than %v; move blocking work to async.ToThread or async.ToGoroutine\n\n%s",
-		ErrStalled, who, w.loop.cfg.StallLimit, TakeStacks().Of(f)))
+	w.loop.handle(fmt.Errorf("%w: %s has held it for more than %v; %s\n\n%s",
+		ErrStalled, who, w.loop.cfg.StallLimit, cure, w.stalledStack(f)))
+}
+
+// stalledStack returns f's stack, unless the loop has moved on and it would blame an innocent line.
+func (w *watchdog) stalledStack(f *Fiber) []byte {
+	if w.state.Load() == asleep {
+		if stack := f.stack(); len(stack) > 0 {
+			return stack
+		}
+	}
+	return []byte("(no stack: the step ended before it could be collected)")
 }

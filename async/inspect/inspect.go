@@ -1,0 +1,79 @@
+// Package inspect shows what a loop is doing: its tasks as a tree, its counters, and both over HTTP.
+//
+// Any goroutine may call it, on a loop that is running, stalled, stopped or closed. A loop that nobody inspects pays
+// nothing for it.
+package inspect
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/internal/sched"
+)
+
+// Counts is a loop's counters. Turns and Stalls only ever rise. Ready, Timers and Descriptors are zero on a
+// loopimpl.Loop that neither is nor wraps one of aio's own.
+type Counts struct {
+	Tasks       int    `json:"tasks"`       // started and not done, offloaded jobs included
+	Ready       int    `json:"ready"`       // steps and callbacks that wait for their turn
+	Timers      int    `json:"timers"`      // sleeps, timeouts, deadlines and delayed callbacks
+	Descriptors int    `json:"descriptors"` // those that the selector watches
+	PoolQueue   int    `json:"poolQueue"`   // jobs that wait for a worker of the loop's thread pool
+	Turns       uint64 `json:"turns"`       // since the loop was made
+	Stalls      uint64 `json:"stalls"`      // those that the watchdog has reported
+
+	// Partial is set if the loop did not answer in 100 ms. PoolQueue and Stalls are current even then. The others are
+	// those of its last answer, or zero if it has never been asked.
+	Partial bool `json:"partial"`
+}
+
+// Counters returns l's counters, which the loop reads between two steps. It blocks its goroutine until then, for about
+// 100 ms at most; on l itself it returns at once. It panics if l is nil.
+func Counters(l *async.Loop) Counts {
+	if l == nil {
+		panic(nilLoop("inspect.Counters"))
+	}
+	return countsOf((*sched.Loop)(l).Count())
+}
+
+func countsOf(s *sched.Survey) Counts {
+	c := s.Counts
+	return Counts{
+		Tasks: c.Tasks, Ready: c.Ready, Timers: c.Timers, Descriptors: c.Descriptors, PoolQueue: c.PoolQueue,
+		Turns: c.Turns, Stalls: c.Stalls, Partial: s.Partial,
+	}
+}
+
+// Snapshot returns l's tasks as they are between two steps. If the loop has not answered in 100 ms, the tree is
+// Partial and holds only what is running, with its stack; collecting that stops the world.
+//
+// On l itself it returns at once, and a task of another loop is suspended meanwhile. If ctx ends first, Snapshot
+// returns its error.
+func Snapshot(ctx context.Context, l *async.Loop) (*Tree, error) {
+	return snapshot(ctx, "inspect.Snapshot", l, sched.WithTasks)
+}
+
+// SnapshotWithStacks is Snapshot, with the stack of every task that has started. It stops the world for a time that
+// grows with the number of goroutines in the process. Past 250,000 of them each stack is a note that says so.
+func SnapshotWithStacks(ctx context.Context, l *async.Loop) (*Tree, error) {
+	return snapshot(ctx, "inspect.SnapshotWithStacks", l, sched.WithStacks)
+}
+
+func snapshot(ctx context.Context, op string, l *async.Loop, detail sched.Detail) (*Tree, error) {
+	switch {
+	case l == nil:
+		return nil, nilLoop(op)
+	case ctx == nil:
+		return nil, sched.NilContext(op)
+	}
+	s, err := (*sched.Loop)(l).Survey(ctx, op, detail)
+	if err != nil {
+		return nil, err
+	}
+	return newTree(s, detail), nil
+}
+
+func nilLoop(op string) error {
+	return fmt.Errorf("%s: the loop is nil; pass one from async.NewLoop, or async.RunningLoop of a task's ctx", op)
+}

@@ -2,8 +2,10 @@ package stream
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/netip"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -15,6 +17,8 @@ import (
 var (
 	streamNetworks = []string{"tcp", "tcp4", "tcp6", "unix"}
 	packetNetworks = []string{"udp", "udp4", "udp6", "unixgram"}
+
+	errNoAddress = errors.New("missing address")
 )
 
 // resolve returns the addresses that address stands for, at least one, in the resolver's order.
@@ -62,6 +66,8 @@ func resolveHost(ctx context.Context, l *sched.Loop, n netcap.Network, family, h
 	switch literal, notLiteral := netip.ParseAddr(host); {
 	case host == "":
 		return []netip.Addr{{}}, nil
+	case literal.WithZone("") == netip.IPv6Unspecified(): // as in package net, for a host whose IPv6 only half works
+		ips = append(ips, literal, netip.IPv4Unspecified())
 	case notLiteral == nil:
 		ips = append(ips, literal)
 	case l.Simulator() != nil:
@@ -82,6 +88,11 @@ func resolveHost(ctx context.Context, l *sched.Loop, n netcap.Network, family, h
 		return nil, &net.AddrError{Err: "no suitable address found", Addr: host}
 	}
 	return suitable, nil
+}
+
+func isNil(addr net.Addr) bool {
+	v := reflect.ValueOf(addr)
+	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
 }
 
 func ipOf(addr net.Addr) net.IP {

@@ -38,7 +38,7 @@ func Dial(ctx context.Context, network, address string, opts ...DialOption) (*Co
 	}
 	d := &dialer{network: network}
 	for _, o := range opts {
-		if o.local != nil {
+		if !isNil(o.local) {
 			d.local = o.local
 		}
 	}
@@ -80,6 +80,9 @@ func (d *dialer) dial(ctx context.Context, f *sched.Fiber, address string) (netc
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	if address == "" && slices.Contains(streamNetworks, d.network) {
+		return nil, errNoAddress
+	}
 	n, err := netio.NetworkOf(f.Loop(), opDial)
 	if err != nil {
 		return nil, err
@@ -105,21 +108,18 @@ func (d *dialer) dial(ctx context.Context, f *sched.Fiber, address string) (netc
 func (d *dialer) race(ctx context.Context, f *sched.Fiber, n netcap.Network, addrs []net.Addr) (netcap.Conn, error) {
 	l := f.Loop()
 	for next := l.Elapsed(); ; {
-		if now := l.Elapsed(); len(addrs) > 0 && now >= next {
-			d.attempts = append(d.attempts, attempt{n.Dial(ctx, d.network, d.local, addrs[0], &d.changed), addrs[0]})
-			addrs, next = addrs[1:], now+attemptDelay
-		}
 		under := len(d.attempts)
 		if conn := d.collect(); conn != nil {
 			return conn, nil
 		}
-		switch failed := len(d.attempts) < under; {
+		switch now, failed := l.Elapsed(), len(d.attempts) < under; {
 		case len(addrs) == 0 && len(d.attempts) == 0:
 			return nil, d.failure
 		case len(addrs) == 0:
 			next = turn.Never
-		case failed:
-			next = l.Elapsed()
+		case failed || now >= next:
+			d.attempts = append(d.attempts, attempt{n.Dial(ctx, d.network, d.local, addrs[0], &d.changed), addrs[0]})
+			addrs, next = addrs[1:], now+attemptDelay
 			continue
 		}
 		timer := l.StartTimer(next, &d.changed)

@@ -2,9 +2,7 @@ package stream
 
 import (
 	"context"
-	"errors"
 	"net"
-	"reflect"
 	"slices"
 	"time"
 
@@ -43,12 +41,10 @@ func (c *PacketConn) ReadFrom(p []byte) (int, net.Addr, error) {
 	return n, from, c.wrap("read", nil, err)
 }
 
-var errNoAddress = errors.New("missing address")
-
 // WriteTo sends p as one datagram to a *net.UDPAddr or a *net.UnixAddr. If the task's innermost scope ends first, WriteTo
 // fails with that error and has sent nothing.
 func (c *PacketConn) WriteTo(p []byte, to net.Addr) (int, error) {
-	if v := reflect.ValueOf(to); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+	if isNil(to) {
 		return 0, c.wrap("write", nil, errNoAddress)
 	}
 	if err := c.conn.WriteTo("stream.PacketConn.WriteTo", p, to); err != nil {

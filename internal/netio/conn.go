@@ -62,8 +62,9 @@ func (c *Conn) Write(op string, p []byte) (written int, _ error) {
 		if written += n; !pending(err) {
 			return written, err
 		}
-		if late, err := c.waitToWrite(f, op); err != nil {
-			return written + late, err
+		late, err := c.waitToWrite(f, op)
+		if written += late; err != nil && written < len(p) {
+			return written, err
 		}
 	}
 	return written, nil
@@ -82,6 +83,7 @@ func (c *Conn) fromOutside(f *sched.Fiber, op string, p []byte, call func(*Conn,
 func (c *Conn) CloseWrite(op string) (err error) {
 	c.loop.VisitAndWait(op, func() {
 		if err = net.ErrClosed; !c.closed.Load() && !c.loop.IsClosed() {
+			c.abortWrite() // it tries again and fails: on a Unix socket, the system would never wake it
 			err = c.stream.CloseWrite()
 			c.write.ready.WakeAll()
 		}

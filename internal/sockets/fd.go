@@ -30,6 +30,10 @@ type descriptor struct {
 // detach takes the descriptor of one of Go's files away from Go's poller, and closes the file.
 func detach(file io.Closer) (fd int, err error) {
 	defer file.Close()
+	return duplicate(file)
+}
+
+func duplicate(file io.Closer) (fd int, err error) {
 	raw, err := file.(syscall.Conn).SyscallConn()
 	if err != nil {
 		return -1, cause(err)

@@ -5,19 +5,20 @@ package sockets
 import (
 	"net"
 	"strconv"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 )
 
+// Addresses go through package syscall: on Linux, x/sys spends a getsockopt on each one that it decodes.
+
 // toAddr converts sa to the type of like.
-func toAddr(sa unix.Sockaddr, like net.Addr) net.Addr {
+func toAddr(sa syscall.Sockaddr, like net.Addr) net.Addr {
 	var udp net.UDPAddr
 	switch sa := sa.(type) {
-	case *unix.SockaddrInet4:
+	case *syscall.SockaddrInet4:
 		udp.IP, udp.Port = sa.Addr[:], sa.Port
-	case *unix.SockaddrInet6:
+	case *syscall.SockaddrInet6:
 		udp.IP, udp.Port, udp.Zone = sa.Addr[:], sa.Port, zoneName(int(sa.ZoneId))
-	case *unix.SockaddrUnix:
+	case *syscall.SockaddrUnix:
 		return &net.UnixAddr{Name: sa.Name, Net: like.Network()}
 	default:
 		return nil
@@ -29,31 +30,33 @@ func toAddr(sa unix.Sockaddr, like net.Addr) net.Addr {
 }
 
 // toSockaddr converts a datagram's destination to the family of like.
-func toSockaddr(to net.Addr, like unix.Sockaddr) (unix.Sockaddr, error) {
+func toSockaddr(to net.Addr, like syscall.Sockaddr) (syscall.Sockaddr, error) {
 	udp, isUDP := to.(*net.UDPAddr)
 	switch like.(type) {
-	case *unix.SockaddrInet4:
+	case *syscall.SockaddrInet4:
 		if isUDP {
-			sa := &unix.SockaddrInet4{Port: udp.Port}
+			sa := &syscall.SockaddrInet4{Port: udp.Port}
 			if copy(sa.Addr[:], udp.IP.To4()) == 0 && len(udp.IP) > 0 {
 				return nil, &net.AddrError{Err: "non-IPv4 address", Addr: udp.IP.String()}
 			}
 			return sa, nil
 		}
-	case *unix.SockaddrInet6:
+	case *syscall.SockaddrInet6:
 		if isUDP {
-			sa := &unix.SockaddrInet6{Port: udp.Port, ZoneId: uint32(zoneIndex(udp.Zone))}
-			if !udp.IP.IsUnspecified() {
-				copy(sa.Addr[:], udp.IP.To16())
+			sa := &syscall.SockaddrInet6{Port: udp.Port, ZoneId: uint32(zoneIndex(udp.Zone))}
+			if !udp.IP.IsUnspecified() && copy(sa.Addr[:], udp.IP.To16()) == 0 && len(udp.IP) > 0 {
+				return nil, &net.AddrError{Err: "non-IPv6 address", Addr: udp.IP.String()}
 			}
 			return sa, nil
 		}
 	default:
-		if path, ok := to.(*net.UnixAddr); ok {
-			return &unix.SockaddrUnix{Name: path.Name}, nil
+		if path, ok := to.(*net.UnixAddr); ok && path.Net != "unixgram" {
+			return nil, syscall.EAFNOSUPPORT
+		} else if ok {
+			return &syscall.SockaddrUnix{Name: path.Name}, nil
 		}
 	}
-	return nil, unix.EINVAL
+	return nil, syscall.EINVAL
 }
 
 func zoneName(index int) string {

@@ -22,13 +22,17 @@ type conn struct {
 	tcp, pipe bool
 }
 
+// adoptConn takes over inner, unless it fails.
 func (n *Network) adoptConn(inner net.Conn) (netcap.Conn, error) {
-	local, remote := inner.LocalAddr(), inner.RemoteAddr()
-	fd, err := detach(inner)
+	fd, err := duplicate(inner)
 	if err != nil {
 		return nil, err
 	}
-	return n.newConn(fd, local, remote)
+	c, err := n.newConn(fd, inner.LocalAddr(), inner.RemoteAddr())
+	if err == nil {
+		_ = inner.Close()
+	}
+	return c, err
 }
 
 // AdoptPipe implements netcap.Pipes.
@@ -91,5 +95,6 @@ func (c *conn) Write(p []byte) (written int, _ error) {
 func (c *conn) AbortWrite() int { return 0 }
 
 func (c *conn) CloseWrite() error {
+	c.ready |= selector.Write // a write now fails instead of blocking, of which a Unix socket gives no notice
 	return os.NewSyscallError("shutdown", unix.Shutdown(c.fd, unix.SHUT_WR))
 }

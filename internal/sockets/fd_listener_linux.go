@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -55,12 +56,12 @@ func (n *Network) adoptListener(inner net.Listener) (netcap.Listener, error) {
 
 func (l *listener) Accept() (netcap.Conn, error) {
 	for l.ready&selector.Read != 0 {
-		fd, peer, err := unix.Accept4(l.fd, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
+		fd, peer, err := syscall.Accept4(l.fd, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
 		switch err { //nolint:errorlint // A bare errno.
 		case nil:
 			return l.network.newConn(fd, l.localOf(fd), toAddr(peer, l.local))
 		case unix.ECONNABORTED, unix.ENETDOWN, unix.EPROTO, unix.ENOPROTOOPT, unix.EHOSTDOWN, unix.ENONET,
-			unix.EHOSTUNREACH, unix.ENETUNREACH:
+			unix.EHOSTUNREACH, unix.EOPNOTSUPP, unix.ENETUNREACH:
 			continue // accept(2): the fault of that one connection
 		}
 		if err = l.failure("accept4", selector.Read, err); err != nil {
@@ -72,7 +73,7 @@ func (l *listener) Accept() (netcap.Conn, error) {
 
 func (l *listener) localOf(fd int) net.Addr {
 	if tcp, ok := l.local.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
-		if name, err := unix.Getsockname(fd); err == nil {
+		if name, err := syscall.Getsockname(fd); err == nil {
 			return toAddr(name, l.local)
 		}
 	}

@@ -6,8 +6,7 @@ import (
 	"errors"
 	"net"
 	"os"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/aio/aio/internal/netcap"
 	"github.com/aio/aio/internal/selector"
@@ -15,7 +14,7 @@ import (
 
 type packetConn struct {
 	descriptor
-	bound unix.Sockaddr // tells the socket's family
+	bound syscall.Sockaddr // tells the socket's family
 }
 
 func (n *Network) adoptPacketConn(inner net.PacketConn) (netcap.PacketConn, error) {
@@ -27,7 +26,7 @@ func (n *Network) adoptPacketConn(inner net.PacketConn) (netcap.PacketConn, erro
 	if err != nil {
 		return nil, err
 	}
-	if c.bound, err = unix.Getsockname(fd); err != nil {
+	if c.bound, err = syscall.Getsockname(fd); err != nil {
 		return nil, errors.Join(os.NewSyscallError("getsockname", err), c.Close())
 	}
 	return c, nil
@@ -35,7 +34,7 @@ func (n *Network) adoptPacketConn(inner net.PacketConn) (netcap.PacketConn, erro
 
 func (c *packetConn) ReadFrom(p []byte) (int, net.Addr, error) {
 	for c.ready&selector.Read != 0 {
-		n, from, err := unix.Recvfrom(c.fd, p, 0)
+		n, from, err := syscall.Recvfrom(c.fd, p, 0)
 		if err == nil {
 			return n, toAddr(from, c.local), nil
 		} else if err = c.failure("recvfrom", selector.Read, err); err != nil {
@@ -49,7 +48,7 @@ func (c *packetConn) ReadFrom(p []byte) (int, net.Addr, error) {
 func (c *packetConn) WriteTo(p []byte, to net.Addr) error {
 	address, err := toSockaddr(to, c.bound)
 	for err == nil {
-		if err = unix.Sendto(c.fd, p, 0, address); err == nil {
+		if err = syscall.Sendto(c.fd, p, 0, address); err == nil {
 			return nil
 		}
 		err = c.failure("sendto", selector.Write, err)

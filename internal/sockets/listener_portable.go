@@ -14,7 +14,7 @@ type listener struct {
 	tracked
 	inner  net.Listener
 	accept call
-	conn   net.Conn
+	conn   net.Conn // accepted, and not yet handed out
 	err    error
 }
 
@@ -27,15 +27,19 @@ func (n *Network) adoptListener(inner net.Listener) (netcap.Listener, error) {
 func (l *listener) Observe(readable, _ turn.Callback) { l.accept.notify = readable }
 
 func (l *listener) Accept() (netcap.Conn, error) {
-	if !l.accept.started() {
+	if !l.accept.started() && l.conn == nil {
 		l.accept.start(l.network, func() { l.conn, l.err = l.inner.Accept() })
 	}
-	if !l.accept.collect() {
+	if l.accept.started() && !l.accept.collect() {
 		return nil, netcap.ErrPending
 	} else if l.err != nil {
 		return nil, cause(l.err)
 	}
-	return l.network.adoptConn(l.conn)
+	c, err := l.network.adoptConn(l.conn)
+	if err == nil { // otherwise descriptors have run out, and the client waits for the next call as it would in the backlog
+		l.conn = nil
+	}
+	return c, err
 }
 
 func (l *listener) Close() error {
@@ -43,7 +47,7 @@ func (l *listener) Close() error {
 		return nil
 	}
 	err := l.inner.Close()
-	if l.accept.join() && l.err == nil {
+	if l.accept.join(); l.conn != nil {
 		_ = l.conn.Close()
 	}
 	return cause(err)

@@ -115,7 +115,11 @@ func (d *dialing) Result() (netcap.Conn, error) {
 	if d.cancel(); d.err != nil {
 		return nil, cause(d.err)
 	}
-	return d.network.adoptConn(d.conn)
+	c, err := d.network.adoptConn(d.conn)
+	if err != nil {
+		_ = d.conn.Close()
+	}
+	return c, err
 }
 
 func (d *dialing) Abort() {

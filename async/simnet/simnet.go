@@ -73,21 +73,40 @@ func (h *Host) Spawn(fn func(context.Context) error) *task.Task[struct{}] {
 }
 
 // Crash resets h's connections and frees its ports, and then cancels its tasks, detached ones too. It does not wait for
-// them: they run their defers, but can send nothing and open no socket. A peer gets what was already written and then
-// the reset, as the link allows.
+// them: they run their defers, but can send nothing and open no socket, and what they start meanwhile is cancelled once
+// they have ended. A peer gets what was already written and then the reset, as the link allows.
 func (h *Host) Crash() {
 	h.mustHold("simnet.Host.Crash")
 	life := h.wire.Life()
 	h.wire.Crash()
+	h.cancelTasks(life)
+}
+
+func (h *Host) cancelTasks(life *simwire.Life) {
 	var doomed []*sched.Task
 	for t := range h.loop.Tasks() {
-		if simwire.LifeOf(t.Context()) == life {
+		if simwire.LifeOf(t.Context()) == life && !t.Cell().IsDone() { // closing may have given up on it
 			doomed = append(doomed, t)
 		}
 	}
 	for _, t := range doomed {
 		t.Cancel()
 	}
+	if len(doomed) > 0 {
+		// A cancelled task still runs, and may start a detached one, which must not live on beside the restart.
+		afterAll(doomed, func() { h.cancelTasks(life) })
+	}
+}
+
+// afterAll calls fn once tasks are done. It reads none of their errors.
+func afterAll(tasks []*sched.Task, fn func()) {
+	for i, t := range tasks {
+		if !t.Cell().IsDone() {
+			t.Cell().OnDone(func() { afterAll(tasks[i+1:], fn) })
+			return
+		}
+	}
+	fn()
 }
 
 // SetLink sets the direction from h to another host, or to itself, for open connections too. What is already on its way

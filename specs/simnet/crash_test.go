@@ -80,6 +80,31 @@ var _ = Describe("Crash", func() {
 		})
 	})
 
+	It("cancels a detached task that a dying one starts", func() {
+		everySeed(func(ctx context.Context) {
+			h := simnet.NewHost(ctx, "a")
+			var late *async.Task[struct{}]
+			h.Spawn(func(ctx context.Context) error {
+				defer func() { late = async.Spawn(context.WithoutCancel(ctx), forever) }()
+				return forever(ctx)
+			})
+			h.Crash()
+			Expect(async.Sleep(ctx, ms)).To(Succeed())
+			Expect(late.Cancelled()).To(BeTrue())
+		})
+	})
+
+	It("does not hide the real error of a dying task", func() {
+		var reports harness.Reports
+		harness.Sim(func(ctx context.Context) {
+			h := simnet.NewHost(ctx, "a")
+			h.Spawn(func(context.Context) error { return io.ErrShortWrite })
+			h.Crash()
+			Expect(async.Sleep(ctx, ms)).To(Succeed())
+		}, async.WithErrorHandler(reports.Add))
+		Expect(reports.All()).To(ConsistOf(MatchError(io.ErrShortWrite)))
+	})
+
 	It("ends a task that waits on a socket as cancelled, not as failed", func() {
 		everySeed(func(ctx context.Context) {
 			p := newPair(ctx)

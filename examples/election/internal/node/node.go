@@ -8,6 +8,7 @@ package node
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/aio/aio/async"
@@ -67,7 +68,7 @@ func Run(ctx context.Context, l *stream.Listener, cfg Config) error {
 		for id, address := range cfg.Cluster {
 			if id != cfg.ID {
 				n.peers[id] = newPeer(ctx, address)
-				g.Spawn(n.peers[id].run)
+				g.Spawn(n.peers[id].run, async.Named(fmt.Sprintf("node-%d to node-%d", cfg.ID, id)))
 			}
 		}
 		g.Spawn(func(ctx context.Context) error { return stream.Serve(ctx, l, n.listen) })

@@ -35,7 +35,7 @@ func Submit[T any](ctx context.Context, p *Pool, fn func(context.Context) (T, er
 	if l := sched.Of(ctx); p == nil && l != nil {
 		workers = l.Pool()
 	}
-	return task.Go(ctx, fn, task.Option(sched.Offloaded("threadpool.Submit", workers, false)))
+	return task.Go(ctx, fn, task.Option(sched.Offloaded("threadpool.Submit", workers)))
 }
 
 // ToThread runs CPU work on the loop's pool, which has GOMAXPROCS workers by default, and returns its result.
@@ -69,7 +69,22 @@ func offload[T any](ctx context.Context, op string, pooled bool, fn func(context
 	if pooled {
 		workers = l.Pool()
 	}
-	t := task.Go(ctx, fn, task.Option(sched.Offloaded(op, workers, true)))
+	if f.Loop() == l {
+		c := &call[T]{fn: fn}
+		err := f.Offload(ctx, op, workers, c)
+		return c.value, err
+	}
+	t := task.Go(ctx, fn, task.Option(sched.Offloaded(op, workers)))
 	sched.CellOf(t).Join(f, op)
 	return t.Result()
+}
+
+type call[T any] struct {
+	fn    func(context.Context) (T, error)
+	value T
+}
+
+func (c *call[T]) Call(ctx context.Context) (err error) {
+	c.value, err = c.fn(ctx)
+	return err
 }

@@ -6,6 +6,7 @@ package pool
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/aio/aio/internal/goid"
 	"github.com/aio/aio/internal/list"
@@ -19,12 +20,13 @@ type Ticket = list.Node[Work]
 
 // Pool is a first-in, first-out queue of work with a limit on how much of it runs at once.
 type Pool struct {
-	mu     sync.Mutex
-	limit  int
-	busy   int // workers, less those that have lent their place
-	queue  list.List[Work]
-	queued int
-	closed bool
+	mu      sync.Mutex
+	limit   int
+	busy    int // workers, less those that have lent their place
+	queue   list.List[Work]
+	queued  int
+	resting []*worker
+	closed  atomic.Bool
 }
 
 // New returns a pool of at most limit workers.
@@ -36,7 +38,7 @@ func (p *Pool) Submit(t *Ticket) {
 	defer p.mu.Unlock()
 	if p.busy < p.limit {
 		p.busy++
-		go p.work(t.Value)
+		p.startWorker(t.Value)
 		return
 	}
 	p.queue.PushBack(t)
@@ -63,36 +65,32 @@ func (p *Pool) Queued() int {
 }
 
 // Close makes Closed report true. What has been submitted still runs.
-func (p *Pool) Close() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.closed = true
-}
+func (p *Pool) Close() { p.closed.Store(true) }
 
 // Closed reports whether Close has been called.
-func (p *Pool) Closed() bool {
+func (p *Pool) Closed() bool { return p.closed.Load() }
+
+// next returns more work for w, or retires it and returns nil.
+func (p *Pool) next(w *worker) Work {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.closed
+	work := p.takeOrVacate()
+	if work == nil {
+		p.resting = append(p.resting, w)
+	}
+	return work
 }
 
-func (p *Pool) work(w Work) {
-	self := enrol(p)
-	defer func() {
-		self.leave()
-		if w != nil {
-			p.handOver()
-		}
-	}()
-	for ; w != nil; w = p.next() {
-		w.Work()
+// handOver gives the calling worker's place to a new one.
+func (p *Pool) handOver() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if work := p.takeOrVacate(); work != nil {
+		p.startWorker(work)
 	}
 }
 
-// next returns more work for a worker, or gives up its place and returns nil.
-func (p *Pool) next() Work {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+func (p *Pool) takeOrVacate() Work {
 	t := p.queue.Front()
 	if t == nil || p.busy > p.limit {
 		p.busy--
@@ -103,23 +101,19 @@ func (p *Pool) next() Work {
 	return t.Value
 }
 
-// handOver gives the calling worker's place to a new one.
-func (p *Pool) handOver() {
-	if w := p.next(); w != nil {
-		go p.work(w)
-	}
-}
-
 // Lend lets other work run in the caller's place, if the caller is a worker, until it calls reclaim. A worker that
 // waits for the loop must do so: what it waits for may need this very pool. Reclaim does not wait, so the pool may run
 // over its limit until a worker finishes.
 func Lend() (reclaim func()) {
-	p := poolOf(goid.Get())
-	if p == nil {
+	w := workerOf(goid.Get())
+	if w == nil {
 		return func() {}
 	}
+	p := w.pool
+	w.leave()
 	p.handOver()
 	return func() {
+		w.enrol()
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.busy++

@@ -29,6 +29,8 @@ type Fiber struct {
 	op     string // the call that it is suspended in
 	site   *Site  // and where, under Debug
 
+	job *job // for Offload
+
 	// The timers of the Timeouts that the task is in; see timeout.go.
 	unarmed *scope.Deadline
 	armed   []loopimpl.Timer

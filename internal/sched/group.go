@@ -78,7 +78,7 @@ func (g *Group) join(f *Fiber, op string) {
 		f.ParkUntilWoken(&g.empty, op)
 	}
 	g.over = true
-	g.scope.Exit().Run()
+	g.scope.Exit()
 }
 
 // memberFailure is the cause that a failure gives its group's ctx. It is not the error itself, or a second member that

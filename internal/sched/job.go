@@ -14,18 +14,18 @@ import (
 	"github.com/aio/aio/loopimpl"
 )
 
-// job is the body of a task that runs off the loop. It is a task in every other way: closing cancels it and waits for
-// it, and reports list it.
+// job is a body that runs off the loop. Some live task always answers for it, which is how closing cancels it and waits
+// for it: either the job is a task's whole body, or a task is suspended in Fiber.Offload.
 type job struct {
 	task   *Task
+	caller *Fiber // nil if the job is task's body
+	scope  *scope.Scope
 	body   Body
 	pool   *pool.Pool // nil for a goroutine of its own
 	ticket pool.Ticket
 	watch  list.Node[scope.Watcher]
-	hold   simcap.Job // nil on a real loop
-
+	hold   simcap.Job     // nil on a real loop
 	worker atomic.Uintptr // the goid.ID that runs it
-	joined bool
 
 	err    error // these two pass from the worker to the loop
 	abrupt bool
@@ -34,15 +34,51 @@ type job struct {
 // Pool returns the pool for l's CPU work.
 func (l *Loop) Pool() *pool.Pool { return l.cfg.Pool }
 
+func newJob() *job {
+	j := new(job)
+	j.ticket.Value, j.watch.Value = j, j
+	return j
+}
+
+// Offload runs body on p, or on a goroutine if p is nil, and suspends f's task until that has returned. With no handle to
+// make, and a job that the fiber reuses, it takes a third less time than starting a task and awaiting that.
+func (f *Fiber) Offload(ctx context.Context, op string, p *pool.Pool, body Body) error {
+	if p != nil && p.Closed() {
+		return poolClosedError(op)
+	}
+	if f.job == nil {
+		f.job = newJob()
+	}
+	j := f.job
+	j.task, j.caller, j.scope, j.body, j.pool = f.task.Load(), f, f.loop.tree.Open(ctx), body, p
+	j.admit()
+	f.suspend(op)
+	j.release()
+	j.scope.Retire()
+	err := j.err
+	j.task, j.scope, j.body, j.pool, j.hold, j.err = nil, nil, nil, nil, nil, nil
+	return err
+}
+
 func (t *Task) becomeJob(body Body, o *Option) bool {
 	if o.pool != nil && o.pool.Closed() {
 		t.cell.refuse(poolClosedError(o.offload))
 		return false
 	}
-	j := &job{task: t, body: body, pool: o.pool, joined: o.joined}
-	j.ticket.Value, j.watch.Value = j, j
+	j := newJob()
+	j.task, j.body, j.pool = t, body, o.pool
 	t.kind, t.body = jobTask, j
 	return true
+}
+
+// job returns the job that t answers for, or nil.
+func (t *Task) job() *job {
+	if t.kind == jobTask {
+		return t.body.(*job)
+	} else if f := t.fiber; f != nil && f.job != nil && f.job.task == t {
+		return f.job
+	}
+	return nil
 }
 
 // poolClosedError matches ErrClosed without saying that the loop is closed.
@@ -54,28 +90,14 @@ func (op poolClosedError) Error() string {
 
 func (poolClosedError) Is(target error) bool { return errors.Is(loopimpl.ErrClosed, target) }
 
-// Call implements Body. A job that is cancelled before a worker gets to it never runs.
-func (j *job) Call(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	j.task.cell.state.CompareAndSwap(pending, started)
-	if n := j.task.notes; n != nil {
-		n.enter(j.task)
-		defer n.leave()
-	}
-	return j.body.Call(ctx)
-}
-
 func (j *job) admit() {
-	l, s := j.task.cell.loop, j.task.scope
+	l := j.task.cell.loop
 	l.census.jobs++
-	if s.Ended() {
-		j.err = s.Err()
-		l.soon(j)
+	if j.scope.Ended() {
+		j.drop()
 		return
 	}
-	s.Watch(&j.watch)
+	j.scope.Watch(&j.watch)
 	if l.sim != nil {
 		j.hold = l.sim.AddJob(j.task)
 		j.hold.StartWith(j.start)
@@ -84,11 +106,34 @@ func (j *job) admit() {
 	}
 }
 
+func (j *job) release() {
+	j.task.cell.loop.census.jobs--
+	j.scope.Unwatch(&j.watch)
+}
+
 func (j *job) start() {
 	if j.pool == nil {
 		go j.Work()
 	} else {
 		j.pool.Submit(&j.ticket)
+	}
+}
+
+// ScopeEnded spares a cancelled job the rest of its wait in the queue.
+func (j *job) ScopeEnded() {
+	if j.pool != nil && j.pool.Withdraw(&j.ticket) {
+		j.drop()
+	} else if j.hold != nil {
+		j.hold.Renew()
+	}
+}
+
+// drop completes a job that will never run.
+func (j *job) drop() {
+	if j.err = j.scope.Err(); j.hold != nil {
+		j.hold.Finish(j.completion())
+	} else {
+		j.task.cell.loop.soon(j.completion())
 	}
 }
 
@@ -107,44 +152,60 @@ func (j *job) Work() {
 		}
 		j.complete()
 	}()
-	j.err = j.Call(j.task.scope)
+	j.err = j.Call(j.scope)
 	j.abrupt = false
 }
 
-func (j *job) complete() {
-	l := j.task.cell.loop
-	if j.hold != nil && l.phase.Load() < sealed {
-		j.hold.Finish(j)
-	} else if l.Held() {
-		l.soon(j)
-	} else {
-		l.visitBefore(closed+1, j)
+// Call implements Body. A job that is cancelled before a worker gets to it never runs.
+func (j *job) Call(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-}
-
-// ScopeEnded spares a cancelled job the rest of its wait in the queue.
-func (j *job) ScopeEnded() {
-	if j.pool != nil && j.pool.Withdraw(&j.ticket) {
-		j.err = j.task.scope.Err()
-		j.complete()
-	} else if j.hold != nil {
-		j.hold.Renew()
-	}
-}
-
-// Run finishes the job, on the loop.
-func (j *job) Run() {
-	t := j.task
-	l := t.cell.loop
-	if l.phase.Load() >= sealed { // the loop gave up on it
-		if j.err != nil && !j.abrupt && !IsCancellation(t.scope, j.err) {
-			l.Report(fmt.Errorf("job %s failed after its loop closed: %w", t.Label(), j.err))
+	if t := j.task; j.caller == nil {
+		if t.cell.state.CompareAndSwap(pending, started); t.notes != nil {
+			t.notes.enter(t)
+			defer t.notes.leave()
 		}
+	}
+	return j.body.Call(ctx)
+}
+
+// complete hands j back to the loop. The worker must not touch it afterwards.
+func (j *job) complete() {
+	switch l := j.task.cell.loop; {
+	case l.phase.Load() >= sealed:
+		j.reportLate()
+	case j.hold != nil:
+		j.hold.Finish(j.completion())
+	case j.caller == nil:
+		l.visitBefore(closed+1, j) // a handle is settled even while the loop is not running
+	case l.impl.Post(j.completion()) != nil:
+		j.reportLate()
+	}
+}
+
+func (j *job) completion() loopimpl.Callback {
+	if j.caller != nil {
+		return (*resumption)(j.caller)
+	}
+	return j
+}
+
+// Run finishes a job that is a task.
+func (j *job) Run() {
+	if j.task.cell.loop.phase.Load() >= sealed {
+		j.reportLate()
 		return
 	}
-	l.census.jobs--
-	t.scope.Unwatch(&j.watch)
-	t.finish(j.err, j.abrupt)
+	j.release()
+	j.task.finish(j.err, j.abrupt)
+}
+
+// reportLate reports the failure of a job that closing gave up on.
+func (j *job) reportLate() {
+	if j.err != nil && !j.abrupt && !IsCancellation(j.scope, j.err) {
+		j.task.cell.loop.Report(fmt.Errorf("a job of task %s failed after its loop closed: %w", j.task.Label(), j.err))
+	}
 }
 
 // inJob reports whether the calling goroutine, which is off the loop, runs one of l's jobs.
@@ -152,7 +213,7 @@ func (l *Loop) inJob(op string) (found bool) {
 	self := uintptr(goid.Get())
 	l.VisitAndWait(op, func() {
 		for t := range l.tasks.All() {
-			found = found || t.kind == jobTask && t.body.(*job).worker.Load() == self
+			found = found || t.job() != nil && t.job().worker.Load() == self
 		}
 	})
 	return found

@@ -139,7 +139,7 @@ func (f *Fiber) parkIndirect(ctx context.Context, q *WaitList, op string) error 
 	s := f.loop.tree.Find(ctx)
 	if s == nil {
 		s = f.loop.tree.Open(ctx)
-		defer s.Exit() // nothing watches it by then
+		defer s.Exit()
 	}
 	return f.Park(s, q, op)
 }

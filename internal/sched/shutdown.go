@@ -119,6 +119,9 @@ func (l *Loop) cancelTasks() {
 func (l *Loop) cancelForClose(t *Task) {
 	if t.kind != guestTask || l.phase.Load() >= evicting {
 		t.scope.End(closingLoop).Run()
+		if j := t.job(); j != nil && j.caller != nil {
+			j.scope.End(closingLoop).Run() // it may be under a Shield; one that clean-up starts there later is let be
+		}
 	}
 }
 

@@ -52,7 +52,6 @@ type Option struct {
 	name    string
 	group   *Group
 	offload string // the call, if it is a job
-	joined  bool
 	pool    *pool.Pool
 }
 
@@ -63,9 +62,8 @@ func Named(name string) Option { return Option{name: name} }
 func InGroup(g *Group) Option { return Option{group: g} }
 
 // Offloaded makes a task a job that runs on p, or on a goroutine of its own if p is nil.
-// A joined job is one that the call op waits for.
-func Offloaded(op string, p *pool.Pool, joined bool) Option {
-	return Option{offload: op, pool: p, joined: joined}
+func Offloaded(op string, p *pool.Pool) Option {
+	return Option{offload: op, pool: p}
 }
 
 // Merge returns o with what is set in more.
@@ -77,7 +75,7 @@ func (o Option) Merge(more Option) Option {
 		o.group = more.group
 	}
 	if more.offload != "" {
-		o.offload, o.pool, o.joined = more.offload, more.pool, more.joined
+		o.offload, o.pool = more.offload, more.pool
 	}
 	return o
 }
@@ -137,13 +135,13 @@ func (a *admission) Run() {
 	l.census.started++
 	t.id, t.live.Value = l.census.started, t
 	l.tasks.PushBack(&t.live)
-	// A joined job is part of its caller, whose clean-up may need it under a Shield.
-	if l.phase.Load() != open && (t.kind != jobTask || !t.body.(*job).joined) {
+	if l.phase.Load() != open {
 		l.cancelForClose(t)
 	}
 	switch t.kind {
 	case jobTask:
-		t.body.(*job).admit()
+		t.job().scope = t.scope
+		t.job().admit()
 		return
 	case guestTask:
 		l.census.guests++
@@ -164,7 +162,7 @@ func (t *Task) finish(err error, abrupt bool) {
 		l.census.guests--
 	}
 	t.body = nil
-	t.scope.Retire().Run()
+	t.scope.Retire()
 	t.cell.publish(state, err)
 	if t.notes != nil {
 		t.notes.end()

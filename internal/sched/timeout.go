@@ -113,7 +113,7 @@ func (m *Limit) Leave() {
 		return
 	}
 	m.fiber.disarmTimeout()
-	m.deadline.Scope.Exit().Run()
+	m.deadline.Scope.Exit()
 }
 
 // Timeout runs fn in a scope that expires in d.

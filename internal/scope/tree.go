@@ -129,34 +129,56 @@ func cut(first, last *mark) {
 }
 
 // End ends s and everything under it. The caller delivers the batch.
-func (s *Scope) End(e *Ending) Batch { return s.end(e, false, true) }
-
-// Exit ends s and everything under it because the code that opened it is done.
-func (s *Scope) Exit() Batch { return s.end(Cancelled, false, false) }
-
-// Retire ends s alone. What is under it lives on under its parent.
-func (s *Scope) Retire() Batch { return s.end(Cancelled, true, false) }
-
-func (s *Scope) end(e *Ending, alone, checkClock bool) (b Batch) {
+func (s *Scope) End(e *Ending) (b Batch) {
 	if s.Ended() {
 		return b
 	}
-	t := s.env.tree
-	t.mu.Lock()
+	s.env.tree.mu.Lock()
+	defer s.unlock()
 	if s.ending.Load() == nil {
+		b = s.endSubtree(e, true)
+	}
+	return b
+}
+
+// Exit ends s and everything under it because the code that opened it is done. The caller is on the loop, or has shown
+// s to nobody.
+func (s *Scope) Exit() { s.finish(false) }
+
+// Retire is Exit, except that what is under s lives on under its parent.
+func (s *Scope) Retire() { s.finish(true) }
+
+func (s *Scope) finish(alone bool) {
+	if s.Ended() {
+		return
+	}
+	var b Batch
+	s.env.tree.mu.Lock()
+	switch leaf := s.open.next == &s.close; {
+	case s.ending.Load() != nil:
+	case leaf && s.watchers.Empty(): // nearly always
+		cut(&s.open, &s.close)
+		s.setEnding(Cancelled)
+	default:
 		if alone {
 			cut(&s.open, &s.open)
 			cut(&s.close, &s.close)
 			s.makeRoot()
 		}
-		b = s.endSubtree(e, checkClock)
+		b = s.endSubtree(Cancelled, false)
 	}
+	s.unlock()
+	b.Run()
+}
+
+// unlock releases Tree.mu after s has ended, and lets go of the foreign context if s was the last under it.
+func (s *Scope) unlock() {
+	t := s.env.tree
 	stop := t.dropIfUnused(s.env.foreign)
 	t.mu.Unlock()
 	if stop != nil {
 		stop()
 	}
-	return b
 }
 
 // endSubtree runs under Tree.mu. It chains the opening marks into the batch.

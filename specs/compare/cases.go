@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/sourcegraph/conc/pool"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/specs/speed"
+)
+
+const (
+	yieldWork    = "`Yield` among 100 tasks"
+	spawnWork    = "`Go` for 1,000 tasks, then `Gather`, per task"
+	pingPongWork = "Ping-pong over two queues of 1"
+	timeoutWork  = "Enter and leave a `Timeout`"
+	toThreadWork = "A `ToThread` round trip"
+)
+
+var (
+	yield    = inProcess("aio", speed.Yield())
+	spawn    = inProcess("aio", speed.Spawn())
+	pingPong = inProcess("aio", speed.PingPong)
+	timeout  = inProcess("aio", speed.Timeout)
+)
+
+// goRows runs both sides with the runtime's defaults, as their users do. Goroutines that only hand work to each other
+// can be faster on one processor, so those rows come again with GOMAXPROCS=1.
+func goRows() []row {
+	const (
+		gosched  = "100 goroutines calling `runtime.Gosched`"
+		errgroup = "`errgroup.WithContext`"
+		channels = "channels with a `select` on `ctx.Done()`"
+		goAndCh  = "a goroutine and a channel"
+		unwatch  = "aio with the watchdog off"
+	)
+	off := async.WithStallLimit(0)
+	onOne := func(name, work string, ours speed.Work, peer string, theirs speed.Work) row {
+		return versus(name+"/1p", work+", `GOMAXPROCS=1`", 0, inProcess("aio", oneProc(ours)), inProcess(peer, oneProc(theirs)))
+	}
+	return []row{
+		versus("yield/pull", yieldWork, 1.25, yield, inProcess("a bare `iter.Pull` round trip", speed.Pull)),
+		versus("yield/gosched", yieldWork, 0.8, yield, inProcess(gosched, speed.Gosched)),
+		versus("yield/watchdog", yieldWork, 0, yield, inProcess(unwatch, speed.Yield(off))),
+		versus("spawn/errgroup", spawnWork, 0.6, spawn, inProcess(errgroup, speed.Errgroup)),
+		versus("spawn/conc", spawnWork, 0.6, spawn, inProcess("conc's result pool", concPool)),
+		versus("spawn/watchdog", spawnWork, 0, spawn, inProcess(unwatch, speed.Spawn(off))),
+		versus("pingpong/channels", pingPongWork, 0.4, pingPong, inProcess(channels, speed.Channels)),
+		versus("timeout/context", timeoutWork, 0.3, timeout, inProcess("`context.WithTimeout` and cancel", speed.WithTimeout)),
+		versus("tothread/goroutine", toThreadWork, 2, inProcess("aio", speed.ToThread), inProcess(goAndCh, speed.GoAndChannel)),
+		versus("cpu/pool", "1 ms CPU jobs through `ToThread`, on all cores", 1.05,
+			inProcess("aio", speed.CPUJobs), inProcess("a pool of goroutines", speed.WorkerPool)),
+		versus("lock/sync", "Lock and unlock a free `Mutex`", 0,
+			inProcess("aio", speed.FreeLock), inProcess("`sync.Mutex`", speed.SyncMutex)),
+		onOne("yield", yieldWork, speed.Yield(), gosched, speed.Gosched),
+		onOne("spawn", spawnWork, speed.Spawn(), errgroup, speed.Errgroup),
+		onOne("pingpong", pingPongWork, speed.PingPong, channels, speed.Channels),
+		onOne("tothread", toThreadWork, speed.ToThread, goAndCh, speed.GoAndChannel),
+	}
+}
+
+func oneProc(work speed.Work) speed.Work {
+	return func(t speed.Timer, n int) {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+		work(t, n)
+	}
+}
+
+func concPool(t speed.Timer, n int) {
+	speed.InBatches(t, n, func(size int) ([]int, error) {
+		p := pool.NewWithResults[int]().WithContext(context.Background())
+		for i := range size {
+			p.Go(func(context.Context) (int, error) { return i, nil })
+		}
+		return p.Wait()
+	})
+}

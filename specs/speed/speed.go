@@ -1,0 +1,44 @@
+// Package speed is the work that aio is timed on, each piece beside the same work in plain Go.
+//
+// Its benchmarks are for profiling: go test -bench . ./specs/speed. The module specs/compare times the same functions
+// for the table in the manual.
+package speed
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aio/aio/async"
+)
+
+// Timer is the part of testing.B that keeps set-up out of a measurement.
+type Timer interface {
+	StartTimer()
+	StopTimer()
+}
+
+// Work does n operations. It is given t stopped, and runs it for the operations alone. A wrong result panics.
+type Work func(t Timer, n int)
+
+// onLoop runs main on a default loop.
+func onLoop(main func(context.Context), opts ...async.Option) {
+	must(async.Run(context.Background(), func(ctx context.Context) error {
+		main(ctx)
+		return nil
+	}, opts...))
+}
+
+// share returns worker i's part of n operations.
+func share(n, workers, i int) int { return (n + i) / workers }
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func expect[T comparable](got, want T) {
+	if got != want {
+		panic(fmt.Sprintf("speed: got %v, want %v", got, want))
+	}
+}

@@ -1,0 +1,71 @@
+package speed_test
+
+import (
+	"testing"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/specs/speed"
+)
+
+func bench(b *testing.B, name string, work speed.Work) {
+	b.Run(name, func(b *testing.B) {
+		b.ReportAllocs()
+		b.StopTimer()
+		b.ResetTimer()
+		work(b, b.N)
+	})
+}
+
+// crowdOf makes a whole crowd of 100,000 one operation.
+func crowdOf(work speed.Work) speed.Work {
+	return func(t speed.Timer, n int) {
+		for range n {
+			work(t, 100_000)
+		}
+	}
+}
+
+func BenchmarkYield(b *testing.B) {
+	bench(b, "aio", speed.Yield())
+	bench(b, "unwatched", speed.Yield(async.WithStallLimit(0)))
+	bench(b, "pull", speed.Pull)
+	bench(b, "gosched", speed.Gosched)
+}
+
+func BenchmarkSpawn(b *testing.B) {
+	bench(b, "aio", speed.Spawn())
+	bench(b, "unwatched", speed.Spawn(async.WithStallLimit(0)))
+	bench(b, "errgroup", speed.Errgroup)
+}
+
+func BenchmarkPingPong(b *testing.B) {
+	bench(b, "aio", speed.PingPong)
+	bench(b, "channels", speed.Channels)
+}
+
+func BenchmarkTimeout(b *testing.B) {
+	bench(b, "aio", speed.Timeout)
+	bench(b, "context", speed.WithTimeout)
+}
+
+func BenchmarkToThread(b *testing.B) {
+	bench(b, "aio", speed.ToThread)
+	bench(b, "goroutine", speed.GoAndChannel)
+}
+
+func BenchmarkCPUJobs(b *testing.B) {
+	bench(b, "aio", speed.CPUJobs)
+	bench(b, "pool", speed.WorkerPool)
+}
+
+func BenchmarkFreeLock(b *testing.B) {
+	bench(b, "aio", speed.FreeLock)
+	bench(b, "sync", speed.SyncMutex)
+}
+
+func BenchmarkCrowdOf100000(b *testing.B) {
+	for _, c := range speed.Crowds {
+		bench(b, c.Name+"/aio", crowdOf(c.Aio))
+		bench(b, c.Name+"/goroutines", crowdOf(c.Goroutines))
+	}
+}

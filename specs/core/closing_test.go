@@ -1,0 +1,234 @@
+package core_test
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/specs/internal/harness"
+	"github.com/aio/aio/threadpool"
+)
+
+var _ = Describe("Rule 9: closing", func() {
+	It("ends a parked task, an unstarted one, and one that a clean-up starts", func() {
+		r, j := newSimRig(), journal{}
+		record := func(name string) func(context.Context) error {
+			return func(ctx context.Context) error {
+				expectEnded(ctx, context.Canceled, async.ErrClosed)
+				j.add(name)
+				return ctx.Err()
+			}
+		}
+		async.Spawn(r.ctx, func(ctx context.Context) error {
+			_ = parked(ctx)
+			async.Spawn(context.WithoutCancel(ctx), record("started by clean-up"))
+			return record("parked")(ctx)
+		})
+		Expect(r.RunOnce()).To(Succeed())
+		async.Spawn(r.ctx, record("unstarted"))
+		Expect(r.Close()).To(Succeed())
+		Expect(j).To(ConsistOf("parked", "unstarted", "started by clean-up"))
+		Expect(r.reports.All()).To(BeEmpty())
+		Expect(r.IsClosed()).To(BeTrue())
+		Expect(r.IsRunning()).To(BeFalse())
+	})
+
+	It("runs the tasks and ready callbacks of a loop that never ran, and drops its timers", func() {
+		r, j := newRig(), journal{}
+		async.Spawn(r.ctx, j.task("task"))
+		soon, later := r.CallSoon(j.callback("soon")), r.CallLater(time.Hour, j.callback("later"))
+		Expect(r.Close()).To(Succeed())
+		Expect(j).To(HaveExactElements("task", "soon"))
+		Expect(soon.Err()).To(Succeed())
+		Expect(later.Err()).To(MatchError(async.ErrClosed))
+		Expect(later.Cancel()).To(BeFalse())
+	})
+
+	It("happens when Run's main returns, waits for shielded clean-up, and leaves no coroutine", func() {
+		before := harness.Goroutines()
+		var t *async.Task[time.Duration]
+		harness.Sim(func(ctx context.Context) {
+			for range 20 {
+				parkedTask(ctx)
+			}
+			t = async.Go(ctx, func(ctx context.Context) (time.Duration, error) {
+				_ = parked(ctx)
+				err := async.Shield(ctx, func(ctx context.Context) error { return async.Sleep(ctx, time.Second) })
+				return elapsed(ctx), err
+			})
+		})
+		Expect(t.Result()).To(Equal(time.Second))
+		Expect(harness.Goroutines()).To(BeNumerically("<=", before))
+	})
+
+	It("cancels a running job and waits for it, and never runs a queued one", func() {
+		r, started := newRig(async.WithThreadPool(threadpool.New(1))), make(chan struct{})
+		running := threadpool.Submit(r.ctx, nil, func(ctx context.Context) (int, error) {
+			close(started)
+			<-ctx.Done()
+			time.Sleep(5 * time.Millisecond)
+			return 7, nil
+		})
+		queued := threadpool.Submit(r.ctx, nil, one)
+		within(started)
+		Expect(r.Close()).To(Succeed())
+		Expect(running.Result()).To(Equal(7))
+		Expect(queued.Cancelled()).To(BeTrue())
+	})
+
+	It("refuses work from outside meanwhile, and afterwards", func() {
+		r := newRig()
+		refused := func() error {
+			Expect(r.CallSoon(explode).Err()).To(MatchError(async.ErrClosed))
+			Expect(r.CallLater(0, explode).Err()).To(MatchError(async.ErrClosed))
+			Expect(threadpool.Submit(r.ctx, nil, one).Err()).To(MatchError(async.ErrClosed))
+			return async.Go(r.ctx, one).Err()
+		}
+		t := async.Go(r.ctx, func(context.Context) (error, error) { return within(aside(refused)), nil })
+		Expect(r.Close()).To(Succeed())
+		Expect(t.Result()).To(explain("Go", async.ErrClosed))
+		Expect(refused()).To(explain("Go", async.ErrClosed))
+		Expect(async.NewFuture[int](r.ctx).Err()).To(MatchError(async.ErrClosed))
+		Expect(r.reports.All()).To(BeEmpty())
+	})
+
+	It("lets clean-up set a future, and fails the rest with ErrClosed, unreported", func() {
+		r := newRig()
+		set, plain, watched, called := async.NewFuture[int](r.ctx), async.NewFuture[int](r.ctx), async.NewFuture[int](r.ctx), async.NewFuture[int](r.ctx)
+		async.Spawn(r.ctx, func(ctx context.Context) error { _ = parked(ctx); return set.SetResult(1) })
+		done := watched.Done()
+		var told []error
+		called.OnDone(func(_ int, err error) { told = append(told, err) })
+		Expect(r.Close()).To(Succeed())
+		Expect(done).To(BeClosed())
+		Expect(set.Result()).To(Equal(1))
+		Expect(errOf(plain.Await(background))).To(MatchError(async.ErrClosed))
+		Expect(plain.SetResult(1)).NotTo(Succeed())
+		plain.OnDone(func(_ int, err error) { told = append(told, err) })
+		Expect(told).To(HaveExactElements(MatchError(async.ErrClosed), MatchError(async.ErrClosed)))
+		Expect(r.reports.All()).To(BeEmpty())
+	})
+
+	for name, build := range map[string]func(...async.Option) *rig{"real": newRig, "simulated": newSimRig} {
+		It("fails the waits of other goroutines on a "+name+" loop with ErrClosed", func() {
+			r := build()
+			results := []<-chan error{
+				aside(func() error { return async.Sleep(r.ctx, time.Hour) }),
+				aside(func() error { return async.Send(r.ctx, make(chan int), 1) }),
+				aside(func() error { return errOf(async.NewFuture[int](r.ctx).Await(background)) }),
+				aside(func() error { return errOf(async.Gather(background, async.NewFuture[int](r.ctx))) }),
+				aside(func() error {
+					return async.Run(background, func(ctx context.Context) error { return errOf(async.NewFuture[int](r.ctx).Await(ctx)) })
+				}),
+			}
+			time.Sleep(2 * time.Millisecond) // they fail either way, but most are waiting by now
+			Expect(r.Close()).To(Succeed())
+			for _, result := range results {
+				Expect(within(result)).To(MatchError(async.ErrClosed))
+			}
+		})
+	}
+
+	It("from many goroutines at once returns to each only when it is done", func() {
+		r := newRig()
+		t := async.Spawn(r.ctx, func(ctx context.Context) error {
+			_ = parked(ctx)
+			return async.Sleep(background, 2*time.Millisecond)
+		})
+		served := r.serve()
+		var closers []<-chan bool
+		for range 4 {
+			closers = append(closers, aside(func() bool { return r.Close() == nil && t.IsDone() && r.IsClosed() }))
+		}
+		for _, closed := range closers {
+			Expect(within(closed)).To(BeTrue())
+		}
+		Expect(within(served)).To(Succeed())
+	})
+
+	It("runs exactly what it accepted, and loses no error, when goroutines race with it", func() {
+		for round := range 60 {
+			r := newRig()
+			var accepted, ran, failures, told, listeners atomic.Int64
+			var wg sync.WaitGroup
+			if round%3 != 0 {
+				r.serve()
+			}
+			for range 3 {
+				wg.Go(func() {
+					for i := 0; i < 50 && !r.IsClosed(); i++ {
+						if r.CallSoon(func() { ran.Add(1) }).Err() == nil {
+							accepted.Add(1)
+						}
+						if !errors.Is(async.Spawn(r.ctx, func(context.Context) error { ran.Add(1); return nil }).Err(), async.ErrClosed) {
+							accepted.Add(1)
+						}
+						if async.NewFuture[int](r.ctx).SetError(errBoom) == nil {
+							failures.Add(1)
+						}
+						listeners.Add(1)
+						async.NewFuture[int](r.ctx).OnDone(func(int, error) { told.Add(1) })
+						runtime.Gosched()
+					}
+				})
+			}
+			for listeners.Load() < int64(round) {
+				runtime.Gosched()
+			}
+			Expect(r.Close()).To(Succeed())
+			wg.Wait()
+			Expect(ran.Load()).To(Equal(accepted.Load()))
+			Expect(r.reports.All()).To(HaveLen(int(failures.Load())))
+			Expect(told.Load()).To(Equal(listeners.Load()))
+		}
+	})
+
+	Describe("past the shutdown limit", Label(harness.Abandons), func() {
+		It("gives up after 30 s, and names what it leaves behind", func() {
+			r := newSimRig()
+			t := async.Spawn(r.ctx, func(ctx context.Context) error { return async.Shield(ctx, parked) }, async.Named("stubborn"))
+			async.Spawn(r.ctx, parked, async.Named("obedient"))
+			Expect(r.Close()).To(And(MatchError(async.ErrShutdownTimeout), MatchError(ContainSubstring("stubborn")),
+				Not(MatchError(ContainSubstring("obedient")))))
+			Expect(elapsed(r.ctx)).To(Equal(30 * time.Second))
+			Expect(t.Err()).To(MatchError(async.ErrClosed))
+			Expect(r.IsClosed()).To(BeTrue())
+		})
+
+		for name, build := range map[string]func(...async.Option) *rig{"real": newRig, "simulated": newSimRig} {
+			It("gives up on a task of a "+name+" loop that keeps yielding", func() {
+				r := build(async.WithShutdownTimeout(5 * time.Millisecond))
+				async.Spawn(r.ctx, func(ctx context.Context) error {
+					for {
+						turns(ctx, 1)
+					}
+				})
+				Expect(within(aside(r.Close))).To(MatchError(async.ErrShutdownTimeout))
+			})
+		}
+
+		It("still reports the failure of a job that it gave up on", func() {
+			r := newRig(async.WithShutdownTimeout(time.Millisecond))
+			started, release := make(chan struct{}), make(chan struct{})
+			threadpool.Submit(r.ctx, nil, func(context.Context) (int, error) { close(started); <-release; return 0, errBoom })
+			within(started)
+			Expect(r.Close()).To(MatchError(async.ErrShutdownTimeout))
+			close(release)
+			Eventually(r.reports.All).Should(HaveExactElements(MatchError(errBoom)))
+		})
+
+		It("makes Run return that error beside main's", func() {
+			Expect(async.Run(background, func(ctx context.Context) error {
+				async.Spawn(ctx, func(ctx context.Context) error { return async.Shield(ctx, parked) })
+				return errBoom
+			}, async.WithShutdownTimeout(time.Millisecond))).To(And(MatchError(errBoom), MatchError(async.ErrShutdownTimeout)))
+		})
+	})
+})

@@ -1,0 +1,289 @@
+package core_test
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/specs/internal/harness"
+	"github.com/aio/aio/timeout"
+)
+
+func expectEnded(ctx context.Context, err, cause error) {
+	GinkgoHelper()
+	Expect(ctx.Err()).To(BeIdenticalTo(err))
+	Expect(ctx.Done()).To(BeClosed())
+	Expect(context.Cause(ctx)).To(BeIdenticalTo(cause))
+}
+
+func expectLive(ctx context.Context) {
+	GinkgoHelper()
+	Expect(ctx.Err()).To(Succeed())
+	Expect(context.Cause(ctx)).To(Succeed())
+	Expect(ctx.Done()).NotTo(BeClosed())
+}
+
+// parkedTask starts a task, lets it park, and returns its ctx too.
+func parkedTask(ctx context.Context) (t *async.Task[struct{}], own context.Context) {
+	t = async.Spawn(ctx, func(ctx context.Context) error { own = ctx; return parked(ctx) })
+	turns(ctx, 1)
+	return t, own
+}
+
+var _ = Describe("Rule 3: cancellation", func() {
+	It("sticks: every later await fails too", inSim(func(ctx context.Context) {
+		t := async.Spawn(ctx, func(ctx context.Context) error {
+			for range 3 {
+				Expect(parked(ctx)).To(MatchError(context.Canceled))
+				Expect(async.Sleep(ctx, time.Hour)).To(MatchError(context.Canceled))
+			}
+			return ctx.Err()
+		})
+		turns(ctx, 1)
+		t.Cancel()
+		Expect(join(ctx, t)).To(MatchError(context.Canceled))
+		Expect(elapsed(ctx)).To(BeZero())
+	}))
+
+	DescribeTable("reaches an await through a derived ctx", func(derive func(context.Context) context.Context) {
+		for _, run := range []func(func(context.Context), ...async.Option){harness.Sim, harness.Real} {
+			run(func(ctx context.Context) {
+				t := async.Spawn(ctx, func(ctx context.Context) error { return async.Sleep(derive(ctx), time.Hour) })
+				turns(ctx, 1)
+				t.Cancel()
+				Expect(join(ctx, t)).To(MatchError(context.Canceled))
+			})
+		}
+	},
+		Entry("WithValue", func(ctx context.Context) context.Context { return context.WithValue(ctx, key{}, 1) }),
+		Entry("Bind", func(ctx context.Context) context.Context { return async.RunningLoop(ctx).Bind(ctx) }),
+		Entry("WithTimeout of WithValue", func(ctx context.Context) context.Context {
+			ctx, cancel := context.WithTimeout(context.WithValue(ctx, key{}, 1), time.Hour)
+			DeferCleanup(cancel)
+			return ctx
+		}),
+		Entry("a type of the user's", func(ctx context.Context) context.Context { return struct{ context.Context }{ctx} }),
+	)
+
+	It("obeys a standard deadline, with or without the loop in that ctx", inReal(func(ctx context.Context) {
+		for _, parent := range []context.Context{ctx, background} {
+			limited, cancel := context.WithTimeout(parent, time.Millisecond)
+			Expect(errOf(async.NewFuture[int](ctx).Await(limited))).To(MatchError(context.DeadlineExceeded))
+			cancel()
+		}
+		expectLive(ctx)
+	}))
+
+	It("obeys the ctx that it is given, not the task's own", inSim(func(ctx context.Context) {
+		t := async.Spawn(ctx, func(own context.Context) error {
+			Expect(async.Sleep(context.WithoutCancel(own), time.Second)).To(Succeed())
+			Expect(async.Sleep(background, time.Second)).To(Succeed())
+			return async.Sleep(ctx, time.Second)
+		})
+		t.Cancel()
+		Expect(join(ctx, t)).To(Succeed())
+		Expect(elapsed(ctx)).To(Equal(3 * time.Second))
+
+		other, otherCtx := parkedTask(ctx)
+		async.RunningLoop(ctx).CallLater(time.Second, func() { other.Cancel() })
+		Expect(async.Sleep(otherCtx, time.Hour)).To(MatchError(context.Canceled))
+		Expect(elapsed(ctx)).To(Equal(4 * time.Second))
+	}))
+
+	It("shows in Err, Done and Cause of everything below, before the loop runs again", inReal(func(ctx context.Context) {
+		std, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		_, child := parkedTask(std)
+		_, grandchild := parkedTask(context.WithValue(child, key{}, 1))
+		expectLive(grandchild)
+		cancel(errBoom)
+		within(aside(func() bool {
+			expectEnded(grandchild, context.Canceled, errBoom)
+			expectEnded(child, context.Canceled, errBoom)
+			return true
+		}))
+	}))
+
+	It("keeps Err, Done and Cause in step for goroutines that race with it", inReal(func(ctx context.Context) {
+		for range 200 {
+			t, own := parkedTask(ctx)
+			byErr := aside(func() bool {
+				for own.Err() == nil {
+					runtime.Gosched()
+				}
+				expectEnded(own, context.Canceled, context.Canceled)
+				return true
+			})
+			byDone := aside(func() bool {
+				<-own.Done()
+				expectEnded(own, context.Canceled, context.Canceled)
+				return true
+			})
+			runtime.Gosched()
+			t.Cancel()
+			Expect(within(byErr) && within(byDone)).To(BeTrue())
+		}
+	}))
+
+	It("keeps the first cause", inSim(func(ctx context.Context) {
+		std, cancel := context.WithCancelCause(ctx)
+		early, earlyCtx := parkedTask(std)
+		late, lateCtx := parkedTask(std)
+		early.Cancel()
+		cancel(errBoom)
+		late.Cancel()
+		turns(ctx, 2)
+		expectEnded(earlyCtx, context.Canceled, context.Canceled)
+		expectEnded(lateCtx, context.Canceled, errBoom)
+
+		outer, cancelOuter := context.WithCancelCause(ctx)
+		_ = timeout.Do(outer, time.Second, func(ctx context.Context) error {
+			_ = parked(ctx)
+			cancelOuter(errBoom)
+			expectEnded(ctx, context.DeadlineExceeded, context.DeadlineExceeded)
+			return nil
+		})
+		cancelOuter(nil)
+	}))
+
+	It("ends standard children in the same call, with the right error and no goroutine", inSim(func(ctx context.Context) {
+		_ = timeout.Do(ctx, time.Second, func(ctx context.Context) error {
+			before := runtime.NumGoroutine()
+			var children []context.Context
+			for range 100 {
+				child, cancel := context.WithCancel(context.WithValue(ctx, key{}, 1))
+				defer cancel()
+				children = append(children, child)
+			}
+			Expect(runtime.NumGoroutine()).To(BeNumerically("<", before+50))
+			_ = parked(ctx)
+			for _, child := range children {
+				expectEnded(child, context.DeadlineExceeded, context.DeadlineExceeded)
+			}
+			return nil
+		})
+	}))
+
+	It("works with context.AfterFunc", inReal(func(ctx context.Context) {
+		t, own := parkedTask(ctx)
+		called := make(chan struct{})
+		context.AfterFunc(own, func() { close(called) })
+		Expect(context.AfterFunc(own, func() { close(called) })()).To(BeTrue())
+		t.Cancel()
+		within(called)
+	}))
+
+	It("does not let a stale wait's ctx end the next wait", inReal(func(ctx context.Context) {
+		for range 100 {
+			std, cancel := context.WithCancel(ctx)
+			Expect(async.Go(ctx, one).Await(std)).To(Equal(1))
+			cancel()
+			Expect(async.Sleep(ctx, time.Microsecond)).To(Succeed())
+		}
+	}))
+
+	It("never reuses a ctx that somebody may have kept", inSim(func(ctx context.Context) {
+		var kept []context.Context
+		keep := func(ctx context.Context) error {
+			expectLive(ctx)
+			for _, old := range kept {
+				expectEnded(old, context.Canceled, context.Canceled)
+			}
+			kept = append(kept, ctx)
+			return nil
+		}
+		for range 3 {
+			Expect(join(ctx, async.Spawn(ctx, keep))).To(Succeed())
+			Expect(timeout.Do(ctx, time.Second, keep)).To(Succeed())
+		}
+	}))
+
+	It("passes values down through tasks, timeouts, shields and jobs", inSim(func(ctx context.Context) {
+		read := func(ctx context.Context) (any, error) { return ctx.Value(key{}), nil }
+		ctx = context.WithValue(ctx, key{}, "value")
+		Expect(async.Go(ctx, func(ctx context.Context) (any, error) {
+			return async.Timeout(context.WithoutCancel(ctx), time.Second, func(ctx context.Context) (any, error) {
+				return async.ToThread(ctx, read)
+			})
+		}).Await(ctx)).To(Equal("value"))
+	}))
+
+	It("does nothing to a future whose constructor's ctx has ended", inSim(func(ctx context.Context) {
+		std, cancel := context.WithCancel(ctx)
+		before := async.NewFuture[int](std)
+		cancel()
+		turns(ctx, 2)
+		for _, f := range []*async.Future[int]{before, async.NewFuture[int](std)} {
+			Expect(f.SetResult(1)).To(Succeed())
+			Expect(f.Await(ctx)).To(Equal(1))
+		}
+	}))
+
+	DescribeTable("expires a real Timeout on time while its body holds the loop", func(notice func(context.Context)) {
+		for _, opts := range [][]async.Option{nil, {async.WithLoop(newCounter())}} {
+			harness.Real(func(ctx context.Context) {
+				start := time.Now()
+				_ = timeout.Do(ctx, 3*time.Millisecond, func(outer context.Context) error {
+					return timeout.Do(context.WithValue(outer, key{}, 1), time.Hour, func(inner context.Context) error {
+						notice(inner)
+						Expect(time.Since(start)).To(BeNumerically(">=", 3*time.Millisecond))
+						expectEnded(inner, context.DeadlineExceeded, context.DeadlineExceeded)
+						expectEnded(outer, context.DeadlineExceeded, context.DeadlineExceeded)
+						return nil
+					})
+				})
+			}, opts...)
+		}
+	},
+		Entry("to Err", func(context.Context) { time.Sleep(4 * time.Millisecond) }),
+		Entry("to Done", func(ctx context.Context) { within(ctx.Done()) }),
+		Entry("to a standard child", func(ctx context.Context) {
+			child, cancel := context.WithCancel(ctx)
+			defer cancel()
+			within(child.Done())
+			Expect(child.Err()).To(MatchError(context.DeadlineExceeded))
+		}),
+	)
+
+	It("counts a real deadline that nobody has looked at as the first cause", inReal(func(ctx context.Context) {
+		std, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		_ = timeout.Do(std, time.Millisecond, func(ctx context.Context) error {
+			time.Sleep(2 * time.Millisecond)
+			cancel(errBoom)
+			expectEnded(ctx, context.DeadlineExceeded, context.DeadlineExceeded)
+			return nil
+		})
+	}))
+
+	It("reports the earliest real deadline", inReal(func(ctx context.Context) {
+		deadlineOf := func(ctx context.Context) (time.Time, error) { d, _ := ctx.Deadline(); return d, nil }
+		soon, late := time.Now().Add(time.Hour), time.Now().Add(2*time.Hour)
+		for _, pair := range [][2]time.Time{{soon, late}, {late, soon}} {
+			std, cancel := context.WithDeadline(ctx, pair[0])
+			Expect(timeout.At(std, pair[1], deadlineOf)).To(BeTemporally("==", soon))
+			cancel()
+			Expect(timeout.At(ctx, pair[0], func(ctx context.Context) (time.Time, error) {
+				Expect(async.Go(context.WithoutCancel(ctx), deadlineOf).Await(ctx)).To(BeZero())
+				return timeout.At(ctx, pair[1], func(ctx context.Context) (time.Time, error) {
+					return async.Go(ctx, deadlineOf).Await(ctx)
+				})
+			})).To(BeTemporally("==", soon))
+		}
+	}))
+
+	It("ends Run's main with Run's ctx, and Run waits for it", func() {
+		ctx, cancel := context.WithCancelCause(background)
+		defer cancel(nil)
+		Expect(async.Run(ctx, func(ctx context.Context) error {
+			go cancel(errOther)
+			Expect(parked(ctx)).To(MatchError(context.Canceled))
+			Expect(async.Sleep(context.WithoutCancel(ctx), time.Millisecond)).To(Succeed())
+			return context.Cause(ctx)
+		})).To(MatchError(errOther))
+	})
+})

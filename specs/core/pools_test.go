@@ -1,0 +1,124 @@
+package core_test
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/specs/internal/harness"
+	"github.com/aio/aio/task"
+	"github.com/aio/aio/threadpool"
+)
+
+// occupy holds one of p's workers until release is called.
+func occupy(ctx context.Context, p *threadpool.Pool) (job *async.Task[int], release func()) {
+	GinkgoHelper()
+	started := make(chan struct{})
+	held, release := context.WithCancel(ctx)
+	job = threadpool.Submit(ctx, p, func(context.Context) (int, error) { close(started); <-held.Done(); return 1, nil })
+	within(started)
+	return job, release
+}
+
+var _ = Describe("A thread pool", func() {
+	It("runs as many jobs at once as it has workers, and no more", inReal(func(ctx context.Context) {
+		p := threadpool.New(2)
+		first, release := occupy(ctx, p)
+		occupy(ctx, p)
+		third := threadpool.Submit(ctx, p, one)
+		Expect(async.Sleep(ctx, 2*time.Millisecond)).To(Succeed())
+		Expect([]task.State{first.State(), third.State()}).To(Equal([]task.State{task.Running, task.Pending}))
+		release()
+		Expect(third.Await(ctx)).To(Equal(1))
+	}))
+
+	It("has GOMAXPROCS workers by default, which do not bound ToGoroutine", inReal(func(ctx context.Context) {
+		for range runtime.GOMAXPROCS(0) {
+			occupy(ctx, nil)
+		}
+		Expect(errOf(async.Timeout(ctx, 2*time.Millisecond, func(ctx context.Context) (int, error) { return async.ToThread(ctx, one) }))).
+			To(MatchError(context.DeadlineExceeded))
+		var all sync.WaitGroup
+		all.Add(100)
+		var ts []*async.Task[int]
+		for range 100 {
+			ts = append(ts, async.Go(ctx, func(ctx context.Context) (int, error) {
+				return async.ToGoroutine(ctx, func(context.Context) (int, error) { all.Done(); all.Wait(); return 1, nil })
+			}))
+		}
+		Expect(async.Gather(ctx, ts...)).To(HaveLen(100))
+	}))
+
+	It("runs jobs in the order in which they came", inReal(func(ctx context.Context) {
+		p := threadpool.New(1)
+		var next atomic.Int32
+		var jobs []*async.Task[int32]
+		for range 5 {
+			jobs = append(jobs, threadpool.Submit(ctx, p, func(context.Context) (int32, error) { return next.Add(1), nil }))
+		}
+		Expect(async.Gather(ctx, jobs...)).To(Equal([]int32{1, 2, 3, 4, 5}))
+	}))
+
+	It("never runs a job that is cancelled in the queue, and ends it without a free worker", inReal(func(ctx context.Context) {
+		p := threadpool.New(1)
+		_, release := occupy(ctx, p)
+		var ran atomic.Bool
+		queued := threadpool.Submit(ctx, p, func(context.Context) (int, error) { ran.Store(true); return 0, nil })
+		Expect(queued.Cancel()).To(BeTrue())
+		Expect(errOf(queued.Await(ctx))).To(MatchError(context.Canceled))
+		Expect(queued.Cancelled()).To(BeTrue())
+		release()
+		Expect(threadpool.Submit(ctx, p, one).Await(ctx)).To(Equal(1))
+		Expect(ran.Load()).To(BeFalse())
+	}))
+
+	It("either runs a job or says that it was cancelled, when the two race", inReal(func(ctx context.Context) {
+		p := threadpool.New(1)
+		for i := range 500 {
+			var ran atomic.Bool
+			job := threadpool.Submit(ctx, p, func(context.Context) (int, error) { ran.Store(true); return 1, nil })
+			turns(ctx, i%20)
+			job.Cancel()
+			Expect(errOf(job.Await(ctx)) == nil).To(Equal(ran.Load()))
+		}
+	}))
+
+	It("of one worker completes a job that awaits a task that calls ToThread", func() {
+		harness.Real(func(ctx context.Context) {
+			ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+			defer cancel()
+			Expect(async.ToThread(ctx, func(ctx context.Context) (int, error) {
+				return async.Go(ctx, func(ctx context.Context) (int, error) { return async.ToThread(ctx, one) }).Await(ctx)
+			})).To(Equal(1))
+			Expect(async.ToThread(ctx, func(ctx context.Context) (int, error) { return async.ToThread(ctx, one) })).To(Equal(1))
+		}, async.WithThreadPool(threadpool.New(1)))
+	})
+
+	It("outlives the loops that use it, and once closed finishes its jobs and refuses more", func() {
+		p := threadpool.New(1)
+		harness.Real(func(ctx context.Context) { Expect(async.ToThread(ctx, one)).To(Equal(1)) }, async.WithThreadPool(p))
+		harness.Real(func(ctx context.Context) {
+			_, release := occupy(ctx, p)
+			accepted := threadpool.Submit(ctx, p, one)
+			release()
+			p.Close()
+			p.Close()
+			Expect(threadpool.Submit(ctx, p, one).Err()).To(explain("Submit", async.ErrClosed))
+			Expect(errOf(async.ToThread(ctx, one))).To(explain("ToThread", async.ErrClosed))
+			Expect(accepted.Await(ctx)).To(Equal(1))
+		}, async.WithThreadPool(p))
+	})
+
+	It("serves a shielded clean-up while the loop closes", func() {
+		r := newRig()
+		t := async.Go(r.ctx, func(ctx context.Context) (int, error) { return async.ToGoroutine(context.WithoutCancel(ctx), one) })
+		Expect(r.Close()).To(Succeed())
+		Expect(t.Result()).To(Equal(1))
+	})
+})

@@ -63,7 +63,7 @@ function searchText(row) {
   ].filter(Boolean).join("\n").toLowerCase();
 }
 
-// select returns the rows that match the filter and their ancestors, less those inside a fold.
+// select returns the rows that match the filter and their upper ancestors, less those inside a fold.
 function select() {
   const wanted = words(), folded = folds();
   for (const row of rows) {
@@ -77,7 +77,9 @@ function select() {
   for (const row of rows) {
     row.shown = (row.matches || row.below > 0) && (!row.parent || (row.parent.shown && !folded.has(row.parent.key)));
   }
-  return rows.filter((row) => row.shown);
+  const shown = rows.filter((row) => row.shown);
+  // The ancestors of a deep match could fill the table by themselves and keep it out of sight.
+  return shown.filter((row) => row.matches || row.depth <= MAX_INDENT);
 }
 
 function draw() {
@@ -157,7 +159,7 @@ function toggle(set, row) {
 }
 
 function moveTo(row, focus) {
-  if (!row) return;
+  if (!row?.element?.isConnected) return;
   for (const tr of $("rows").querySelectorAll('[tabindex="0"]')) tr.tabIndex = -1;
   cursor = row.key;
   row.element.tabIndex = 0;

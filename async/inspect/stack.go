@@ -2,18 +2,19 @@ package inspect
 
 import (
 	"bytes"
+	"path"
 	"reflect"
 
 	"github.com/aio/aio/internal/sched"
 )
 
 var (
-	schedulerFrame = []byte(reflect.TypeFor[sched.Loop]().PkgPath() + ".")
-	switchFrame    = []byte("iter.Pull[")
+	internalFrame = []byte(path.Dir(reflect.TypeFor[sched.Loop]().PkgPath()) + "/")
+	switchFrame   = []byte("iter.Pull[")
 )
 
 // stackTidier takes out of the runtime's stack traces what tells the reader nothing, and what would make tasks at the
-// same place differ: the goroutine's number and creator, the scheduler's frames, arguments and offsets.
+// same place differ: the goroutine's number and creator, aio's internal frames, arguments and offsets.
 type stackTidier struct {
 	seen map[string]string // so that equal stacks share their memory
 	buf  []byte
@@ -30,7 +31,7 @@ func (s *stackTidier) tidy(raw []byte) string {
 	for line := range bytes.SplitSeq(frames, []byte("\n")) {
 		tail := " +0x"
 		if !bytes.HasPrefix(line, []byte("\t")) {
-			tail, hidden = "(", bytes.HasPrefix(line, schedulerFrame) || bytes.HasPrefix(line, switchFrame)
+			tail, hidden = "(", bytes.HasPrefix(line, internalFrame) || bytes.HasPrefix(line, switchFrame)
 		}
 		if hidden {
 			continue

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/pprof"
 	"sync/atomic"
 
 	"github.com/aio/aio/internal/goid"
@@ -160,6 +161,9 @@ func (j *job) Work() {
 func (j *job) Call(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if j.pool != nil {
+		pprof.SetGoroutineLabels(profiled(ctx, j.task.Name())) // a worker inherits those of whichever task started it
 	}
 	if t := j.task; j.caller == nil {
 		if t.cell.state.CompareAndSwap(pending, started); t.notes != nil {

@@ -45,11 +45,19 @@ func (t *Task) annotate(ctx context.Context) context.Context {
 // enter runs on the goroutine that is about to run t's body.
 func (n *notes) enter(t *Task) {
 	if n.name != "" {
-		pprof.SetGoroutineLabels(pprof.WithLabels(t.scope, pprof.Labels("aio.task", n.name)))
+		pprof.SetGoroutineLabels(profiled(t.scope, n.name))
 	}
 	if n.trace != nil {
 		n.region = trace.StartRegion(t.scope, t.Title())
 	}
+}
+
+// profiled adds a task's name, if it has one, to the profile labels of ctx.
+func profiled(ctx context.Context, name string) context.Context {
+	if name == "" {
+		return ctx
+	}
+	return pprof.WithLabels(ctx, pprof.Labels("aio.task", name))
 }
 
 // leave undoes enter, since the goroutine goes on to other tasks.

@@ -79,32 +79,40 @@ func Start[H Sealed](ctx context.Context, op string, goal Goal, handles []H) (*W
 	} else if w.fiber, err = l.Begin(op); err != nil {
 		return nil, err
 	}
-	if w.met = w.left == 0; oneLoop && w.fiber != nil && (l == nil || w.fiber.loop == l) {
-		return w, w.link()
+	if w.needsCaller() {
+		return nil, selfAwait(op)
 	}
-	w.listen()
+	if w.met = w.left == 0; oneLoop && w.fiber != nil && (l == nil || w.fiber.loop == l) {
+		w.link()
+	} else {
+		w.listen()
+	}
 	return w, nil
 }
 
-func (w *Watch) link() error {
-	self := &w.fiber.task.Load().cell
+// needsCaller reports whether the goal includes the end of the task that would wait for it.
+func (w *Watch) needsCaller() bool {
+	if w.fiber == nil {
+		return false
+	}
+	self, times := &w.fiber.task.Load().cell, 0
 	for i := range w.inputs {
-		switch in := &w.inputs[i]; {
-		case in.cell == self && w.goal != First:
-			w.Stop()
-			return selfAwait(w.op)
-		case in.cell.IsDone():
+		if w.inputs[i].cell == self {
+			times++
+		}
+	}
+	return times > 0 && (w.goal != First || times == len(w.inputs))
+}
+
+func (w *Watch) link() {
+	for i := range w.inputs {
+		if in := &w.inputs[i]; in.cell.IsDone() {
 			w.count(in)
-		default:
+		} else {
 			in.place.Value = in
 			in.cell.waiters.waiters.PushBack(&in.place)
 		}
 	}
-	if len(w.inputs) == 1 && w.inputs[0].cell == self {
-		w.Stop()
-		return selfAwait(w.op)
-	}
-	return nil
 }
 
 func (w *Watch) listen() {

@@ -18,10 +18,11 @@ var aio = func() list {
 	l.add("async/lock.Semaphore", "Acquire", await)
 	l.add("async/lock.Event async/lock.Cond async/lock.Barrier", "Wait", await)
 	l.add("async/queue.Queue", "Put Get Join", await)
-	l.add("async/stream", "Dial TLSClient TLSServer", await)
+	l.add("async/stream", "Dial Listen ListenPacket TLSClient TLSServer", await)
 	l.add("async/stream.Conn async/stream.TLSConn async/stream.PacketConn", "Read Write ReadFrom WriteTo", await)
+	l.add("async/stream.TLSConn", "Close CloseWrite", await)
 	l.add("async/stream.Listener", "Accept", await)
-	l.add("async/subprocess", "Communicate", await)
+	l.add("async/subprocess", "Start Communicate", await)
 	l.add("async/subprocess.Process", "Wait", await)
 	l.add("async/inspect", "Snapshot", await)
 

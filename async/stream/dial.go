@@ -91,6 +91,9 @@ func (d *dialer) dial(ctx context.Context, f *sched.Fiber, address string) (netc
 	if err != nil {
 		return nil, err
 	}
+	if d.local != nil && d.local.Network() != addrs[0].Network() {
+		return nil, &net.AddrError{Err: "mismatched local address type", Addr: d.local.String()}
+	}
 	if ip := ipOf(d.local); len(ip) > 0 && !ip.IsUnspecified() {
 		addrs = slices.DeleteFunc(addrs, func(a net.Addr) bool { return ipOf(a) != nil && isIPv4(a) != isIPv4(d.local) })
 	}

@@ -79,6 +79,8 @@ func (c *TLSConn) await(op, verb string, p []byte, call tlsCall) (int, error) {
 	}
 	if err != nil && c.closed.Load() {
 		err = c.wrap(verb, net.ErrClosed)
+	} else if err != nil && c.wire.overrun {
+		err = c.wrap(verb, errBacklog)
 	}
 	return n, err
 }

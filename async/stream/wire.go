@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// maxBacklog bounds the records that wait to be sent. Write keeps far below it; only a peer that makes us answer while it
-// reads nothing gets there.
-const maxBacklog = 512 << 10
+// maxBacklog bounds the records that wait to be sent after the handshake. Write keeps far below it; only a peer that makes
+// us answer while it reads nothing gets there.
+const maxBacklog = 2 * writeChunk
 
 var errBacklog = errors.New("tls: the peer asks for answers and does not read them")
 
@@ -25,6 +25,7 @@ type wire struct {
 	net.Conn
 	owner       *TLSConn
 	established bool
+	overrun     bool          // a record was refused, which crypto/tls goes on to blame on the next one that it reads
 	backlog     *bytes.Buffer // nil when empty, so that an idle connection holds none
 	sending     *bytes.Buffer // older than backlog, and apart from it because a write may be reading it
 }
@@ -42,7 +43,8 @@ func (w *wire) Write(p []byte) (int, error) {
 	if w.backlog == nil {
 		w.backlog = buffers.Get().(*bytes.Buffer)
 	}
-	if w.backlog.Len()+len(p) > maxBacklog {
+	if w.established && w.backlog.Len()+len(p) > maxBacklog {
+		w.overrun = true
 		return 0, errBacklog
 	}
 	return w.backlog.Write(p)

@@ -1,0 +1,113 @@
+package network_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/lock"
+	"github.com/aio/aio/async/subprocess"
+	"github.com/aio/aio/specs/internal/harness"
+)
+
+const (
+	crowd = 10_000
+	// crowdVariable holds an address. It makes this binary the crowd of clients, whose descriptors then count apart.
+	crowdVariable = "NETWORK_SPEC_CROWD"
+)
+
+func TestMain(m *testing.M) {
+	if address := os.Getenv(crowdVariable); address == "" {
+		m.Run()
+	} else if err := beCrowd(address); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func beCrowd(address string) (err error) {
+	deadline := time.Now().Add(time.Minute)
+	conns := make([]net.Conn, crowd)
+	for i := range conns {
+		if conns[i], err = (&net.Dialer{Deadline: deadline}).Dial("tcp", address); err != nil {
+			return err
+		}
+		_ = conns[i].SetDeadline(deadline)
+		if _, err := fmt.Fprintf(conns[i], "%05d", i); err != nil {
+			return err
+		}
+	}
+	for i, c := range conns {
+		if reply, err := io.ReadAll(c); err != nil || string(reply) != fmt.Sprintf("%05d", i) {
+			return fmt.Errorf("client %d got %q: %w", i, reply, err)
+		}
+	}
+	return nil
+}
+
+// builtWith reports whether the specs were built with a tag, or with "race".
+func builtWith(tag string) bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.ContainsFunc(info.Settings, func(s debug.BuildSetting) bool {
+		return s.Key == "-"+tag && s.Value == "true" || s.Key == "-tags" && slices.Contains(strings.Split(s.Value, ","), tag)
+	})
+}
+
+// Neither runs on the simulated network: they are about the system's descriptors and the real back ends' memory.
+
+var _ = It("10,000 connections are open at once, and leave nothing behind", func() {
+	var limit syscall.Rlimit
+	if _ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); limit.Cur < crowd+100 {
+		Skip("the limit on open files is too low")
+	}
+	goroutines, descriptors := harness.Goroutines(), harness.Descriptors()
+	harness.Real(func(ctx context.Context) {
+		everybody := lock.NewBarrier(ctx, crowd)
+		l, server := serve(ctx, func(ctx context.Context, c net.Conn) error {
+			if err := everybody.Wait(ctx); err != nil {
+				return err
+			}
+			return errorOf(io.CopyN(c, c, 5))
+		})
+		cmd := exec.Command(must(os.Executable()))
+		cmd.Env = append(os.Environ(), crowdVariable+"="+l.Addr().String(), "GORACE=atexit_sleep_ms=0")
+		_, stderr, err := subprocess.Communicate(ctx, cmd, nil)
+		Expect(err).NotTo(HaveOccurred(), "%s", stderr)
+		Expect(l.Close()).To(Succeed())
+		Expect(outcome(ctx, server)).To(Succeed())
+	})
+	Eventually(harness.Goroutines).Should(BeNumerically("<=", goroutines))
+	Expect(harness.Descriptors()).To(BeNumerically("<=", descriptors))
+})
+
+var _ = DescribeTable("A steady read and write allocate nothing", func(pair func(context.Context) (_, _ duplex), deadlines bool) {
+	if builtWith("aio_portable") || builtWith("race") || builtWith("purego") || runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+		Skip("the portable back end, the race detector and goroutine identity without assembly all allocate")
+	}
+	harness.Real(func(ctx context.Context) {
+		a, b := pair(ctx)
+		async.Spawn(ctx, func(ctx context.Context) error { return echo(ctx, b) })
+		message, failures := make([]byte, 128), 0
+		Expect(testing.AllocsPerRun(1000, func() {
+			if deadlines && a.SetDeadline(async.Now(ctx).Add(time.Hour)) != nil ||
+				errorOf(a.Write(message)) != nil || errorOf(io.ReadFull(a, message)) != nil {
+				failures++
+			}
+		})).To(BeZero())
+		Expect(failures).To(BeZero())
+	})
+}, Entry("over TCP", tcpPair, false), Entry("over a Unix socket", unixPair, false), Entry("with a moving deadline", tcpPair, true))

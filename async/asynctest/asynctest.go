@@ -55,8 +55,9 @@ func Run(t TB, fn func(context.Context) error, opts ...Option) {
 // Explore calls fn on a new simulated loop for each seed from 1 to runs, or for AIO_SEED alone if that is set, and
 // fails t at the first run that fails.
 //
-// To explain a failure it runs that seed many more times, for up to ten seconds, so fn must build its state anew on
-// each call. A failure that went straight to the test, by t.Fatal, t.Error or Gomega's Expect, is not run again.
+// To explain a failure it runs that seed many more times, for about ten seconds at most, so fn must build its state
+// anew on each call. A failure that went straight to the test, by t.Fatal, t.Error or Gomega's Expect, is not
+// run again.
 func Explore(t TB, runs int, fn func(context.Context) error, opts ...Option) {
 	const op = "asynctest.Explore"
 	t.Helper()

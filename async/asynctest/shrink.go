@@ -25,7 +25,7 @@ func (p *program) explain(rep *report) {
 			p.t.Logf("%s", rep)
 		}
 	}()
-	s := shrinker{rep: rep, want: signature(rep.run.failure), until: time.Now().Add(shrinkLimit)}
+	s := shrinker{rep: rep, want: signature(rep.run.failure)}
 	if again := s.rerun(plan{lines: true}); !s.matches(again) || again.steps.count != rep.run.steps.count {
 		rep.diverged = again
 	} else {
@@ -58,7 +58,7 @@ func (s *shrinker) matches(r *run) bool {
 // shrink drops ever smaller stretches, and then single departures until a whole pass drops none: taking one away can
 // make an earlier one needless.
 func (s *shrinker) shrink() {
-	s.kept = s.rep.run.taken
+	s.kept, s.until = s.rep.run.taken, time.Now().Add(shrinkLimit)
 	minimal := false
 	for size := len(s.kept); !minimal && s.mayGoOn(); size = min(size/2, len(s.kept)) {
 		before, finished := len(s.kept), s.dropStretches(max(size, 1))

@@ -1,0 +1,196 @@
+package simulation_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/lock"
+	"github.com/aio/aio/timeout"
+)
+
+// yields makes one await that need not suspend, and reports whether the seed made it.
+func yields(ctx context.Context) (yielded bool) {
+	h := async.RunningLoop(ctx).CallSoon(func() { yielded = true })
+	defer h.Cancel()
+	_ = lock.NewMutex(ctx).Lock(ctx)
+	return yielded
+}
+
+// yieldsOf returns which of n awaits yielded.
+func yieldsOf(ctx context.Context, n int) (which []bool, count int) {
+	for range n {
+		if which = append(which, yields(ctx)); which[len(which)-1] {
+			count++
+		}
+		_ = async.Yield(ctx) // renews the budget, which would force a yield
+	}
+	return which, count
+}
+
+var _ = Describe("A failure's report", func() {
+	DescribeTable("names the one yield that it needs, at the user's line", func(fail proc) {
+		var line string
+		t := explore(200, func(ctx context.Context) error {
+			yieldsOf(ctx, 20)
+			free, overtaken := lock.NewMutex(ctx), false
+			async.RunningLoop(ctx).CallSoon(func() { overtaken = true })
+			line = nextLine()
+			if err := free.Lock(ctx); err != nil || !overtaken {
+				return err
+			}
+			return fail(ctx)
+		})
+		Expect(departures(t.fatal)).To(HaveExactElements("main yielded at " + line))
+	},
+		Entry("for an error", func(context.Context) error { return errBoom }),
+		Entry("for an error whose numbers vary", func(ctx context.Context) error {
+			_, n := yieldsOf(ctx, 10)
+			return fmt.Errorf("%d at %p after %v", n-1, &n, time.Duration(n)*700*time.Millisecond)
+		}),
+		Entry("for a panic", func(context.Context) error { panic("boom") }),
+		Entry("for a deadlock", forever),
+	)
+
+	It("tells a yield that the seed made from a wait", func() {
+		Expect(explore(200, checkThenAct(false)).fatal).To(And(
+			MatchRegexp(`withdraw-1  yields before queue.Queue.Put at bugs_test.go:\d+\n`),
+			MatchRegexp(`main +waits in task.WithGroup at bugs_test.go:\d+\n`)))
+	})
+
+	It("names a late sleep and a late timeout", func() {
+		var line string
+		late := func(wait proc) []string {
+			return departures(explore(200, func(ctx context.Context) error {
+				if _ = wait(ctx); async.Now(ctx).Nanosecond() > 0 {
+					return errBoom
+				}
+				return nil
+			}).fatal)
+		}
+		Expect(late(func(ctx context.Context) error {
+			line = nextLine()
+			return async.Sleep(ctx, time.Second)
+		})).To(HaveExactElements(MatchRegexp(`^main's sleep at %s fired \d+[µm]s late$`, line)))
+		Expect(late(func(ctx context.Context) error { return timeout.Do(ctx, time.Second, forever) })).
+			To(HaveExactElements(HavePrefix("main's timeout at failures_test.go:")))
+	})
+
+	It("lists each task of a deadlock, with what it waits for and where", func() {
+		t := explore(200, lockOrder(false))
+		for _, name := range []string{"a-to-b", "b-to-a"} {
+			Expect(t.fatal).To(MatchRegexp(`\n +%s waits in lock.Mutex.Lock at bugs_test.go:\d+\n`, name))
+		}
+	})
+
+	It("is the same when its seed is replayed", func() {
+		first := explore(200, lockOrder(false))
+		setSeed(seedOf(first.fatal))
+		Expect(explore(200, lockOrder(false)).fatal).To(Equal(first.fatal))
+	})
+
+	It("shrinks thousands of departures to the three that matter", func() {
+		t := explore(200, func(ctx context.Context) error {
+			if which, _ := yieldsOf(ctx, 2000); which[3] && which[1000] && which[1999] {
+				return errBoom
+			}
+			return nil
+		})
+		Expect(t.fatal).To(MatchRegexp(`that it needs \(3 of the seed's \d{4}\)`))
+	})
+
+	It("goes back to a departure that dropping another has made needless", func() {
+		t := explore(2000, func(ctx context.Context) error {
+			// Seen from the end, each of y[1:] is needed until the one before it has gone.
+			y := []bool{yields(ctx), yields(ctx), yields(ctx), yields(ctx)}
+			if y[3] && (!y[0] || y[1]) && (!y[1] || y[2]) {
+				return errBoom
+			}
+			return nil
+		})
+		Expect(departures(t.fatal)).To(HaveLen(1))
+	})
+
+	It("does not shrink into another failure", func() {
+		program := func(otherwise error) proc {
+			return func(ctx context.Context) error {
+				if _, n := yieldsOf(ctx, 200); n >= 2 {
+					return errBoom
+				}
+				return otherwise
+			}
+		}
+		setSeed(seedOf(explore(200, program(nil)).fatal))
+		t := explore(1, program(errors.New("another")))
+		Expect(t.fatal).To(ContainSubstring("boom"))
+		Expect(departures(t.fatal)).To(HaveLen(2))
+	})
+
+	It("lists the first thirty of many departures", func() {
+		t := explore(200, func(ctx context.Context) error {
+			if _, n := yieldsOf(ctx, 60); n >= 40 {
+				return errBoom
+			}
+			return nil
+		})
+		Expect(departures(t.fatal)).To(And(HaveLen(31), ContainElement("and 10 more")))
+	})
+
+	It("gives up shrinking a slow program, and says so", func() {
+		if !*full {
+			Skip("takes ten seconds; needs -full")
+		}
+		t := explore(200, func(ctx context.Context) error {
+			if _, n := yieldsOf(ctx, 2000); n >= 1000 {
+				time.Sleep(time.Second)
+				return errBoom
+			}
+			time.Sleep(100 * time.Millisecond)
+			return nil
+		})
+		Expect(t.fatal).To(ContainSubstring("10s did not shrink to the fewest"))
+	})
+
+	It("says when no departure is needed", func() {
+		Expect(explore(1, forever).fatal).To(ContainSubstring("needs no departure"))
+	})
+
+	DescribeTable("says that something does not replay", func(want string, again proc) {
+		calls := 0
+		t := explore(1, func(ctx context.Context) error {
+			if calls++; calls > 1 {
+				return again(ctx)
+			}
+			return errBoom
+		})
+		Expect(t.fatal).To(And(ContainSubstring("\n  boom\n"), ContainSubstring("does not replay: run again, the seed "+want)))
+		Expect(calls).To(Equal(2))
+	},
+		Entry("if the seed then passes", "passed", pass),
+		Entry("if it fails differently", "failed differently (other)", func(context.Context) error { return errors.New("other") }),
+		Entry("if it takes other steps", "took other steps", func(ctx context.Context) error {
+			return errors.Join(async.Yield(ctx), errBoom)
+		}),
+	)
+
+	It("keeps a name or an error with line breaks from passing for a line of its own", func() {
+		const forged = "x\nReplay it with AIO_SEED=9 %d"
+		t := explore(200, func(ctx context.Context) error {
+			_, err := async.Spawn(ctx, func(ctx context.Context) error {
+				if yields(ctx) {
+					return errors.New(forged)
+				}
+				return nil
+			}, async.Named(forged)).Await(ctx)
+			return err
+		})
+		Expect(strings.Count(t.fatal, "\nReplay it")).To(Equal(1))
+		Expect(departures(t.fatal)).To(HaveExactElements(HavePrefix("%q yielded", forged)))
+	})
+})

@@ -88,10 +88,10 @@ var _ = Describe("jobs", func() {
 
 	It("kills a job that is out of time with all that it started, and keeps its last words", func() {
 		ended := lifeline()
-		p := launch.Start(jobs("-timeout", "500ms", holdLifeline+"printf unfinished; wait"))
+		p := launch.Start(jobs("-timeout", "1s", holdLifeline+"printf unfinished; wait"))
 		Expect(p.ExitCode()).To(Equal(1))
 		Expect(p.Stdout.String()).To(Equal("[1] unfinished\n"))
-		Expect(p.Stderr.String()).To(HavePrefix("[1] failed: timed out after 500ms\n"))
+		Expect(p.Stderr.String()).To(HavePrefix("[1] failed: timed out after 1s\n"))
 		Eventually(ended).Should(Receive(Succeed()))
 	})
 
@@ -125,7 +125,7 @@ var _ = Describe("jobs", func() {
 
 		It("enforces the timeout while nobody reads", func() {
 			ended := lifeline()
-			p, output := start("-timeout", "500ms", holdLifeline+`yes "$(printf %0999d 0)"`)
+			p, output := start("-timeout", "1s", holdLifeline+`yes "$(printf %0999d 0)"`)
 			Eventually(ended).Should(Receive(Succeed()))
 			Expect(io.Copy(io.Discard, output)).To(BeNumerically("<", 1<<20))
 			Expect(p.ExitCode()).To(Equal(1))

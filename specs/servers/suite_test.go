@@ -1,9 +1,11 @@
 package servers_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -57,9 +59,7 @@ func expectEnd(conn net.Conn) {
 	GinkgoHelper()
 	rest, err := io.ReadAll(conn)
 	Expect(string(rest)).To(BeEmpty())
-	if err != nil {
-		Expect(err.(net.Error).Timeout()).To(BeFalse(), "the connection is still open")
-	}
+	Expect(errors.Is(err, os.ErrDeadlineExceeded)).To(BeFalse(), "the connection is still open")
 }
 
 // pattern returns n bytes of every value, with a period that no buffer's size shares.

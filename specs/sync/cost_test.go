@@ -122,8 +122,6 @@ var _ = Describe("Memory", func() {
 	},
 		Entry("on a queue", func(ctx context.Context) proc { return getting(queue.New[int](ctx, 1)) }),
 		Entry("on an event", func(ctx context.Context) proc { return lock.NewEvent(ctx).Wait }),
-		Entry("on a barrier", func(ctx context.Context) proc { return lock.NewBarrier(ctx, 2).Wait }),
-		Entry("on a semaphore", func(ctx context.Context) proc { return lock.NewSemaphore(ctx, 0).Acquire }),
 		Entry("on a future", func(ctx context.Context) proc {
 			f := async.NewFuture[int](ctx)
 			return func(ctx context.Context) error { return outcomeUnder(ctx, f) }

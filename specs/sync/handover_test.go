@@ -2,7 +2,6 @@ package sync_test
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -140,7 +139,7 @@ var _ = Describe("Handing over", func() {
 						}
 						return err
 					}
-					Expect(errors.Is(timeout.Do(ctx, 20*time.Millisecond, spin), context.DeadlineExceeded)).To(BeTrue())
+					Expect(timeout.Do(ctx, 20*time.Millisecond, spin)).To(MatchError(context.DeadlineExceeded))
 					Expect(neighbour.Await(ctx)).To(BeNumerically("<=", 129))
 				})
 			})

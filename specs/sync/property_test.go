@@ -24,7 +24,7 @@ import (
 
 // These are defaults: the command line, which is parsed later, can ask for other seeds and more checks.
 func init() {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "300", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "1000", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
@@ -34,18 +34,22 @@ func init() {
 // Times are few and coarse, so that arrivals, deadlines and cancellations often share an instant.
 var ticks = rapid.Map(rapid.IntRange(0, 4), func(n int) time.Duration { return time.Duration(n) * time.Millisecond })
 
+// Most actors have no limit, or few would be left waiting for a wake-up that was lost.
+var limits = rapid.OneOf(rapid.Just(time.Duration(0)), rapid.Just(time.Duration(0)), ticks)
+
 // actor is a task that does one operation, under a timeout, a cancellation, both or neither.
 type actor struct {
 	Gives                        bool
+	Strikes                      bool          // cancels the longest waiter in the step that may have woken it
 	Start, Hold, Timeout, Cancel time.Duration // a Timeout or Cancel of zero is none
 }
 
 var actors = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) actor {
-	return actor{rapid.Bool().Draw(t, "gives"), ticks.Draw(t, "start"), ticks.Draw(t, "hold"),
-		ticks.Draw(t, "timeout"), ticks.Draw(t, "cancel")}
-}), 2, 16)
+	return actor{rapid.Bool().Draw(t, "gives"), rapid.Bool().Draw(t, "strikes"), ticks.Draw(t, "start"),
+		ticks.Draw(t, "hold"), limits.Draw(t, "timeout"), limits.Draw(t, "cancel")}
+}), 4, 16)
 
-// simulate runs main, unseeded or under a drawn seed. Reports, such as a member's failed assertion, fail the test.
+// simulate runs main, unseeded or under a drawn seed. Any error or report fails the test.
 func simulate(t *rapid.T, main func(context.Context)) {
 	var opts []sim.Option
 	if rapid.Bool().Draw(t, "seeded") {
@@ -59,26 +63,36 @@ func simulate(t *rapid.T, main func(context.Context)) {
 
 // perform starts the actors, and returns when nothing more can happen. It counts those still inside op, by Gives.
 func perform(ctx context.Context, cast []actor, op func(context.Context, int, actor) error) map[bool]int {
-	stuck := map[bool]int{}
+	var inside []int // in the order of arrival
+	tasks := make([]handle, len(cast))
 	for i, a := range cast {
 		act := func(ctx context.Context) error {
-			stuck[a.Gives]++
-			defer func() { stuck[a.Gives]-- }()
-			return op(ctx, i, a)
-		}
-		t := async.Spawn(ctx, func(ctx context.Context) error {
-			if _ = async.Sleep(ctx, a.Start); a.Timeout == 0 {
-				return act(ctx)
+			inside = append(inside, i)
+			err := op(ctx, i, a)
+			inside = slices.DeleteFunc(inside, func(j int) bool { return j == i })
+			if a.Strikes && err == nil && len(inside) > 0 {
+				tasks[inside[0]].Cancel()
 			}
-			_ = timeout.Do(ctx, a.Timeout, act)
+			return err
+		}
+		tasks[i] = async.Spawn(ctx, func(ctx context.Context) error {
+			if _ = async.Sleep(ctx, a.Start); a.Timeout == 0 {
+				_ = act(ctx)
+			} else {
+				_ = timeout.Do(ctx, a.Timeout, act)
+			}
 			return nil
 		})
 		if a.Cancel > 0 {
-			async.RunningLoop(ctx).CallLater(a.Start+a.Cancel, func() { t.Cancel() })
+			async.RunningLoop(ctx).CallLater(a.Start+a.Cancel, func() { tasks[i].Cancel() })
 		}
 	}
 	_ = async.Sleep(ctx, time.Hour)
-	return map[bool]int{true: stuck[true], false: stuck[false]}
+	stuck := map[bool]int{}
+	for _, i := range inside {
+		stuck[cast[i].Gives]++
+	}
+	return stuck
 }
 
 func TestAQueueConservesItemsAndLosesNoWakeUp(t *testing.T) {
@@ -98,12 +112,8 @@ func TestAQueueConservesItemsAndLosesNoWakeUp(t *testing.T) {
 				}
 				return err
 			})
-			left = make([]int, 0, q.Len())
-			async.RunningLoop(ctx).CallSoon(func() { // after closing has cancelled the actors
-				for v, ok := q.TryGet(); ok; v, ok = q.TryGet() {
-					left = append(left, v)
-				}
-			})
+			q.Close() // or making room would let the putters go on
+			left, _ = drain(ctx, q)
 		})
 		g := NewWithT(t)
 		g.Expect(slices.Concat(got, left)).To(HaveExactElements(put), "what went in comes out once, in order")
@@ -135,17 +145,18 @@ func TestAPriorityQueueIsAStableSort(t *testing.T) {
 
 func TestASemaphoreConservesPermitsAndLosesNoWakeUp(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		cast, permits := actors.Draw(t, "actors"), rapid.IntRange(0, 3).Draw(t, "permits")
+		cast, permits := actors.Draw(t, "actors"), rapid.IntRange(0, 2).Draw(t, "permits")
 		holders, overdrawn, free := 0, false, 0
 		var stuck map[bool]int
 		simulate(t, func(ctx context.Context) {
 			s := lock.NewSemaphore(ctx, permits)
 			stuck = perform(ctx, cast, func(ctx context.Context, _ int, a actor) error {
 				if a.Gives {
-					permits++
+					permits += 2 // one more than it takes, so it may queue behind a waiter that it has woken
 					s.Release()
-					return nil
-				} else if err := s.Acquire(ctx); err != nil {
+					s.Release()
+				}
+				if err := s.Acquire(ctx); err != nil {
 					return err
 				}
 				holders++
@@ -162,7 +173,7 @@ func TestASemaphoreConservesPermitsAndLosesNoWakeUp(t *testing.T) {
 		})
 		g := NewWithT(t)
 		g.Expect(overdrawn).To(BeFalse(), "more holders than permits")
-		g.Expect(stuck[false] > 0 && holders < permits).To(BeFalse(), "a waiter sleeps beside a permit")
+		g.Expect(len(stuck) > 0 && holders < permits).To(BeFalse(), "a waiter sleeps beside a permit")
 		g.Expect(free + holders).To(Equal(permits))
 	})
 }
@@ -182,7 +193,9 @@ func TestACondLosesNoSignal(t *testing.T) {
 				defer func() {
 					holders++
 					shared = shared || holders > 1
-					_ = async.Sleep(context.WithoutCancel(ctx), a.Hold/2)
+					if a.Hold > 2*time.Millisecond {
+						_ = async.Sleep(context.WithoutCancel(ctx), time.Millisecond)
+					}
 					holders--
 					m.Unlock()
 				}()

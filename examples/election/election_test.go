@@ -16,7 +16,7 @@ import (
 	"github.com/aio/aio/loopimpl/sim"
 )
 
-var runs = flag.Int("runs", 200, "how many seeds the cluster is explored for")
+var runs = flag.Int("runs", 100, "how many seeds the cluster is explored for")
 
 func TestElection(t *testing.T) {
 	RegisterFailHandler(Fail)

@@ -200,8 +200,8 @@ var _ = Describe("Bad input", func() {
 				func() { a.SetLink(a, down) },
 				a.Crash,
 			} {
-				panicked := must(async.ToGoroutine(ctx, func(context.Context) (v any, _ error) {
-					defer func() { v = recover() }()
+				panicked := must(async.ToGoroutine(ctx, func(context.Context) (v, _ error) {
+					defer func() { v, _ = recover().(error) }()
 					call()
 					return nil, nil
 				}))

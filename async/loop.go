@@ -66,7 +66,8 @@ func (l *Loop) Stop() { l.loop().Stop() }
 // returns when that is done, and cannot be cancelled; past the shutdown limit it gives up with ErrShutdownTimeout.
 // Closing again returns nil.
 //
-// In one of l's tasks it fails with ErrRunning. In a plain callback it returns at once, and l closes after the turn.
+// In one of l's tasks it fails with ErrRunning. In a plain callback it returns at once, l closes after the turn,
+// and an ErrShutdownTimeout goes to the error handler. In one of l's jobs it fails as in a task.
 func (l *Loop) Close() error { return l.loop().Close() }
 
 // IsRunning reports whether a goroutine is driving l.

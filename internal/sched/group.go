@@ -19,6 +19,7 @@ type Group struct {
 	over    bool
 	stopped bool // Cancel, not the caller's ctx, ended the scope
 	cut     bool // the scope had ended by the time the last function returned
+	evicted bool // closing has cancelled a member, although the scope may be shielded
 	errs    []error
 	failed  []*Cell
 }
@@ -67,10 +68,15 @@ func (f *Fiber) own(ctx context.Context, op string, body func(context.Context, *
 	for _, c := range g.failed {
 		c.markRead()
 	}
-	if len(g.errs) == 0 && g.cut && !g.stopped {
+	switch {
+	case len(g.errs) > 0 || g.stopped:
+		return Join(g.errs...)
+	case g.cut:
 		return g.scope.Err()
+	case g.evicted:
+		return Closed(op)
 	}
-	return Join(g.errs...)
+	return nil
 }
 
 func (g *Group) join(f *Fiber, op string) {
@@ -157,6 +163,7 @@ func (m *member) wake() bool {
 		g.failed = append(g.failed, m.cell)
 		g.fail(m.cell.err)
 	}
+	g.evicted = g.evicted || g.loop.phase.Load() != open
 	if g.members--; g.members == 0 {
 		g.cut = g.scope.Err() != nil
 		g.empty.WakeAll()

@@ -15,14 +15,15 @@ import (
 // shutdown is the progress of closing. It is not on the stack because a runtime.Goexit can interrupt closing, which
 // then starts over.
 type shutdown struct {
-	byGoexit  bool
-	final     bool        // the ready deque has had its last turn
-	loopLimit bool        // has passed on the loop's clock
-	realLimit atomic.Bool // has passed in real time
-	loopTimer loopimpl.Timer
-	realTimer *time.Timer
-	lastTurns int
-	err       error
+	byCallback bool
+	byGoexit   bool
+	final      bool        // the ready deque has had its last turn
+	loopLimit  bool        // has passed on the loop's clock
+	realLimit  atomic.Bool // has passed in real time
+	loopTimer  loopimpl.Timer
+	realTimer  *time.Timer
+	lastTurns  int
+	err        error
 }
 
 // maxLastTurns ends a chain of OnDone callbacks that keep adding each other after the last task has ended.
@@ -37,6 +38,7 @@ func (l *Loop) Close() error {
 		return Misuse(op, ErrRunning, "a task cannot wait for its own end, so call Stop or return from main")
 	}
 	if l.Held() { // a callback cannot wait either, but nothing waits for it
+		l.shutdown.byCallback = true
 		l.request.Or(closeRequest)
 		return nil
 	}
@@ -98,6 +100,9 @@ func (l *Loop) shutDown() {
 				l.phase.Store(sealed)
 			}
 		})
+	}
+	if s.err != nil && (s.byGoexit || s.byCallback) {
+		l.Report(s.err) // no caller is waiting to be told
 	}
 	l.failPinned()
 	l.runLastCallbacks()

@@ -72,8 +72,11 @@ func (c *collector[T]) put(i int, v T, err error) error {
 
 // result keeps a full set of values even if ctx ended as the last one came.
 func (c *collector[T]) result(err error) ([]T, error) {
-	if err != nil && (c.filled < len(c.values) || c.filled == 0) {
+	switch missing := c.filled < len(c.values); {
+	case err != nil && (missing || c.filled == 0):
 		return nil, err
+	case missing:
+		return nil, context.Canceled // a simulated host's crash reaches tasks under a Shield, though not their ctx
 	}
 	return c.values, nil
 }

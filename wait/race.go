@@ -1,6 +1,7 @@
 package wait
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -21,7 +22,7 @@ func Race[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (
 		return true
 	})
 	if !won {
-		err = groupErr
+		err = cmp.Or(groupErr, context.Canceled)
 	}
 	return v, err
 }
@@ -46,7 +47,7 @@ func FirstSuccess[T any](ctx context.Context, fns ...func(context.Context) (T, e
 	case len(failures) > 0:
 		return v, sched.Join(failures...)
 	}
-	return v, groupErr
+	return v, cmp.Or(groupErr, context.Canceled)
 }
 
 // compete runs fns in a group. It shows judge each one that finishes without being cancelled, and cancels the rest when

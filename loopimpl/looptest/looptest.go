@@ -127,15 +127,13 @@ func (p *probe) runUntil(done func() bool) {
 	}
 }
 
-// aside calls fn on another goroutine and waits for it. It returns fn's panic, and whether fn returned.
-func aside(fn func()) (panicked any, returned bool) {
+// aside calls fn on another goroutine and waits until that has ended, even by a panic.
+func aside(fn func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		defer func() { panicked = recover() }()
+		defer func() { _ = recover() }()
 		fn()
-		returned = true
 	}()
 	<-done
-	return panicked, returned
 }

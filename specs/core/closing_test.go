@@ -70,13 +70,16 @@ var _ = Describe("Rule 9: closing", func() {
 
 	It("cancels a running job and waits for it, and never runs a queued one", func() {
 		r, started := newRig(async.WithThreadPool(threadpool.New(1))), make(chan struct{})
+		dropped := make(chan struct{})
 		running := threadpool.Submit(r.ctx, nil, func(ctx context.Context) (int, error) {
 			close(started)
 			<-ctx.Done()
+			<-dropped
 			time.Sleep(5 * time.Millisecond)
 			return 7, nil
 		})
 		queued := threadpool.Submit(r.ctx, nil, one)
+		queued.OnDone(func(int, error) { close(dropped) })
 		within(started)
 		Expect(r.Close()).To(Succeed())
 		Expect(running.Result()).To(Equal(7))

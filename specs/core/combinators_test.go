@@ -129,13 +129,15 @@ var _ = Describe("AsCompleted", func() {
 	It("leaves nothing behind at a break, and can be ranged over again", inSim(func(ctx context.Context) {
 		ts := finishing(ctx, 2, 1)
 		completed := wait.AsCompleted(ctx, ts...)
-		for range completed {
+		for _, err := range completed {
+			Expect(err).NotTo(HaveOccurred())
 			break
 		}
 		Expect(async.Sleep(ctx, time.Minute)).To(Succeed())
 		Expect(elapsed(ctx)).To(Equal(time.Minute + time.Second))
 		var got []*async.Task[int]
-		for t := range completed {
+		for t, err := range completed {
+			Expect(err).NotTo(HaveOccurred())
 			got = append(got, t)
 		}
 		Expect(got).To(beHandles(ts...))

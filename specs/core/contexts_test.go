@@ -203,7 +203,7 @@ var _ = Describe("Rule 3: cancellation", func() {
 	}))
 
 	It("passes values down through tasks, timeouts, shields and jobs", inSim(func(ctx context.Context) {
-		read := func(ctx context.Context) (any, error) { return ctx.Value(key{}), nil }
+		read := func(ctx context.Context) (any, error) { return ctx.Value(key{}), ctx.Err() }
 		ctx = context.WithValue(ctx, key{}, "value")
 		Expect(async.Go(ctx, func(ctx context.Context) (any, error) {
 			return async.Timeout(context.WithoutCancel(ctx), time.Second, func(ctx context.Context) (any, error) {
@@ -261,7 +261,7 @@ var _ = Describe("Rule 3: cancellation", func() {
 	}))
 
 	It("reports the earliest real deadline", inReal(func(ctx context.Context) {
-		deadlineOf := func(ctx context.Context) (time.Time, error) { d, _ := ctx.Deadline(); return d, nil }
+		deadlineOf := func(ctx context.Context) (time.Time, error) { d, _ := ctx.Deadline(); return d, ctx.Err() }
 		soon, late := time.Now().Add(time.Hour), time.Now().Add(2*time.Hour)
 		for _, pair := range [][2]time.Time{{soon, late}, {late, soon}} {
 			std, cancel := context.WithDeadline(ctx, pair[0])

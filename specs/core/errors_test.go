@@ -64,7 +64,7 @@ var _ = Describe("Rule 8: no failure is silent", func() {
 
 	It("a panic with nil, or with the ctx's error, is still a failure", func() {
 		r := newRig()
-		withNil := async.Spawn(r.ctx, func(context.Context) error { panic(nil) }) //nolint:govet // On purpose.
+		withNil := async.Spawn(r.ctx, func(context.Context) error { panic(nil) })
 		withErr := async.Spawn(ended(r.ctx), func(ctx context.Context) error { panic(ctx.Err()) })
 		Expect(r.Close()).To(Succeed())
 		Expect(withNil.Cancelled() || withErr.Cancelled()).To(BeFalse())
@@ -149,7 +149,11 @@ var _ = Describe("Rule 8: no failure is silent", func() {
 			t := async.Spawn(ctx, func(context.Context) error { return err })
 			Expect(r.Close()).To(Succeed())
 			Expect(t.Cancelled()).To(Equal(cancelled))
-			Expect(len(r.reports.All()) == 0).To(Equal(cancelled))
+			if cancelled {
+				Expect(r.reports.All()).To(BeEmpty())
+			} else {
+				Expect(r.reports.All()).To(HaveLen(1))
+			}
 		},
 		Entry("the error", true, context.Canceled),
 		Entry("the cause", true, errOther),
@@ -190,7 +194,7 @@ var _ = Describe("Rule 8: no failure is silent", func() {
 			start(r)
 			return parked(ctx)
 		})
-		within(aside(func() error {
+		_ = within(aside(func() error {
 			defer func() { j.add(fmt.Sprint("closed: ", r.IsClosed())) }()
 			err := r.RunForever()
 			j.add("returned")

@@ -140,7 +140,7 @@ var _ = Describe("Memory", func() {
 			if steps++; ctx.Err() == nil {
 				async.Spawn(ctx, link)
 			}
-			return nil
+			return ctx.Err()
 		}
 		async.Spawn(ctx, link)
 		steady(func() { turns(ctx, 1) })

@@ -2,6 +2,7 @@ package core_test
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -194,8 +195,8 @@ var _ = Describe("Bad input", func() {
 				done, pending, err := wait.Within[async.Waitable](ctx, time.Hour, until)
 				Expect(append(done, pending...), err).To(BeEmpty())
 			}
-			for range wait.AsCompleted[async.Waitable](ctx) {
-				Fail("it yielded something")
+			for w, err := range wait.AsCompleted[async.Waitable](ctx) {
+				Fail(fmt.Sprint("it yielded ", w, err))
 			}
 			return other.IsDone()
 		}
@@ -212,7 +213,8 @@ var _ = Describe("Bad input", func() {
 			done, _, err := async.Wait(ctx, wait.FirstCompleted, t, t)
 			Expect(done, err).To(beHandles(t, t))
 			t, done = after(ctx, time.Millisecond, 1, nil), nil
-			for t := range wait.AsCompleted(ctx, t, t) {
+			for t, err := range wait.AsCompleted(ctx, t, t) {
+				Expect(err).NotTo(HaveOccurred())
 				done = append(done, t)
 			}
 			Expect(done).To(beHandles(t, t))

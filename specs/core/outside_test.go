@@ -56,7 +56,8 @@ var _ = Describe("Rule 10: other goroutines", func() {
 			}
 			v, err := f.Await(ctx)
 			wg.Wait()
-			Expect(v == 1).To(Equal(err == nil))
+			Expect(future.Result[int]{Value: v, Err: err}).To(BeElementOf(
+				[]future.Result[int]{{Value: 1}, {Err: errBoom}, {Err: context.Canceled}}))
 			Expect(winners.Load()).To(BeEquivalentTo(1))
 		}
 	}))

@@ -57,7 +57,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case format == "counters":
 		serveJSON(w, Counters(h.loop))
 	case formats[format] == nil:
-		http.Error(w, "inspect.Handler: unknown format; use text, json or counters, or none for the page", http.StatusBadRequest)
+		http.Error(w, "inspect.Handler: unknown format; use text, json or counters", http.StatusBadRequest)
 	default:
 		take := Snapshot
 		if stacks {

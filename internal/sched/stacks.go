@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxDumped bounds the goroutines whose stacks are collected: the world stands still for several microseconds each.
+	// maxDumped bounds the goroutines whose stacks are collected: the world stands still for some 20 µs each.
 	maxDumped = 250_000
 	// stackRoom is a generous guess at one goroutine's share of a dump. A guess that is too low stops the world again,
 	// while pages that a high one leaves untouched cost nothing.

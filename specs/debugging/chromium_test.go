@@ -60,7 +60,8 @@ func startBrowser() *browser {
 
 	b.reader = bufio.NewReader(b.replies)
 	tab := call[struct{ TargetID string }](b, "Target.createTarget", object{"url": "about:blank"})
-	b.session = call[struct{ SessionID string }](b, "Target.attachToTarget", object{"targetId": tab.TargetID, "flatten": true}).SessionID
+	attach := object{"targetId": tab.TargetID, "flatten": true}
+	b.session = call[struct{ SessionID string }](b, "Target.attachToTarget", attach).SessionID
 	for _, domain := range []string{"Runtime", "Network", "Log"} {
 		b.do(domain+".enable", object{})
 	}

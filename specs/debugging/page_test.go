@@ -41,7 +41,8 @@ func shop(ctx context.Context) error {
 	async.Spawn(ctx, func(ctx context.Context) error {
 		for range 1200 {
 			async.Spawn(ctx, func(ctx context.Context) error {
-				_, err := async.Spawn(ctx, func(ctx context.Context) error { return stock.Lock(ctx) }, async.Named("reserve")).Await(ctx)
+				reserve := func(ctx context.Context) error { return stock.Lock(ctx) }
+				_, err := async.Spawn(ctx, reserve, async.Named("reserve")).Await(ctx)
 				return err
 			}, async.Named("checkout"))
 		}

@@ -176,7 +176,8 @@ var _ = Describe("Snapshot", func() {
 				return nil
 			})
 		}
-		Eventually(func() []string { return rowsOf(snapshot(l)) }).Should(Equal([]string{"spinner ×2: suspended in async.Yield"}))
+		Eventually(func() []string { return rowsOf(snapshot(l)) }).Should(
+			Equal([]string{"spinner ×2: suspended in async.Yield"}))
 	})
 
 	It("reads a simulated loop from outside", func() {
@@ -185,7 +186,8 @@ var _ = Describe("Snapshot", func() {
 			_, err := async.NewFuture[int](ctx).Await(ctx)
 			return err
 		})
-		Eventually(func() []string { return outline(snapshot(l)) }).Should(Equal([]string{"0 waiter suspended future.Future.Await"}))
+		Eventually(func() []string { return outline(snapshot(l)) }).Should(
+			Equal([]string{"0 waiter suspended future.Future.Await"}))
 	})
 
 	It("reads a loop that has never run, from a callback, and after it has closed", func() {

@@ -61,7 +61,8 @@ var _ = Describe("The stall watchdog", func() {
 		var reports harness.Reports
 		_, ctx := runningLoop(async.WithStallLimit(20*time.Millisecond), async.WithErrorHandler(reports.Add))
 		b := stall(ctx)
-		Eventually(reports.All).Should(ContainElement(stallOf("task hog has held it for more than 20ms", b.line, "ToGoroutine")))
+		Eventually(reports.All).Should(ContainElement(
+			stallOf("task hog has held it for more than 20ms", b.line, "ToGoroutine")))
 	})
 
 	It("reports a task that computes", func() {
@@ -133,7 +134,8 @@ var _ = Describe("The stall watchdog", func() {
 
 	It("watches a simulated loop by the real clock", func() {
 		var reports harness.Reports
-		_, ctx := runningLoop(async.WithLoop(sim.New()), async.WithStallLimit(20*time.Millisecond), async.WithErrorHandler(reports.Add))
+		_, ctx := runningLoop(async.WithLoop(sim.New()),
+			async.WithStallLimit(20*time.Millisecond), async.WithErrorHandler(reports.Add))
 		b := stall(ctx)
 		Eventually(reports.All).Should(ContainElement(stallOf("task hog", b.line)))
 	})

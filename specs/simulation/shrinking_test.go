@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -106,14 +107,18 @@ var _ = Describe("A failure's report", func() {
 	})
 
 	It("goes back to a departure that dropping another has made needless", func() {
-		t := explore(2000, func(ctx context.Context) error {
-			// Seen from the end, each of y[1:] is needed until the one before it has gone.
-			y := []bool{yields(ctx), yields(ctx), yields(ctx), yields(ctx)}
-			if y[3] && (!y[0] || y[1]) && (!y[1] || y[2]) {
-				return errBoom
+		failsOn := func(patterns ...string) proc {
+			return func(ctx context.Context) error {
+				which := []bool{yields(ctx), yields(ctx), yields(ctx), yields(ctx)}
+				if slices.Contains(patterns, fmt.Sprint(which)) {
+					return errBoom
+				}
+				return nil
 			}
-			return nil
-		})
+		}
+		const all = "[true true true true]"
+		setSeed(seedOf(explore(200, failsOn(all)).fatal))
+		t := explore(1, failsOn(all, "[false true true true]", "[false true false true]", "[false false false true]"))
 		Expect(departures(t.fatal)).To(HaveLen(1))
 	})
 

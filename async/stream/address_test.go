@@ -37,6 +37,13 @@ func model(network, address string) (net.Addr, error) {
 	}
 	if name && err == nil {
 		return nil, errLookup
+	} else if err == nil && isIPv4(addr) { // package net keeps a zone here that no socket ever sees
+		switch addr := addr.(type) {
+		case *net.TCPAddr:
+			addr.Zone = ""
+		case *net.UDPAddr:
+			addr.Zone = ""
+		}
 	}
 	return addr, err
 }
@@ -65,11 +72,17 @@ func FuzzResolve(f *testing.F) {
 			got, err = resolve(ctx, sched.Of(ctx), nameless{}, networks, network, address)
 			return err
 		}, async.WithLoop(sim.New()), async.WithStallLimit(0))
+		isWanted := func(a net.Addr) bool { return a.Network() == want.Network() && a.String() == want.String() }
 		switch {
 		case wantErr != nil && (err == nil || err.Error() != wantErr.Error()), wantErr == nil && err != nil:
 			t.Fatalf("%s %q: got %v, %v; package net gives %v, %v", network, address, got, err, want, wantErr)
-		case err == nil && !slices.ContainsFunc(got, func(a net.Addr) bool { return a.Network() == want.Network() && a.String() == want.String() }):
+		case err == nil && !slices.ContainsFunc(got, isWanted):
 			t.Fatalf("%s %q: got %v; package net gives %v", network, address, got, want)
+		}
+		for _, addr := range got { // the back ends hand package net this text, on the loop
+			if again, err := model(network, addr.String()); err != nil || again.String() != addr.String() {
+				t.Fatalf("%s %q: %v reads back as %v, %v", network, address, addr, again, err)
+			}
 		}
 	})
 }

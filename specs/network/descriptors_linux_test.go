@@ -249,7 +249,7 @@ var _ = Describe("Descriptors", func() {
 	It("that run out fail Dial and Listen by name, and none is lost", func() {
 		harness.Real(func(ctx context.Context) {
 			l := listen(ctx)
-			before := harness.Descriptors()
+			before := baseline(ctx)
 			restore := exhaustDescriptors(0)
 			Expect(stream.Dial(ctx, "tcp", l.Addr().String())).Error().To(failWith("dial", syscall.EMFILE))
 			Expect(stream.Listen(ctx, "tcp", anyPort)).Error().To(failWith("listen", syscall.EMFILE))
@@ -277,7 +277,7 @@ var _ = Describe("Dialling a listener whose backlog is full", func() {
 		stalled := fullListener(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 2}})
 		harness.Real(func(ctx context.Context) {
 			l := must(stream.Listen(ctx, "tcp", "127.0.0.1:"+portOf(stalled)))
-			before := harness.Descriptors()
+			before := baseline(ctx)
 			short, cancel := context.WithTimeout(ctx, moment)
 			defer cancel()
 			Expect(stream.Dial(short, "tcp", stalled.String())).Error().To(failWith("dial", context.DeadlineExceeded))

@@ -116,7 +116,7 @@ var _ = onBothNetworks("Dialling by name", func(n network) {
 var _ = It("A dial that is cancelled after any number of steps gives a connection or leaves none", func() {
 	harness.Real(func(ctx context.Context) {
 		l, _ := serve(ctx, func(context.Context, net.Conn) error { return nil })
-		before := harness.Descriptors()
+		before := baseline(ctx)
 		for steps := range 40 {
 			dialler := async.Go(ctx, func(ctx context.Context) (*stream.Conn, error) { return stream.Dial(ctx, "tcp", l.Addr().String()) })
 			for range steps * steps {

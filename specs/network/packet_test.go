@@ -50,7 +50,28 @@ var _ = onBothNetworks("A UDP socket", func(n network) {
 	})
 })
 
-var _ = onBothNetworks("A Unix datagram socket", func(n network) { packetSpecs(n, "unixgram", socketPath) })
+var _ = onBothNetworks("A Unix datagram socket", func(n network) {
+	packetSpecs(n, "unixgram", socketPath)
+
+	It("suspends a sender while the receiver is full, and loses nothing", func() {
+		linuxOnly("other systems fail the write instead")
+		n.run(func(ctx context.Context) {
+			a, b := must(stream.ListenPacket(ctx, "unixgram", socketPath())), must(stream.ListenPacket(ctx, "unixgram", socketPath()))
+			datagram, sent := make([]byte, 16<<10), 0
+			write := func() error { return errorOf(a.WriteTo(datagram, b.LocalAddr())) }
+			for briefly(ctx, write) == nil {
+				sent++
+				Expect(sent).To(BeNumerically("<", 10_000))
+			}
+			sender := start(ctx, write)
+			for range sent + 1 {
+				Expect(readDatagram(b)).To(Succeed())
+			}
+			Expect(outcome(ctx, sender)).To(Succeed())
+			Expect(briefly(ctx, func() error { return readDatagram(b) })).To(MatchError(context.DeadlineExceeded))
+		})
+	})
+})
 
 var _ = DescribeTable("WriteTo refuses a destination as package net does", func(network, address string, to net.Addr) {
 	bindTo := func() string {

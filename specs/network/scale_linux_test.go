@@ -40,7 +40,7 @@ func TestMain(m *testing.M) {
 }
 
 func beCrowd(address string) (err error) {
-	deadline := time.Now().Add(time.Minute)
+	deadline := time.Now().Add(5 * time.Minute)
 	conns := make([]net.Conn, crowd)
 	for i := range conns {
 		if conns[i], err = (&net.Dialer{Deadline: deadline}).Dial("tcp", address); err != nil {

@@ -198,8 +198,7 @@ var _ = Describe("A subprocess", func() {
 	})
 
 	it("that cannot start is named, leaves no descriptor, and leaves cmd as it came", func(ctx context.Context) {
-		listen(ctx) // the loop opens its selector once
-		before := harness.Descriptors()
+		before := baseline(ctx)
 		for program, cause := range map[string]error{"no-such-program": exec.ErrNotFound, "/no/such/program": fs.ErrNotExist} {
 			cmd := exec.Command(program)
 			Expect(subprocess.Start(ctx, cmd, allPipes...)).Error().To(And(MatchError(cause), MatchError(ContainSubstring(program))))

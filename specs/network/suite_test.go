@@ -229,6 +229,12 @@ func isTimeout(err error) bool {
 	return ok && failure.Timeout()
 }
 
+// baseline counts the open descriptors, once the loop has those that it opens for its first connection and then keeps.
+func baseline(ctx context.Context) int {
+	tcpPair(ctx)
+	return harness.Descriptors()
+}
+
 // background is a loop that runs on a goroutine of its own until the spec ends.
 func background() (*async.Loop, context.Context) {
 	var reports harness.Reports

@@ -61,7 +61,8 @@ func (s *shrinker) shrink() {
 	s.kept, s.until = s.rep.run.taken, time.Now().Add(shrinkLimit)
 	minimal := false
 	for size := len(s.kept); !minimal && s.mayGoOn(); size = min(size/2, len(s.kept)) {
-		before, finished := len(s.kept), s.dropStretches(max(size, 1))
+		before := len(s.kept)
+		finished := s.dropStretches(max(size, 1))
 		minimal = finished && size <= 1 && len(s.kept) == before
 	}
 	if s.rep.interrupted {

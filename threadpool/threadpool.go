@@ -74,7 +74,7 @@ func offload[T any](ctx context.Context, op string, pooled bool, fn func(context
 		err := f.Offload(ctx, op, workers, c)
 		return c.value, err
 	}
-	t := task.Go(ctx, fn, task.Option(sched.Offloaded(op, workers)))
+	t := task.Go(ctx, fn, task.Option(sched.Offloaded(op, workers)), task.Option(sched.Joined()))
 	sched.CellOf(t).Join(f, op)
 	return t.Result()
 }

@@ -31,11 +31,7 @@ func (l *Loop) Stop() {
 func (l *Loop) Run(ctx context.Context, op string, main func(context.Context) error) error {
 	t := new(Task)
 	t.Start(l.Bind(ctx), op, Proc(main), Origin(main), &Option{name: "main"})
-	t.cell.OnDone(func() {
-		if !l.shutdown.byGoexit {
-			t.cell.markRead() // it is returned below, even if it comes while closing
-		}
-	})
+	l.willRead(&t.cell)
 	var runErr error
 	if err := l.drive(op, func() {
 		defer l.request.Or(closeRequest)
@@ -75,6 +71,8 @@ func (l *Loop) RunUntilComplete(c *Cell) error {
 		place := &list.Node[func()]{Value: func() { go l.wake() }} // a listener holds a lock that a visit may need
 		c.listen(place)
 		defer c.unlisten(place)
+	} else {
+		defer l.willRead(c)()
 	}
 	var runErr error
 	if err := l.drive(op, func() {
@@ -90,6 +88,15 @@ func (l *Loop) RunUntilComplete(c *Cell) error {
 		return Join(Closed(op), c.Err())
 	}
 	return runErr
+}
+
+// willRead keeps closing from reporting an error of c that the driver is going to return.
+func (l *Loop) willRead(c *Cell) (never func() bool) {
+	return c.OnDone(func() {
+		if l.Held() && !l.shutdown.byGoexit {
+			c.markRead()
+		}
+	})
 }
 
 // RunOnce runs one turn without waiting.

@@ -38,7 +38,7 @@ func Own(ctx context.Context, op string, body func(context.Context, *Group) erro
 		return f.own(ctx, op, body)
 	}
 	t := new(Task)
-	t.Start(ctx, op, Proc(func(ctx context.Context) error { return t.fiber.own(ctx, op, body) }), Origin(body), &Option{name: op})
+	t.Start(ctx, op, Proc(func(ctx context.Context) error { return t.fiber.own(ctx, op, body) }), Origin(body), &Option{name: op, joined: true})
 	t.cell.Join(f, op)
 	if t.cell.Cancelled() && ctx.Err() == nil {
 		return Closed(op)

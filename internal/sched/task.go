@@ -45,6 +45,7 @@ type Task struct {
 	id     uint64
 	parent uint64
 	kind   taskKind
+	joined bool // its starter is sure to read its error
 }
 
 // Option is one thing that is out of the ordinary about a task.
@@ -53,6 +54,7 @@ type Option struct {
 	group   *Group
 	offload string // the call, if it is a job
 	pool    *pool.Pool
+	joined  bool
 }
 
 // Named names a task.
@@ -66,6 +68,9 @@ func Offloaded(op string, p *pool.Pool) Option {
 	return Option{offload: op, pool: p}
 }
 
+// Joined is for a task whose starter goes straight on to Cell.Join, and returns its error.
+func Joined() Option { return Option{joined: true} }
+
 // Merge returns o with what is set in more.
 func (o Option) Merge(more Option) Option {
 	if more.name != "" {
@@ -77,6 +82,7 @@ func (o Option) Merge(more Option) Option {
 	if more.offload != "" {
 		o.offload, o.pool = more.offload, more.pool
 	}
+	o.joined = o.joined || more.joined
 	return o
 }
 
@@ -86,7 +92,7 @@ func Origin(fn any) uintptr { return reflect.ValueOf(fn).Pointer() }
 // Start makes the zero Task run body under ctx, or else fail. Any goroutine may call it.
 func (t *Task) Start(ctx context.Context, op string, body Body, origin uintptr, o *Option) {
 	l := Of(ctx)
-	t.cell.loop, t.origin = l, origin
+	t.cell.loop, t.origin, t.joined = l, origin, o.joined
 	if o.name != "" {
 		t.notes = &notes{name: o.name}
 	}
@@ -178,7 +184,7 @@ func (t *Task) judge(err error, abrupt bool) uint32 {
 	case abrupt:
 	case IsCancellation(t.scope, err):
 		return cancelled
-	default:
+	case !t.joined:
 		t.cell.enterUnread(fmt.Errorf("nobody read the error of task %s: %w", t.Label(), err))
 	}
 	return failed

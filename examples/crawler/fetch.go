@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"mime"
@@ -83,7 +84,7 @@ func links(base *url.URL, body io.Reader) (found []*url.URL, _ error) {
 			}
 		}
 	}
-	if err := tokens.Err(); err != io.EOF {
+	if err := tokens.Err(); !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	return found, nil

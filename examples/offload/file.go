@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -45,7 +46,7 @@ func digest(ctx context.Context, path string) ([]byte, error) {
 	defer in.Close()
 	sum := sha256.New()
 	for ctx.Err() == nil { // ToThread waits for its function, so a long one has to watch ctx
-		if _, err := io.CopyN(sum, in, 1<<20); err == io.EOF {
+		if _, err := io.CopyN(sum, in, 1<<20); errors.Is(err, io.EOF) {
 			return sum.Sum(nil), nil
 		} else if err != nil {
 			return nil, err

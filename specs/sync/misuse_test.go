@@ -98,7 +98,7 @@ var _ = Describe("Misuse", func() {
 
 	InOrder("of a combinator fails before any function runs", func(ctx context.Context) {
 		ran := false
-		run := func(context.Context) (int, error) { ran = true; return 0, nil }
+		run := giving(0, func(context.Context) error { ran = true; return nil })
 		each := func(ctx context.Context, _ int) (int, error) { return run(ctx) }
 		Expect(gather.Map(ctx, 0, upTo(1), each)).Error().To(explain("gather.Map", "1 or more"))
 		Expect(gather.Map(ctx, -1, nil, each)).Error().To(explain("gather.Map", "1 or more"))

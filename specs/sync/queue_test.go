@@ -129,7 +129,8 @@ var _ = Describe("Queue", func() {
 		Always("takes nothing more after a break", func(ctx context.Context) {
 			q := queue.New[int](ctx, 3)
 			Expect(putting(q, 1, 2, 3)(ctx)).To(Succeed())
-			for range q.All(ctx) {
+			for v, err := range q.All(ctx) {
+				Expect(v, err).To(Equal(1))
 				break
 			}
 			Expect(q.Get(ctx)).To(Equal(2))

@@ -134,7 +134,8 @@ func (g generator) block(at site, length int) *block {
 		if k == nil {
 			break
 		}
-		s := &step{id: len(g.steps), kind: k, at: at.place, ticks: g.IntN(maxTicks), stubborn: g.IntN(2) == 0 || at.depth == 0}
+		s := &step{id: len(g.steps), kind: k, at: at.place, ticks: g.IntN(maxTicks)}
+		s.stubborn = g.IntN(2) == 0 || at.depth == 0 && length > 2 // or most programs would end early
 		s.variant, s.failure.step = g.IntN(max(len(k.variants), 1)), s.id
 		if g.steps, b.steps = append(g.steps, s), append(b.steps, s); k.blocks != nil {
 			k.blocks(g, s)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -37,8 +36,8 @@ var _ = DescribeTable("Random programs run every task once, lose no failure, ite
 		for ; (count == 0 || done < count) && (*duration == 0 || time.Since(start) < *duration); done++ {
 			for range *repeat {
 				p := generate(*first+uint64(done), loop == "simulated")
-				again := fmt.Sprintf("go test ./specs/random -ginkgo.focus %s -first %d -programs 1 -repeat 1000", loop, p.seed)
-				if faults := check(p, again); len(faults) > 0 {
+				if faults := check(p); len(faults) > 0 {
+					again := fmt.Sprintf("go test ./specs/random -ginkgo.focus %s -first %d -programs 1 -repeat 1000", loop, p.seed)
 					Fail(fmt.Sprintf("%s\n\n%v\nTo run it again: %s", strings.Join(faults, "\n"), p, again))
 				}
 				for _, s := range p.steps {
@@ -61,18 +60,21 @@ var _ = DescribeTable("Random programs run every task once, lose no failure, ite
 )
 
 // check runs p, and adds to its faults what it leaves behind.
-func check(p *program, again string) []string {
-	hang := time.AfterFunc(4*shutdownLimit, func() {
-		debug.SetTraceback("all")
-		panic(fmt.Sprintf("the program hangs\n\n%v\nTo run it again: %s", p, again))
-	})
-	defer hang.Stop()
+func check(p *program) []string {
 	descriptors := harness.Descriptors
 	if p.simulated && p.seed%16 != 1 {
 		descriptors = func() int { return 0 } // a simulation opens none, so a sample will do
 	}
 	goroutinesBefore, descriptorsBefore := runtime.NumGoroutine(), descriptors()
-	faults := run(p)
+	// A goroutine of its own has a shallow stack, which makes the loop's check for a locked thread cheap.
+	result := make(chan []string, 1)
+	go func() { result <- run(p) }()
+	var faults []string
+	select {
+	case faults = <-result:
+	case <-time.After(2 * shutdownLimit):
+		return []string{"the program hangs:\n" + otherGoroutines()}
+	}
 	if !returnsTo(goroutinesBefore, runtime.NumGoroutine) {
 		faults = append(faults, "goroutines are left over:\n"+otherGoroutines())
 	}

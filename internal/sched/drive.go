@@ -33,7 +33,8 @@ func (l *Loop) Run(ctx context.Context, op string, main func(context.Context) er
 	t.Start(l.Bind(ctx), op, Proc(main), Origin(main), &Option{name: "main"})
 	l.willRead(&t.cell)
 	var runErr error
-	if err := l.drive(op, func() {
+	// The only run of a new loop has no thread lock to compare, and reading that takes a walk of the stack.
+	if err := l.driveAs(goid.Header{}, op, func() {
 		defer l.request.Or(closeRequest)
 		runErr = l.runUntil(op, &t.cell)
 	}); err != nil {
@@ -107,8 +108,10 @@ func (l *Loop) RunOnce() error {
 }
 
 // drive calls run as the loop's driver, and then closes the loop if that is called for.
-func (l *Loop) drive(op string, run func()) error {
-	if err := l.takeWheel(op); err != nil {
+func (l *Loop) drive(op string, run func()) error { return l.driveAs(goid.ReadHeader(), op, run) }
+
+func (l *Loop) driveAs(thread goid.Header, op string, run func()) error {
+	if err := l.takeWheel(thread, op); err != nil {
 		return err
 	}
 	defer l.leaveWheel()
@@ -116,8 +119,7 @@ func (l *Loop) drive(op string, run func()) error {
 	return nil
 }
 
-func (l *Loop) takeWheel(op string) error {
-	thread := goid.ReadHeader()
+func (l *Loop) takeWheel(thread goid.Header, op string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {

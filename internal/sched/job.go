@@ -2,8 +2,8 @@ package sched
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"runtime/debug"
 	"runtime/pprof"
 	"sync/atomic"
 
@@ -57,7 +57,7 @@ func (f *Fiber) Offload(ctx context.Context, op string, p *pool.Pool, body Body)
 	j.release()
 	j.scope.Retire()
 	err := j.err
-	j.task, j.scope, j.body, j.pool, j.hold, j.err = nil, nil, nil, nil, nil, nil
+	j.task, j.scope, j.body, j.pool, j.hold, j.err, j.abrupt = nil, nil, nil, nil, nil, nil, false
 	return err
 }
 
@@ -89,7 +89,7 @@ func (op poolClosedError) Error() string {
 	return fmt.Sprintf("%s: the pool is closed; submit jobs before Pool.Close, or to a new pool", string(op))
 }
 
-func (poolClosedError) Is(target error) bool { return errors.Is(loopimpl.ErrClosed, target) }
+func (poolClosedError) Is(target error) bool { return target == loopimpl.ErrClosed }
 
 func (j *job) admit() {
 	l := j.task.cell.loop
@@ -109,7 +109,15 @@ func (j *job) admit() {
 
 func (j *job) release() {
 	j.task.cell.loop.census.jobs--
-	j.scope.Unwatch(&j.watch)
+	if j.scope.Unwatch(&j.watch); j.hold != nil {
+		j.reportPanic()
+	}
+}
+
+func (j *job) reportPanic() {
+	if j.abrupt {
+		j.task.cell.loop.Report(j.err)
+	}
 }
 
 func (j *job) start() {
@@ -146,10 +154,13 @@ func (j *job) Work() {
 		j.worker.Store(0)
 		if j.abrupt {
 			if value := recover(); value != nil {
-				j.err = j.task.cell.loop.recovered(value)
+				j.err = &PanicError{Value: value, Stack: debug.Stack()}
 			} else {
 				j.err, j.abrupt = errGoexit, false // an error like any other: the goroutine was the job's own
 			}
+		}
+		if j.hold == nil { // in a simulation the report waits for its place in the schedule
+			j.reportPanic()
 		}
 		j.complete()
 	}()
@@ -207,7 +218,7 @@ func (j *job) Run() {
 
 // reportLate reports the failure of a job that closing gave up on.
 func (j *job) reportLate() {
-	if j.err != nil && !j.abrupt && !IsCancellation(j.scope, j.err) {
+	if j.err != nil && (!j.abrupt || j.hold != nil) && !IsCancellation(j.scope, j.err) {
 		j.task.cell.loop.Report(fmt.Errorf("a job of task %s failed after its loop closed: %w", j.task.Label(), j.err))
 	}
 }

@@ -24,10 +24,10 @@ func (e *PanicError) Unwrap() error {
 
 var errGoexit = errors.New("ended by runtime.Goexit")
 
-// recovered reports a panic and returns it as an error. It must be called while the panicking stack is still there.
+// recovered reports a panic and returns it as an error. It is called on the loop, while the panicking stack is there.
 func (l *Loop) recovered(value any) *PanicError {
 	err := &PanicError{Value: value, Stack: debug.Stack()}
-	if o := l.cfg.Observer; o != nil && l.Held() {
+	if o := l.cfg.Observer; o != nil {
 		o.Panicked(err)
 	}
 	l.Report(err)

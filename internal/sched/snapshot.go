@@ -175,7 +175,7 @@ func (l *Loop) survey(detail Detail) *Survey {
 		}
 	}
 	if detail == WithStacks {
-		s.dump = takeDump()
+		s.dump = takeDump(maxDumped)
 	}
 	return s
 }

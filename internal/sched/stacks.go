@@ -2,7 +2,6 @@ package sched
 
 import (
 	"bytes"
-	"fmt"
 	"reflect"
 	"runtime"
 	"strconv"
@@ -11,6 +10,8 @@ import (
 const (
 	// maxDumped bounds the goroutines whose stacks are collected: the world stands still for some 20 µs each.
 	maxDumped = 250_000
+	// maxDumpedUnasked is the bound where nobody has asked for stacks, and the pause would add to a stall.
+	maxDumpedUnasked = 50_000
 	// stackRoom is a generous guess at one goroutine's share of a dump. A guess that is too low stops the world again,
 	// while pages that a high one leaves untouched cost nothing.
 	stackRoom = 3 << 10
@@ -25,9 +26,9 @@ var outermost = [][]byte{
 type dump []byte
 
 // takeDump stops the world.
-func takeDump() dump {
+func takeDump(limit int) dump {
 	n := runtime.NumGoroutine()
-	if n > maxDumped {
+	if n > limit {
 		return nil
 	}
 	for room := 64<<10 + n*stackRoom; ; room *= 2 {
@@ -66,7 +67,7 @@ func (d dump) index() stacks {
 // of returns the stack that runs under receiver's outermost frame, or nil.
 func (s stacks) of(receiver any) []byte {
 	if s == nil {
-		return fmt.Appendf(nil, "(no stack: there are more than %d goroutines)", maxDumped)
+		return []byte("(no stack: there are too many goroutines to stop)")
 	}
 	return s[reflect.ValueOf(receiver).Pointer()]
 }
@@ -77,5 +78,5 @@ func (f *Fiber) stack() []byte {
 	if f == &f.loop.inCallback {
 		receiver = f.loop
 	}
-	return bytes.Clone(takeDump().index().of(receiver))
+	return bytes.Clone(takeDump(maxDumpedUnasked).index().of(receiver))
 }

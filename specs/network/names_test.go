@@ -22,7 +22,7 @@ func serveNames() *atomic.Int32 {
 	server, original := must(net.ListenPacket("udp", anyPort)), net.DefaultResolver
 	life, end := context.WithCancel(context.Background())
 	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
-		c, err := new(net.Dialer).DialContext(life, "udp", server.LocalAddr().String())
+		c, err := (&net.Dialer{Resolver: original}).DialContext(life, "udp", server.LocalAddr().String())
 		if err == nil { // Go's resolver goes on waiting for an answer after its caller has left
 			context.AfterFunc(life, func() { _ = c.Close() })
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -75,12 +76,7 @@ type kind struct {
 	run      func(*world, context.Context, *step) error
 }
 
-var kinds []*kind
-
-func define(more ...*kind) bool {
-	kinds = append(kinds, more...)
-	return true
-}
+var kinds = slices.Concat(taskKinds, scopeKinds, sharingKinds, socketKinds)
 
 func (s *step) is(variant string) bool { return s.kind.variants[s.variant] == variant }
 
@@ -102,7 +98,8 @@ type generator struct {
 	*program
 	*rand.Rand
 	site
-	weights []int // by kind
+	kinds   []*kind // the package's table, which cannot be named here because it names the generator
+	weights []int
 }
 
 const maxSteps, maxDepth, maxTicks = 48, 5, 4
@@ -118,7 +115,7 @@ func generate(seed uint64, simulated bool) *program {
 		p.ending = closeInCallback
 	}
 	// Each program leaves some kinds out and favours others, or rare kinds would seldom meet.
-	g := generator{program: p, Rand: r, weights: make([]int, len(kinds))}
+	g := generator{program: p, Rand: r, kinds: kinds, weights: make([]int, len(kinds))}
 	for i, k := range kinds {
 		g.weights[i] = k.weight * []int{0, 1, 1, 4}[r.IntN(4)]
 	}
@@ -146,7 +143,7 @@ func (g generator) block(at site, length int) *block {
 
 func (g generator) pick() (picked *kind) {
 	total := 0
-	for i, k := range kinds {
+	for i, k := range g.kinds {
 		if g.weights[i] == 0 || k.places&g.place == 0 || k.blocks != nil && g.depth >= maxDepth ||
 			k.allowed != nil && !k.allowed(g.program, g.site) {
 			continue

@@ -9,29 +9,29 @@ import (
 	"github.com/aio/aio/timeout"
 )
 
-var _ = define(
-	&kind{name: "Yield", weight: 5, places: waiting, run: func(w *world, ctx context.Context, s *step) error {
+var scopeKinds = []*kind{
+	{name: "Yield", weight: 5, places: waiting, run: func(w *world, ctx context.Context, s *step) error {
 		return w.interrupted(ctx, s, async.Yield(ctx))
 	}},
-	&kind{name: "Sleep", weight: 7, places: waiting, run: (*world).sleep},
-	&kind{name: "Timeout", weight: 6, places: waiting, blocks: inline, run: (*world).timeout},
-	&kind{name: "Shield", weight: 2, places: waiting, blocks: inline, run: func(w *world, ctx context.Context, s *step) error {
+	{name: "Sleep", weight: 7, places: waiting, run: (*world).sleep},
+	{name: "Timeout", weight: 6, places: waiting, blocks: inline, run: (*world).timeout},
+	{name: "Shield", weight: 2, places: waiting, blocks: inline, run: func(w *world, ctx context.Context, s *step) error {
 		return w.caught(ctx, async.Shield(ctx, func(ctx context.Context) error { return thrown(w.timeout(ctx, s)) }))
 	}},
-	&kind{name: "context", weight: 5, places: waiting, blocks: inline, run: (*world).standardContext,
+	{name: "context", weight: 5, places: waiting, blocks: inline, run: (*world).standardContext,
 		variants: []string{"WithValue", "WithCancel", "WithCancel, cancelled off the loop", "WithTimeout"}},
-	&kind{name: "callback", weight: 2, places: anywhere, variants: []string{"CallSoon", "CallLater"}, run: (*world).callback,
+	{name: "callback", weight: 2, places: anywhere, variants: []string{"CallSoon", "CallLater"}, run: (*world).callback,
 		blocks: func(g generator, s *step) { g.add(s, briefly, true) }},
-	&kind{name: "goroutine while the loop is held", weight: 2, places: inTask, run: (*world).interlude,
+	{name: "goroutine while the loop is held", weight: 2, places: inTask, run: (*world).interlude,
 		blocks: func(g generator, s *step) { g.add(s, briefly, false) }},
-	&kind{name: "goroutine", weight: 4, places: inTask, variants: []string{"on the task's ctx", "detached"}, allowed: ifUnruly,
+	{name: "goroutine", weight: 4, places: inTask, variants: []string{"on the task's ctx", "detached"}, allowed: ifUnruly,
 		blocks: func(g generator, s *step) { g.add(s, offLoop, false) }, run: (*world).goroutine},
-	&kind{name: "end", weight: 1, places: anywhere, allowed: func(_ *program, at site) bool { return at.depth > 1 },
+	{name: "end", weight: 1, places: anywhere, allowed: func(_ *program, at site) bool { return at.depth > 1 },
 		run: func(w *world, _ context.Context, _ *step) error {
 			w.end()
 			return nil
 		}},
-)
+}
 
 func ifUnruly(p *program, _ site) bool { return p.unruly }
 

@@ -8,27 +8,27 @@ import (
 	"github.com/aio/aio/async/queue"
 )
 
-var _ = define(
-	&kind{name: "Put", weight: 5, places: waiting, run: func(w *world, ctx context.Context, s *step) error {
+var sharingKinds = []*kind{
+	{name: "Put", weight: 5, places: waiting, run: func(w *world, ctx context.Context, s *step) error {
 		return w.moved(ctx, s, w.queue.Put(ctx, s), func() { s.sent.Add(1) })
 	}},
-	&kind{name: "Get", weight: 3, places: waiting, run: func(w *world, ctx context.Context, s *step) error {
+	{name: "Get", weight: 3, places: waiting, run: func(w *world, ctx context.Context, s *step) error {
 		item, err := w.queue.Get(ctx)
 		return w.moved(ctx, s, err, func() { item.received.Add(1) })
 	}},
-	&kind{name: "queue", weight: 1, places: inTask, variants: []string{"TryPut", "TryGet", "Close"}, run: (*world).tryQueue},
-	&kind{name: "Send", weight: 1, places: waiting, allowed: ifUnruly, run: func(w *world, ctx context.Context, s *step) error {
+	{name: "queue", weight: 1, places: inTask, variants: []string{"TryPut", "TryGet", "Close"}, run: (*world).tryQueue},
+	{name: "Send", weight: 1, places: waiting, allowed: ifUnruly, run: func(w *world, ctx context.Context, s *step) error {
 		return w.moved(ctx, s, async.Send(ctx, w.channel, s), func() { s.sent.Add(1) })
 	}},
-	&kind{name: "Recv", weight: 1, places: waiting, allowed: ifUnruly, run: func(w *world, ctx context.Context, s *step) error {
+	{name: "Recv", weight: 1, places: waiting, allowed: ifUnruly, run: func(w *world, ctx context.Context, s *step) error {
 		item, _, err := async.Recv(ctx, w.channel)
 		return w.moved(ctx, s, err, func() { item.received.Add(1) })
 	}},
-	&kind{name: "Acquire", weight: 4, places: inTask, blocks: inline, run: (*world).acquire},
-	&kind{name: "Lock", weight: 4, places: inTask, variants: []string{"only", "Signal", "Broadcast", "Cond.Wait"},
+	{name: "Acquire", weight: 4, places: inTask, blocks: inline, run: (*world).acquire},
+	{name: "Lock", weight: 4, places: inTask, variants: []string{"only", "Signal", "Broadcast", "Cond.Wait"},
 		blocks: inline, run: (*world).lock},
-	&kind{name: "Event", weight: 2, places: inTask, variants: []string{"Wait", "Set", "Clear"}, run: (*world).useEvent},
-)
+	{name: "Event", weight: 2, places: inTask, variants: []string{"Wait", "Set", "Clear"}, run: (*world).useEvent},
+}
 
 // moved books an item if the call succeeded. The audit shows it if a call that failed has moved one all the same.
 func (w *world) moved(ctx context.Context, s *step, err error, book func()) error {

@@ -20,24 +20,24 @@ var (
 
 const detached = "Go on WithoutCancel"
 
-var _ = define(
-	&kind{name: "Go", weight: 8, places: waiting, variants: uses, blocks: beside(oneTask), run: (*world).goTask},
-	&kind{name: "Go", weight: 6, places: anywhere, variants: briefUses, blocks: beside(oneTask), run: (*world).goTask},
-	&kind{name: detached, weight: 2, places: waiting, variants: uses, blocks: beside(oneTask), run: (*world).goTask},
-	&kind{name: "Submit", weight: 1, places: waiting, variants: uses, blocks: beside(oneJob), run: (*world).submit},
-	&kind{name: "NewFuture", weight: 2, places: waiting, variants: uses, blocks: inline, run: (*world).newFuture},
-	&kind{name: "WithGroup", weight: 5, places: waiting, variants: []string{"join", "Cancel"}, run: (*world).group,
+var taskKinds = []*kind{
+	{name: "Go", weight: 8, places: waiting, variants: uses, blocks: beside(oneTask), run: (*world).goTask},
+	{name: "Go", weight: 6, places: anywhere, variants: briefUses, blocks: beside(oneTask), run: (*world).goTask},
+	{name: detached, weight: 2, places: waiting, variants: uses, blocks: beside(oneTask), run: (*world).goTask},
+	{name: "Submit", weight: 1, places: waiting, variants: uses, blocks: beside(oneJob), run: (*world).submit},
+	{name: "NewFuture", weight: 2, places: waiting, variants: uses, blocks: inline, run: (*world).newFuture},
+	{name: "WithGroup", weight: 5, places: waiting, variants: []string{"join", "Cancel"}, run: (*world).group,
 		blocks: func(g generator, s *step) { oneTask(g, s); someTasks(g, s) }},
-	&kind{name: "gather", weight: 3, places: waiting, variants: []string{"All", "Map"}, blocks: someTasks, run: (*world).all},
-	&kind{name: "wait", weight: 3, places: waiting, variants: []string{"Race", "FirstSuccess"}, blocks: someTasks, run: (*world).race},
-	&kind{name: "offload", weight: 2, places: waiting, variants: []string{"ToThread", "ToGoroutine"}, blocks: oneJob, run: (*world).offload},
-	&kind{name: "fail", weight: 5, places: anywhere, variants: []string{"bare", "wrapped", "joined with ctx's error"}, run: fail},
-	&kind{name: "panic", weight: 1, places: anywhere, allowed: func(_ *program, at site) bool { return at.recovered },
+	{name: "gather", weight: 3, places: waiting, variants: []string{"All", "Map"}, blocks: someTasks, run: (*world).all},
+	{name: "wait", weight: 3, places: waiting, variants: []string{"Race", "FirstSuccess"}, blocks: someTasks, run: (*world).race},
+	{name: "offload", weight: 2, places: waiting, variants: []string{"ToThread", "ToGoroutine"}, blocks: oneJob, run: (*world).offload},
+	{name: "fail", weight: 5, places: anywhere, variants: []string{"bare", "wrapped", "joined with ctx's error"}, run: fail},
+	{name: "panic", weight: 1, places: anywhere, allowed: func(_ *program, at site) bool { return at.recovered },
 		run: func(_ *world, _ context.Context, s *step) error {
 			s.failure.panicked.Store(true)
 			panic(&s.failure)
 		}},
-)
+}
 
 // beside adds a second block, which the starter runs before it uses the handle.
 func beside(started func(generator, *step)) func(generator, *step) {

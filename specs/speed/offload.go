@@ -46,12 +46,13 @@ func GoAndChannel(t Timer, n int) {
 // CPUJobs is one of many 1 ms jobs that tasks pass to ToThread at once.
 func CPUJobs(t Timer, n int) {
 	steps := stepsPerMillisecond()
-	job := func(context.Context) (uint64, error) { return compute(steps), nil }
 	onLoop(func(ctx context.Context) {
 		t.StartTimer()
 		tasks := make([]*async.Task[uint64], n)
 		for i := range tasks {
-			tasks[i] = async.Go(ctx, func(ctx context.Context) (uint64, error) { return async.ToThread(ctx, job) })
+			tasks[i] = async.Go(ctx, func(ctx context.Context) (uint64, error) {
+				return async.ToThread(ctx, func(context.Context) (uint64, error) { return compute(steps), nil })
+			})
 		}
 		results, err := async.Gather(ctx, tasks...)
 		t.StopTimer()
@@ -85,10 +86,10 @@ func WorkerPool(t Timer, n int) {
 // stepsPerMillisecond sizes a job once, so that both sides do the same number of steps.
 var stepsPerMillisecond = sync.OnceValue(func() int {
 	const steps = 200_000
-	best := time.Duration(math.MaxInt64)
+	best, want := time.Duration(math.MaxInt64), compute(steps)
 	for range 20 {
 		start := time.Now()
-		compute(steps)
+		expect(compute(steps), want)
 		best = min(best, time.Since(start))
 	}
 	return int(steps * time.Millisecond / max(best, time.Microsecond))

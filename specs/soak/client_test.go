@@ -83,7 +83,7 @@ func (c *client) visit(behave behaviour) error {
 func (c *client) pause() { time.Sleep(time.Duration(50+c.random.IntN(100)) * time.Millisecond) }
 
 // converse pipelines batches and stalls at any byte of each. Then it ends its side, and expects nothing further.
-func converse(c *client, conn net.Conn, _ *net.TCPConn) error {
+func converse(c *client, conn net.Conn, tcp *net.TCPConn) error {
 	for range 1 + c.random.IntN(3) {
 		b := c.script.small(c.random, strconv.Itoa(c.id))
 		cut := c.random.IntN(len(b.request))
@@ -101,7 +101,7 @@ func converse(c *client, conn net.Conn, _ *net.TCPConn) error {
 	if err := conn.(interface{ CloseWrite() error }).CloseWrite(); err != nil {
 		return err
 	}
-	rest, err := io.ReadAll(conn)
+	rest, err := io.ReadAll(io.MultiReader(conn, tcp)) // TLS ends before the socket does
 	if len(rest) > 0 {
 		return fmt.Errorf("a reply to no request: %.80q", rest)
 	}

@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -32,9 +34,6 @@ const (
 	clientsEach     = 24 // more than fit under the limit
 	memorySlack     = 4 << 20
 	rounds          = 3 // the first one warms up
-
-	// expectedReport matches what the clients provoke.
-	expectedReport = `connection reset by peer|broken pipe|too many open files`
 )
 
 func TestSoak(t *testing.T) { harness.Suite(t, "Soak") }
@@ -47,11 +46,15 @@ var _ = It("gives no wrong reply, and keeps memory and descriptors flat, while c
 	}
 	idle, warm := map[*target]int{}, map[*target]int64{}
 	for _, t := range targets {
+		// Some back ends open their selector only for the first connection.
+		Expect(newClient(t, 0, 0).visit(converse)).To(Succeed())
 		idle[t] = t.Descriptors()
 	}
 	start := time.Now()
 	for round := range rounds {
-		Expect(load(targets, round)).To(Succeed())
+		Expect(load(targets, round)).To(Succeed(), func() string {
+			return fmt.Sprintf("the servers have reported %q and %q", surprises(targets[0]), surprises(targets[1]))
+		})
 		elapsed := time.Since(start).Round(100 * time.Millisecond)
 		for _, t := range targets {
 			// A connection that is served proves that those before it have left the backlog.
@@ -70,13 +73,17 @@ var _ = It("gives no wrong reply, and keeps memory and descriptors flat, while c
 	for _, t := range targets {
 		Expect(t.Signal(syscall.SIGTERM)).To(Succeed())
 		Expect(t.ExitCode()).To(BeZero())
-		reports := strings.Split(strings.TrimSpace(t.Stderr.String()), "\n")
-		Expect(reports).To(ContainElement(ContainSubstring("too many open files")), "%s never met its limit", t.name)
-		for _, report := range reports {
-			Expect(report).To(MatchRegexp(expectedReport))
-		}
+		Expect(t.Stderr.String()).To(ContainSubstring("too many open files"), "%s never met its limit", t.name)
+		Expect(surprises(t)).To(BeEmpty())
 	}
 })
+
+var provoked = regexp.MustCompile(`connection reset by peer|broken pipe|too many open files`)
+
+// surprises returns what a server has logged, apart from what the clients mean to provoke.
+func surprises(t *target) []string {
+	return slices.DeleteFunc(slices.Collect(strings.Lines(t.Stderr.String())), provoked.MatchString)
+}
 
 // startConfined lowers the hard limit too, since Go raises the soft one to meet it.
 func startConfined(program string, args ...string) *launch.Program {

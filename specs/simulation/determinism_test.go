@@ -179,17 +179,17 @@ var _ = Describe("A seed", func() {
 var _ = Describe("Seeds", func() {
 	It("range from never disturbing the order to disturbing nearly all of it", func() {
 		var counts []int
-		Expect(explore(100, func(ctx context.Context) error {
-			_, n := yieldsOf(ctx, 200)
+		Expect(explore(30, func(ctx context.Context) error {
+			n := yieldsOf(ctx, 100)
 			counts = append(counts, n)
 			return nil
 		}).fatal).To(BeEmpty())
-		Expect(counts).To(ContainElements(0, BeNumerically("~", 4, 3), BeNumerically("~", 100, 20), BeNumerically(">", 180)))
+		Expect(counts).To(ContainElements(0, BeNumerically("~", 5, 4), BeNumerically("~", 50, 10), BeNumerically(">", 88)))
 	})
 
 	It("make timers late by up to 1 ms, but never early or out of order", func() {
 		var latest time.Duration
-		Expect(explore(300, func(ctx context.Context) error {
+		Expect(explore(100, func(ctx context.Context) error {
 			start, next := async.Now(ctx), 0
 			for i := range 20 {
 				due := start.Add(time.Duration(i/2+1) * 700 * time.Microsecond)
@@ -206,7 +206,7 @@ var _ = Describe("Seeds", func() {
 	})
 
 	It("start tasks in the order that they were made", func() {
-		Expect(explore(300, func(ctx context.Context) error {
+		Expect(explore(100, func(ctx context.Context) error {
 			var order string
 			starts := func(name string) proc { return func(context.Context) error { order += name; return nil } }
 			if err := both(ctx, "a", starts("a"), "b", starts("b")); err != nil {

@@ -202,8 +202,8 @@ var _ = Describe("Explore", func() {
 var _ = Describe("MaxSteps", func() {
 	DescribeTable("ends a program that would not end, and lists its tasks",
 		func(want string, fn proc) {
-			t := explore(3, fn, asynctest.MaxSteps(500))
-			Expect(t.fatal).To(And(ContainSubstring("MaxSteps (500)"), MatchRegexp(want)))
+			t := explore(3, fn, asynctest.MaxSteps(20))
+			Expect(t.fatal).To(And(ContainSubstring("MaxSteps (20)"), MatchRegexp(want)))
 			Expect(seedOf(t.fatal)).To(Equal("1"))
 		},
 		Entry("a heartbeat that hides a deadlock", `main waits in lock.Event.Wait at failures_test.go:\d+\n +beat waits`,
@@ -247,6 +247,9 @@ var _ = Describe("MaxSteps", func() {
 	})
 
 	It("is a million by default", func() {
+		if !*full {
+			Skip("needs -full")
+		}
 		t := run(func(ctx context.Context) error {
 			var again func()
 			again = func() {

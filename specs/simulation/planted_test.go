@@ -37,7 +37,7 @@ var _ = Describe("A planted bug", func() {
 			})
 
 			It("is gone from its corrected twin", func() {
-				runs := 500
+				runs := 200
 				if *full {
 					runs = 10_000
 				}

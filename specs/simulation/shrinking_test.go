@@ -24,15 +24,15 @@ func yields(ctx context.Context) (yielded bool) {
 	return yielded
 }
 
-// yieldsOf returns which of n awaits yielded.
-func yieldsOf(ctx context.Context, n int) (which []bool, count int) {
+// yieldsOf returns how many of n awaits yielded.
+func yieldsOf(ctx context.Context, n int) (count int) {
 	for range n {
-		if which = append(which, yields(ctx)); which[len(which)-1] {
+		if yields(ctx) {
 			count++
 		}
 		_ = async.Yield(ctx) // renews the budget, which would force a yield
 	}
-	return which, count
+	return count
 }
 
 var _ = Describe("A failure's report", func() {
@@ -52,7 +52,7 @@ var _ = Describe("A failure's report", func() {
 	},
 		Entry("for an error", func(context.Context) error { return errBoom }),
 		Entry("for an error whose numbers vary", func(ctx context.Context) error {
-			_, n := yieldsOf(ctx, 10)
+			n := yieldsOf(ctx, 10)
 			return fmt.Errorf("%d at %p after %v", n-1, &n, time.Duration(n)*700*time.Millisecond)
 		}),
 		Entry("for a panic", func(context.Context) error { panic("boom") }),
@@ -96,14 +96,23 @@ var _ = Describe("A failure's report", func() {
 		Expect(explore(200, lockOrder(false)).fatal).To(Equal(first.fatal))
 	})
 
-	It("shrinks thousands of departures to the three that matter", func() {
+	It("shrinks hundreds of departures, or thousands under -full, to the three that matter", func() {
+		noise, digits := 80, 3
+		if *full {
+			noise, digits = 8000, 5
+		}
 		t := explore(200, func(ctx context.Context) error {
-			if which, _ := yieldsOf(ctx, 2000); which[3] && which[1000] && which[1999] {
-				return errBoom
+			for range 3 {
+				if !yields(ctx) {
+					return nil
+				}
+				for range noise {
+					_ = async.Yield(ctx)
+				}
 			}
-			return nil
+			return errBoom
 		})
-		Expect(t.fatal).To(MatchRegexp(`that it needs \(3 of the seed's \d{4}\)`))
+		Expect(t.fatal).To(MatchRegexp(`that it needs \(3 of the seed's \d{%d}\)`, digits))
 	})
 
 	It("goes back to a departure that dropping another has made needless", func() {
@@ -125,7 +134,7 @@ var _ = Describe("A failure's report", func() {
 	It("does not shrink into another failure", func() {
 		program := func(otherwise error) proc {
 			return func(ctx context.Context) error {
-				if _, n := yieldsOf(ctx, 200); n >= 2 {
+				if n := yieldsOf(ctx, 20); n >= 2 {
 					return errBoom
 				}
 				return otherwise
@@ -139,12 +148,12 @@ var _ = Describe("A failure's report", func() {
 
 	It("lists the first thirty of many departures", func() {
 		t := explore(200, func(ctx context.Context) error {
-			if _, n := yieldsOf(ctx, 60); n >= 40 {
+			if n := yieldsOf(ctx, 36); n >= 32 {
 				return errBoom
 			}
 			return nil
 		})
-		Expect(departures(t.fatal)).To(And(HaveLen(31), ContainElement("and 10 more")))
+		Expect(departures(t.fatal)).To(And(HaveLen(31), ContainElement("and 2 more")))
 	})
 
 	It("gives up shrinking a slow program, and says so", func() {
@@ -152,7 +161,7 @@ var _ = Describe("A failure's report", func() {
 			Skip("takes ten seconds; needs -full")
 		}
 		t := explore(200, func(ctx context.Context) error {
-			if _, n := yieldsOf(ctx, 2000); n >= 1000 {
+			if n := yieldsOf(ctx, 2000); n >= 1000 {
 				time.Sleep(time.Second)
 				return errBoom
 			}

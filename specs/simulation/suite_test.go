@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	full       = flag.Bool("full", false, "explore each corrected twin for 10,000 seeds, and replay in 100 processes and under -race")
+	full       = flag.Bool("full", false, "run the slow specs: 10,000 seeds a twin, replay in 100 processes and under -race")
 	goroutines = flag.Bool("goroutines", false, "count how often synctest finds each planted bug in its goroutine version")
 )
 

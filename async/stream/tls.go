@@ -144,14 +144,14 @@ func (c *TLSConn) Close() error {
 	}
 	f, err := c.loop.Begin(op)
 	if err != nil || !c.loop.IsRunning() { // a plain callback cannot wait, and a stopped loop would not answer
-		return c.wire.Conn.Close()
+		return c.wire.Close()
 	}
 	var lost error
 	_ = c.loop.InTask(context.WithoutCancel(f.Context()), f, op, func(_ context.Context, guest *sched.Fiber, _ *sched.Guest) error {
 		lost = c.sayGoodbye(f.Context(), guest, op)
 		return nil
 	})
-	return sched.Join(lost, c.wire.Conn.Close())
+	return sched.Join(lost, c.wire.Close())
 }
 
 // sayGoodbye returns an error only if bytes that Write has counted are lost. A peer that has gone needs no alert.
@@ -159,15 +159,17 @@ func (c *TLSConn) sayGoodbye(ctx context.Context, f *sched.Fiber, op string) err
 	if c.writers.Busy() && !c.sweeping {
 		return nil // as in crypto/tls, a Close during a Write is meant to interrupt it
 	}
-	_ = c.wire.Conn.SetReadDeadline(time.Unix(1, 0)) // readers need not wait for the rest
+	_ = c.wire.SetReadDeadline(time.Unix(1, 0)) // readers need not wait for the rest
 	_ = c.wire.Conn.SetWriteDeadline(time.Time{})
 	limit := closeLimit
 	if ctx.Err() != nil {
 		ctx, limit = context.WithoutCancel(ctx), hurriedCloseLimit
 	}
 	return sched.Timeout(ctx, limit, func(context.Context) error {
-		if err := c.writers.Enter(f, op); err != nil {
+		if err := c.writers.Enter(f, op); err != nil && c.wire.owes() {
 			return c.wrap("close", err)
+		} else if err != nil {
+			return nil
 		}
 		defer c.writers.Leave()
 		if err := c.wire.flush(); err != nil {
@@ -185,10 +187,10 @@ func (c *TLSConn) LocalAddr() net.Addr { return c.wire.LocalAddr() }
 func (c *TLSConn) RemoteAddr() net.Addr { return c.wire.RemoteAddr() }
 
 // SetDeadline is as for a Conn.
-func (c *TLSConn) SetDeadline(t time.Time) error { return c.retryLeftovers(c.wire.Conn.SetDeadline(t)) }
+func (c *TLSConn) SetDeadline(t time.Time) error { return c.retryLeftovers(c.wire.SetDeadline(t)) }
 
 // SetReadDeadline is as for a Conn.
-func (c *TLSConn) SetReadDeadline(t time.Time) error { return c.wire.Conn.SetReadDeadline(t) }
+func (c *TLSConn) SetReadDeadline(t time.Time) error { return c.wire.SetReadDeadline(t) }
 
 // SetWriteDeadline is as for a Conn.
 func (c *TLSConn) SetWriteDeadline(t time.Time) error {

@@ -81,8 +81,8 @@ func (d *descriptor) pending(side selector.Events) error {
 
 // failure turns the error of a system call into the outcome of an operation. It is nil if the call is to be repeated.
 func (d *descriptor) failure(call string, side selector.Events, err error) error {
-	switch err { //nolint:errorlint // A bare errno.
-	case unix.EINTR:
+	switch err {
+	case unix.EINTR: //nolint:errorlint // A bare errno.
 		return nil
 	case unix.EAGAIN:
 		return d.pending(side)

@@ -57,10 +57,10 @@ func (n *Network) adoptListener(inner net.Listener) (netcap.Listener, error) {
 func (l *listener) Accept() (netcap.Conn, error) {
 	for l.ready&selector.Read != 0 {
 		fd, peer, err := syscall.Accept4(l.fd, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
-		switch err { //nolint:errorlint // A bare errno.
+		switch err {
 		case nil:
 			return l.network.newConn(fd, l.localOf(fd), toAddr(peer, l.local))
-		case unix.ECONNABORTED, unix.ENETDOWN, unix.EPROTO, unix.ENOPROTOOPT, unix.EHOSTDOWN, unix.ENONET,
+		case unix.ECONNABORTED, unix.ENETDOWN, unix.EPROTO, unix.ENOPROTOOPT, unix.EHOSTDOWN, unix.ENONET, //nolint:errorlint // A bare errno.
 			unix.EHOSTUNREACH, unix.EOPNOTSUPP, unix.ENETUNREACH:
 			continue // accept(2): the fault of that one connection
 		}

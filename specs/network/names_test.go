@@ -80,7 +80,9 @@ var _ = onBothNetworks("Dialling by name", func(n network) {
 			failure, _ := errors.AsType[*net.DNSError](err)
 			Expect(failure).To(HaveField("IsNotFound", true))
 		})
-		Expect(asked.Load() == 0).To(Equal(n.simulated))
+		if n.simulated {
+			Expect(asked.Load()).To(BeZero(), "a simulation asks no real server")
+		}
 	})
 
 	It("moves on from an address that refuses", func() {

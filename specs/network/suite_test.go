@@ -52,7 +52,7 @@ type network struct {
 }
 
 // onBothNetworks runs the same specs on each, so that the simulator cannot drift from the real thing.
-func onBothNetworks(subject string, specs func(network)) bool {
+func onBothNetworks(subject string, specs func(network)) bool { //nolint:unparam // For var _ =, as Describe.
 	Describe(subject+" on the real network", func() { specs(network{false, harness.Real}) })
 	return Describe(subject+" on the simulated network", func() { specs(network{true, harness.Sim}) })
 }

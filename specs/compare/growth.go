@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/aio/aio/specs/speed"
@@ -60,4 +61,5 @@ func touchMemory(n int) {
 	for i := 0; i < len(ballast); i += page {
 		ballast[i] = 1
 	}
+	runtime.GC()
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -106,25 +107,30 @@ func inProcess(name string, work speed.Work) *subject {
 }
 
 func timed(work speed.Work, n int) time.Duration {
-	var s stopwatch
+	s := stopwatch{gcPercent: debug.SetGCPercent(-1)}
+	defer debug.SetGCPercent(s.gcPercent)
 	work(&s, n)
 	return s.total
 }
 
-// stopwatch is a speed.Timer. It collects before it starts, so that nobody pays for another's garbage.
+// stopwatch is a speed.Timer. It collects before it starts, so that nobody pays for another's garbage. While it is
+// stopped the collector is off, which would otherwise scan a crowd's stacks again and again during set-up.
 type stopwatch struct {
-	since time.Time
-	total time.Duration
+	gcPercent int
+	since     time.Time
+	total     time.Duration
 }
 
 func (s *stopwatch) StartTimer() {
 	runtime.GC()
+	debug.SetGCPercent(s.gcPercent)
 	s.since = time.Now()
 }
 
 func (s *stopwatch) StopTimer() {
 	if !s.since.IsZero() {
 		s.total, s.since = s.total+time.Since(s.since), time.Time{}
+		debug.SetGCPercent(-1)
 	}
 }
 

@@ -41,7 +41,7 @@ func NewLoop(opts ...Option) (*Loop, error) {
 	return (*Loop)(l), err
 }
 
-// RunningLoop returns the loop that ctx names, or nil.
+// RunningLoop returns the loop that ctx names, whether or not that is running at the moment, or nil.
 func RunningLoop(ctx context.Context) *Loop { return (*Loop)(sched.Of(ctx)) }
 
 func (l *Loop) loop() *sched.Loop { return (*sched.Loop)(l) }

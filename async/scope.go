@@ -13,7 +13,8 @@ func Scope(ctx context.Context, fn func(context.Context) error) error {
 }
 
 // Shield calls fn in this task under a ctx that the end of ctx does not reach, for clean-up that must await. Closing the
-// loop does not reach it either, so bound it with a Timeout.
+// loop waits for fn, so bound it with a Timeout. Closing does cancel every task, those of a group under the shield too, and
+// any job that is under way when it begins.
 func Shield(ctx context.Context, fn func(context.Context) error) error {
 	if ctx != nil {
 		ctx = context.WithoutCancel(ctx)

@@ -15,7 +15,8 @@ import (
 
 // Pool runs a limited number of jobs at once, in the order in which they came. It holds no goroutine while it is idle,
 // and several loops may share it. A job that awaits a handle or a queue lends its place to the next job meanwhile, so
-// jobs that need each other cannot jam the pool.
+// jobs that need each other cannot jam the pool. It gets the next place that falls free or, if none has for a second, an
+// extra one.
 type Pool pool.Pool
 
 // New returns a pool that runs at most workers jobs at once. It panics if workers is less than 1.

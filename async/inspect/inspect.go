@@ -55,7 +55,8 @@ func Snapshot(ctx context.Context, l *async.Loop) (*Tree, error) {
 }
 
 // SnapshotWithStacks is Snapshot, with the stack of every task that has started. It stops the world for a time that
-// grows with the number of goroutines in the process. Past 250,000 of them each stack is a note that says so.
+// grows with the number of goroutines in the process. Past 250,000 of them each stack is a note that says so. If
+// ctx ends first, it returns ctx's error.
 func SnapshotWithStacks(ctx context.Context, l *async.Loop) (*Tree, error) {
 	return snapshot(ctx, "inspect.SnapshotWithStacks", l, sched.WithStacks)
 }

@@ -82,7 +82,8 @@ func (q *Queue[T]) Put(ctx context.Context, v T) error {
 }
 
 // Get removes and returns the next item, waiting while q is empty. If ctx ends first, Get returns its error and takes
-// nothing. After Close it returns what is left, and then ErrClosed. Any goroutine may call it.
+// nothing. After Close it returns what is left, and then ErrClosed. Any goroutine may call it, but one that has to wait
+// goes on only while the loop runs.
 func (q *Queue[T]) Get(ctx context.Context) (zero T, err error) {
 	f, err := q.loop.Begin(opGet)
 	if err == nil {
@@ -180,8 +181,8 @@ func (q *Queue[T]) TaskDone() {
 	}
 }
 
-// Join suspends the task until TaskDone has been called for every item put so far. If ctx ends first, it returns ctx's
-// error.
+// Join suspends the task until TaskDone has been called for every item that has been put. If ctx ends first, it returns
+// ctx's error.
 func (q *Queue[T]) Join(ctx context.Context) error {
 	const op = "queue.Queue.Join"
 	f, err := q.loop.BeginOn(op)

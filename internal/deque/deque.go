@@ -42,6 +42,15 @@ func (d *Deque[T]) PopFront() (v T) {
 	return v
 }
 
+// Rotate is PopFront and then PushBack(v), which never has to grow the ring.
+func (d *Deque[T]) Rotate(v T) {
+	var zero T
+	mask := len(d.ring) - 1
+	d.ring[d.head] = zero
+	d.ring[(d.head+d.n)&mask] = v
+	d.head = (d.head + 1) & mask
+}
+
 // PopBack removes and returns the newest item.
 func (d *Deque[T]) PopBack() (v T) {
 	d.n--

@@ -3,6 +3,7 @@
 package netio
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -153,11 +154,8 @@ func (s *Socket) moveDeadline(d *side, at time.Duration) {
 // OnLoop runs fn as a task of l and returns its error: as the calling task if that is one, and otherwise as a guest that
 // obeys the caller's innermost scope. f is what sched.Loop.Begin gave the caller.
 func OnLoop(l *sched.Loop, f *sched.Fiber, op string, fn func(*sched.Fiber) error) error {
-	if f.Loop() == l {
-		return fn(f)
-	}
 	ctx := f.Context()
-	err := l.Delegate(ctx, f, op, func(f *sched.Fiber, g *sched.Guest) error {
+	err := l.InTask(ctx, f, op, func(_ context.Context, f *sched.Fiber, g *sched.Guest) error {
 		if !g.Commit() {
 			return nil
 		}

@@ -7,6 +7,7 @@ package pool
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/aio/aio/internal/goid"
 	"github.com/aio/aio/internal/list"
@@ -20,13 +21,15 @@ type Ticket = list.Node[Work]
 
 // Pool is a first-in, first-out queue of work with a limit on how much of it runs at once.
 type Pool struct {
-	mu      sync.Mutex
-	limit   int
-	busy    int // workers, less those that have lent their place
-	queue   list.List[Work]
-	queued  int
-	resting []*worker
-	closed  atomic.Bool
+	mu         sync.Mutex
+	limit      int
+	busy       int // workers, less those that have lent their place
+	queue      list.List[Work]
+	queued     int
+	returning  list.List[chan struct{}] // workers that want their place back
+	readmitted uint64
+	resting    []*worker
+	closed     atomic.Bool
 }
 
 // New returns a pool of at most limit workers.
@@ -90,7 +93,14 @@ func (p *Pool) handOver() {
 	}
 }
 
+// takeOrVacate finds the next use for a place that has fallen free. A worker that is back from a wait comes first.
 func (p *Pool) takeOrVacate() Work {
+	if back := p.returning.Front(); back != nil && p.busy <= p.limit {
+		p.returning.Remove(back)
+		p.readmitted++
+		close(back.Value)
+		return nil
+	}
 	t := p.queue.Front()
 	if t == nil || p.busy > p.limit {
 		p.busy--
@@ -102,20 +112,43 @@ func (p *Pool) takeOrVacate() Work {
 }
 
 // Lend lets other work run in the caller's place, if the caller is a worker, until it calls reclaim. A worker that
-// waits for the loop must do so: what it waits for may need this very pool. Reclaim does not wait, so the pool may run
-// over its limit until a worker finishes.
+// waits for the loop must do so: what it waits for may need this very pool.
 func Lend() (reclaim func()) {
 	w := workerOf(goid.Get())
 	if w == nil {
 		return func() {}
 	}
-	p := w.pool
 	w.leave()
-	p.handOver()
+	w.pool.handOver()
 	return func() {
+		w.pool.readmit()
 		w.enrol()
-		p.mu.Lock()
-		defer p.mu.Unlock()
+	}
+}
+
+// jamLimit is how long returning workers wait in vain before one goes over the limit. The work that took their places may
+// be waiting for them, on a mutex for one.
+const jamLimit = time.Second
+
+func (p *Pool) readmit() {
+	place := &list.Node[chan struct{}]{Value: make(chan struct{})}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.busy < p.limit {
 		p.busy++
+		return
+	}
+	for p.returning.PushBack(place); place.Linked(); {
+		before := p.readmitted
+		p.mu.Unlock()
+		select {
+		case <-place.Value:
+		case <-time.After(jamLimit):
+		}
+		if p.mu.Lock(); place.Linked() && p.readmitted == before {
+			p.returning.Remove(place)
+			p.readmitted++
+			p.busy++
+		}
 	}
 }

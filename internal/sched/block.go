@@ -69,17 +69,3 @@ func (f *Fiber) await(ctx context.Context, op string, done <-chan struct{}) erro
 		}
 	})
 }
-
-// Closing returns a channel that is closed when l is, for a wait that f makes from outside. It is nil for l's own
-// tasks, which closing cancels, and for a nil l.
-func (l *Loop) Closing(f *Fiber) <-chan struct{} {
-	if l == nil || f.Loop() == l {
-		return nil
-	}
-	return l.done
-}
-
-// AwaitClose waits, from outside, until l has closed or ctx has ended.
-func (l *Loop) AwaitClose(ctx context.Context, f *Fiber, op string) error {
-	return f.await(ctx, op, l.done)
-}

@@ -64,6 +64,9 @@ func (c *Cell) abandon() {
 		if s != claimed && c.state.CompareAndSwap(s, claimed) {
 			c.abandoned = true
 			c.publish(failed, loopimpl.ErrClosed)
+			if c.entry.Load() != nil { // it may have callbacks, and closing will no longer find it pinned
+				c.wakeWaiters()
+			}
 		} else {
 			runtime.Gosched() // another goroutine is a few instructions from publishing
 		}
@@ -185,13 +188,22 @@ func (c *Cell) Join(f *Fiber, op string) {
 	}
 }
 
-// awaitOutside does not use Done, whose channel would keep c on the books after the wait.
+// awaitOutside does not use Done, whose channel would keep c on the books after the wait. Its caller reads the error, but
+// a loop that is closing would report that first, so it counts as read as soon as it is there.
 func (c *Cell) awaitOutside(ctx context.Context, f *Fiber, op string) error {
-	done := make(chan struct{})
-	place := &list.Node[func()]{Value: func() { close(done) }}
+	done, told := make(chan struct{}), false
+	place := &list.Node[func()]{Value: func() {
+		if told = true; c.unreadError() != nil {
+			c.books().strikeLocked(c.unreadError())
+		}
+		close(done)
+	}}
 	c.listen(place)
-	defer c.unlisten(place)
-	return f.await(ctx, op, done)
+	err := f.await(ctx, op, done)
+	if c.unlisten(place); told {
+		return nil
+	}
+	return err
 }
 
 func selfAwait(op string) error {

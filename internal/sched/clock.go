@@ -22,9 +22,6 @@ func (l *Loop) setUpClock() {
 // Now returns the time on l's clock. Any goroutine may call it.
 func (l *Loop) Now() time.Time { return l.impl.Now() }
 
-// RealClock reports whether l's clock is that of time.Now.
-func (l *Loop) RealClock() bool { return l.realClock }
-
 // Elapsed returns the time since l's epoch, which is how deadlines are kept. Any goroutine may call it.
 func (l *Loop) Elapsed() time.Duration {
 	if l.direct != nil {
@@ -41,6 +38,9 @@ func (l *Loop) after(d time.Duration) time.Duration { return turn.After(l.Elapse
 
 // StartTimer runs cb at the given time since the epoch. The caller holds l, and cb runs no code of the user's.
 func (l *Loop) StartTimer(at time.Duration, cb loopimpl.Callback) loopimpl.Timer {
+	if f := l.current.Load(); f != nil {
+		f.armTimeout() // it is older, which counts if the deadlines are equal
+	}
 	if l.direct == nil {
 		return l.impl.CallAt(l.clock.Epoch.Add(at), cb)
 	}

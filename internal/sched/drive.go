@@ -114,8 +114,10 @@ func (l *Loop) driveAs(thread goid.Header, op string, run func()) error {
 	if err := l.takeWheel(thread, op); err != nil {
 		return err
 	}
-	defer l.leaveWheel()
+	returned := false
+	defer func() { l.leaveWheel(!returned) }()
 	run()
+	returned = true
 	return nil
 }
 
@@ -141,31 +143,40 @@ func (l *Loop) takeWheel(thread goid.Header, op string) error {
 
 var errThreadLock = fmt.Errorf("%w: its tasks began under another runtime.LockOSThread state", ErrOffLoop)
 
-func (l *Loop) leaveWheel() {
-	left := false
-	leave := func() {
-		if left = l.IsClosed() || !l.exiting && l.request.Load()&closeRequest == 0; left {
+// leaveWheel ends a run. It closes the loop first if that has been asked for, or if the driver is unwinding, as it does
+// after a runtime.Goexit in a task.
+func (l *Loop) leaveWheel(unwinding bool) {
+	if unwinding {
+		l.shutdown.byGoexit = true
+		l.request.Or(closeRequest)
+	}
+	if l.leaveUnlessAskedToClose() {
+		return
+	}
+	defer func() {
+		if l.IsClosed() {
+			l.leaveUnlessAskedToClose()
+			close(l.done)
+		} else if fault := recover(); fault != nil {
+			panic(fault) // of the underlying loop, which another try would only repeat
+		} else {
+			l.leaveWheel(true) // another task has called runtime.Goexit
+		}
+	}()
+	l.shutDown()
+}
+
+func (l *Loop) leaveUnlessAskedToClose() (left bool) {
+	l.withEmptyInbox(func() {
+		if left = l.IsClosed() || l.request.Load()&closeRequest == 0; left {
 			l.request.And(^stopRequest)
 			l.current.Store(nil)
 			l.leaveProcess()
 			l.holder.Store(0)
 			l.driven.Store(false)
 		}
-	}
-	if l.withEmptyInbox(leave); left {
-		return
-	}
-	// In a defer, because another task may call runtime.Goexit while the loop closes.
-	defer func() {
-		if l.exiting && !l.IsClosed() {
-			l.leaveWheel()
-		} else if l.withEmptyInbox(leave); l.IsClosed() {
-			close(l.done)
-		}
-	}()
-	l.shutdown.byGoexit, l.exiting = l.shutdown.byGoexit || l.exiting, false
-	l.request.Or(closeRequest)
-	l.shutDown()
+	})
+	return left
 }
 
 // goal is what the driver is running turns for.

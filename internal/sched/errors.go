@@ -58,7 +58,13 @@ func NilContext(op string) error {
 // cancellation joined with a real error.
 func IsCancellation(ctx context.Context, err error) bool {
 	ctxErr := ctx.Err()
-	return ctxErr != nil && onlyLeaves(err, ctxErr, context.Cause(ctx))
+	// The bare error is the usual one, and the walk would make each of a crowd of cancelled tasks grow its stack.
+	return ctxErr != nil && (err == ctxErr || wrapsOnly(err, ctxErr, context.Cause(ctx))) //nolint:errorlint // See above.
+}
+
+func wrapsOnly(err, ctxErr, cause error) bool {
+	defer func() { _ = recover() }() // a nil pointer in an error may panic in Unwrap; that is a failure, not the loop's end
+	return onlyLeaves(err, ctxErr, cause)
 }
 
 //nolint:errorlint // This walks the tree itself, one level at a time.

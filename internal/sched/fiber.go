@@ -54,15 +54,6 @@ func (f *Fiber) Loop() *Loop {
 	return f.loop
 }
 
-// Context returns the innermost scope of f's task, which a call that has no ctx obeys. A plain goroutine, whose fiber
-// is nil, has none.
-func (f *Fiber) Context() context.Context {
-	if f == nil {
-		return context.Background()
-	}
-	return f.ctx
-}
-
 // Task returns the task that f runs.
 func (f *Fiber) Task() *Task { return f.task.Load() }
 
@@ -200,7 +191,6 @@ func (f *Fiber) unwound(panicked any) error {
 	if panicked != nil {
 		return f.loop.recovered(panicked)
 	}
-	f.loop.exiting = true
 	return errGoexit
 }
 

@@ -79,9 +79,7 @@ type Loop struct {
 	inCallback Fiber
 	queued     int  // plain callbacks in the ready deque
 	lateResult bool // see the type
-	exiting    bool // a task or callback has called runtime.Goexit
 	rand       *rand.Rand
-	locals     map[any]any
 	shutdown   shutdown
 
 	holder  atomic.Uintptr // the goid.ID of the driver or visitor
@@ -131,10 +129,12 @@ func New(cfg Config) (l *Loop, err error) {
 // Of returns the loop that ctx names, or nil.
 func Of(ctx context.Context) *Loop {
 	if t := scope.TreeOf(ctx); t != nil {
-		return (*Loop)(t.Host().(*treeHost))
+		return loopOf(t)
 	}
 	return nil
 }
+
+func loopOf(t *scope.Tree) *Loop { return (*Loop)(t.Host().(*treeHost)) }
 
 // Bind returns ctx, but naming l.
 func (l *Loop) Bind(ctx context.Context) context.Context { return l.tree.Bind(ctx) }
@@ -144,18 +144,6 @@ func (l *Loop) Capability(key any) any { return l.impl.Capability(key) }
 
 // Simulator returns the simulation that l runs on, or nil.
 func (l *Loop) Simulator() simcap.Simulator { return l.sim }
-
-// Local returns l's value for key, which create makes on first use. The caller holds l.
-func Local[T any](l *Loop, key any, create func() T) T {
-	v, ok := l.locals[key].(T)
-	if !ok {
-		if v = create(); l.locals == nil {
-			l.locals = map[any]any{}
-		}
-		l.locals[key] = v
-	}
-	return v
-}
 
 // Rand returns l's random source. The caller holds l.
 func (l *Loop) Rand() *rand.Rand {

@@ -166,7 +166,8 @@ func (f *Fiber) beforeSwitch(op string) (next func() (struct{}, bool), yield fun
 
 func (f *Fiber) afterSwitch() {
 	f.co.Land()
-	f.publish()
+	f.loop.current.Store(f) // publish, which is too large to be inlined
+	f.loop.watchdog.progress()
 }
 
 // noteSuspension does what most suspensions do not need.

@@ -181,3 +181,17 @@ func (l *Loop) runLastCallbacks() {
 		l.withEmptyInbox(func() { s.final = l.queued == 0 || s.lastTurns == maxLastTurns })
 	}
 }
+
+// Closing returns a channel that is closed when l is, for a wait that f makes from outside. It is nil for l's own
+// tasks, which closing cancels, and for a nil l.
+func (l *Loop) Closing(f *Fiber) <-chan struct{} {
+	if l == nil || f.Loop() == l {
+		return nil
+	}
+	return l.done
+}
+
+// AwaitClose waits, from outside, until l has closed or ctx has ended.
+func (l *Loop) AwaitClose(ctx context.Context, f *Fiber, op string) error {
+	return f.await(ctx, op, l.done)
+}

@@ -6,24 +6,44 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/coro"
+	"github.com/aio/aio/internal/scope"
 )
 
 // Yield sends the calling task to the back of the ready deque, and then returns ctx's error.
 func Yield(ctx context.Context, op string) error {
-	f, err := Of(ctx).Begin(op)
-	switch {
-	case err != nil:
-		return err
-	case ctx == nil:
+	s, ours := ctx.(*scope.Scope)
+	var l *Loop
+	if ours {
+		l = loopOf(s.Tree())
+	} else if l = Of(ctx); ctx == nil {
 		return NilContext(op)
-	case f == nil:
+	}
+	f, err := l.Begin(op)
+	if err != nil {
+		return err
+	} else if f == nil {
 		runtime.Gosched()
-	default:
-		f.loop.soon((*resumption)(f))
-		coro.Jump(f.beforeSwitch(op)) // suspend, without its frame
-		f.afterSwitch()
+		return ctx.Err()
+	}
+	coro.Jump(f.beforeYield(op)) // suspend, without its frame
+	f.afterSwitch()
+	if ours && s.Quiet() {
+		return nil
 	}
 	return ctx.Err()
+}
+
+// beforeYield is soon and then beforeSwitch. The usual case, another task that is next, takes no further call.
+func (f *Fiber) beforeYield(op string) (next func() (struct{}, bool), yield func(struct{}) bool) {
+	if core := f.loop.direct; core != nil && f.quiet {
+		if step, ok := core.Peek().(*resumption); ok {
+			f.op, f.streak = op, 0
+			core.Rotate((*resumption)(f))
+			return f.co.Aim(&step.co)
+		}
+	}
+	f.loop.soon((*resumption)(f))
+	return f.beforeSwitch(op)
 }
 
 // Sleep waits for d on the clock of the caller's loop, or returns ctx's error.

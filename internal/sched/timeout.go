@@ -24,7 +24,7 @@ func (m *Limit) EnterAfter(ctx context.Context, d time.Duration) context.Context
 		ctx, m.cancel = context.WithTimeout(ctx, d)
 		return ctx
 	}
-	return m.enter(l, l.tree.OpenDeadline(ctx, l.after(d), l.realClock), false, d <= 0)
+	return m.enter(l, l.tree.OpenDeadline(ctx, l.after(d), l.realClock), d <= 0)
 }
 
 // EnterAt opens a scope that expires at t.
@@ -37,7 +37,7 @@ func (m *Limit) EnterAt(ctx context.Context, t time.Time) context.Context {
 	at := l.Offset(t)
 	d := l.tree.OpenDeadline(ctx, at, l.realClock)
 	d.SetTime(t)
-	return m.enter(l, d, true, at <= l.Elapsed())
+	return m.enter(l, d, at <= l.Elapsed())
 }
 
 // find returns the loop whose clock counts: ctx's, or else the calling task's.
@@ -49,7 +49,7 @@ func (m *Limit) find(ctx context.Context) *Loop {
 	return l
 }
 
-func (m *Limit) enter(l *Loop, d *scope.Deadline, exact, expired bool) context.Context {
+func (m *Limit) enter(l *Loop, d *scope.Deadline, expired bool) context.Context {
 	if f := m.fiber; f != nil {
 		m.outer, f.ctx = f.ctx, &d.Scope
 	}
@@ -60,20 +60,18 @@ func (m *Limit) enter(l *Loop, d *scope.Deadline, exact, expired bool) context.C
 		m.deadline = d
 		m.fiber.armTimeout()
 		m.fiber.unarmed, m.fiber.quiet = d, false
-		if exact || !l.realClock {
-			m.fiber.armTimeout() // deadlines can be equal here, and then the order of their creation counts
-		}
 	} else {
 		m.cancel = l.enforceFromOutside(d)
 	}
 	return &d.Scope
 }
 
-// armTimeout starts the timer of the task's innermost Timeout. That can wait until the task is first suspended in it,
-// since no timer fires before then; a body that never is, as when its data is already there, spares the heap.
+// armTimeout starts the timer of the task's innermost Timeout. That can wait until the task is suspended or starts
+// another timer. A body that does neither, as when its data is already there, spares the heap.
 func (f *Fiber) armTimeout() {
 	if d := f.unarmed; d != nil {
-		f.armed, f.unarmed = append(f.armed, f.loop.StartTimer(d.At(), d)), nil
+		f.unarmed = nil
+		f.armed = append(f.armed, f.loop.StartTimer(d.At(), d))
 	}
 }
 
@@ -121,20 +119,5 @@ func Timeout(ctx context.Context, d time.Duration, fn func(context.Context) erro
 	var m Limit
 	ctx = m.EnterAfter(ctx, d)
 	defer m.Leave()
-	return fn(ctx)
-}
-
-// Scope runs fn with ctx as the calling task's innermost scope.
-func Scope(ctx context.Context, op string, fn func(context.Context) error) error {
-	if ctx == nil {
-		return NilContext(op)
-	} else if fn == nil {
-		return NilFunc(op)
-	}
-	if f := Of(ctx).Caller(); f != nil {
-		outer := f.ctx
-		f.ctx = ctx
-		defer func() { f.ctx = outer }()
-	}
 	return fn(ctx)
 }

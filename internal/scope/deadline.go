@@ -47,9 +47,7 @@ func (d *Deadline) time() time.Time {
 
 // Deadline implements context.Context.
 func (s *Scope) Deadline() (deadline time.Time, ok bool) {
-	if k := s.env.foreign; k != nil {
-		deadline, ok = k.env.values.Deadline()
-	}
+	deadline, ok = s.env.values.Deadline()
 	if d := s.env.deadline; d != nil && (!ok || d.time().Before(deadline)) {
 		return d.time(), true
 	}

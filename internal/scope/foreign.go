@@ -82,7 +82,7 @@ func (k *link) poll() bool {
 	var b Batch
 	t.mu.Lock()
 	if k.root.ending.Load() == nil {
-		b = k.root.endSubtree(e, true)
+		b = k.root.endSubtree(e)
 		t.dropIfUnused(k) // the context has let go of its AfterFunc already
 	}
 	t.mu.Unlock()

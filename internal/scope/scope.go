@@ -44,10 +44,15 @@ func (s *Scope) Tree() *Tree { return s.env.tree }
 // Err implements context.Context. It looks at the clock and at the foreign context above s itself, so it is right even
 // while the loop is held up.
 func (s *Scope) Err() error {
-	if s.ending.Load() == nil && s.env.foreign == nil && s.env.deadline == nil {
+	if s.Quiet() {
 		return nil
 	}
 	return s.err()
+}
+
+// Quiet reports whether s is live, with neither a clock nor a foreign context to ask. Unlike Err, it is inlined.
+func (s *Scope) Quiet() bool {
+	return s.ending.Load() == nil && s.env.foreign == nil && s.env.deadline == nil
 }
 
 func (s *Scope) err() error {

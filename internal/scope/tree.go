@@ -136,7 +136,7 @@ func (s *Scope) End(e *Ending) (b Batch) {
 	s.env.tree.mu.Lock()
 	defer s.unlock()
 	if s.ending.Load() == nil {
-		b = s.endSubtree(e, true)
+		b = s.endSubtree(e)
 	}
 	return b
 }
@@ -158,14 +158,14 @@ func (s *Scope) finish(alone bool) {
 	case s.ending.Load() != nil:
 	case leaf && s.watchers.Empty(): // nearly always
 		cut(&s.open, &s.close)
-		s.setEnding(Cancelled)
+		s.setEnding(s.orExpired(Cancelled))
 	default:
 		if alone {
 			cut(&s.open, &s.open)
 			cut(&s.close, &s.close)
 			s.makeRoot()
 		}
-		b = s.endSubtree(Cancelled, false)
+		b = s.endSubtree(Cancelled)
 	}
 	s.unlock()
 	b.Run()
@@ -182,7 +182,7 @@ func (s *Scope) unlock() {
 }
 
 // endSubtree runs under Tree.mu. It chains the opening marks into the batch.
-func (s *Scope) endSubtree(e *Ending, checkClock bool) Batch {
+func (s *Scope) endSubtree(e *Ending) Batch {
 	cut(&s.open, &s.close)
 	var last *mark
 	for m, next := &s.open, (*mark)(nil); m != nil; m = next {
@@ -190,18 +190,21 @@ func (s *Scope) endSubtree(e *Ending, checkClock bool) Batch {
 		if m.scope == nil {
 			continue
 		}
-		// A deadline that nobody has looked at still came first. Only a scope's own exit spares the clock.
-		if d := m.scope.env.deadline; d != nil && (checkClock || m.scope != s) && d.passed() {
-			m.scope.setEnding(Expired)
-		} else {
-			m.scope.setEnding(e)
-		}
+		m.scope.setEnding(m.scope.orExpired(e))
 		if last != nil {
 			last.next = m
 		}
 		last = m
 	}
 	return Batch{&s.open}
+}
+
+// orExpired returns e, unless s has a deadline that has passed: that came first, even if nobody has looked.
+func (s *Scope) orExpired(e *Ending) *Ending {
+	if d := s.env.deadline; d != nil && d.passed() {
+		return Expired
+	}
+	return e
 }
 
 func (s *Scope) setEnding(e *Ending) {

@@ -96,6 +96,12 @@ func (c *Core) Take() Callback {
 	return c.ready.PopFront()
 }
 
+// Rotate is Take and then CallSoon(cb).
+func (c *Core) Rotate(cb Callback) {
+	c.left--
+	c.ready.Rotate(cb)
+}
+
 // Close runs the posts that were accepted, refuses further ones, and drops all other work.
 func (c *Core) Close() {
 	for _, cb := range c.Inbox.close() {

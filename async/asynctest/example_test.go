@@ -1,0 +1,37 @@
+package asynctest_test
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asynctest"
+)
+
+// t stands in for a test's *testing.T, or for GinkgoT().
+var t printingT
+
+type printingT struct{}
+
+func (printingT) Helper()               {}
+func (printingT) Failed() bool          { return false }
+func (printingT) Logf(string, ...any)   {}
+func (printingT) Fatalf(string, ...any) { fmt.Println("a seed loses an update") }
+
+func ExampleExplore() {
+	asynctest.Explore(t, 200, func(ctx context.Context) error {
+		count, step := 0, async.NewFuture[int](ctx)
+		_ = step.SetResult(1)
+		add := func(ctx context.Context) error {
+			before := count
+			n, err := step.Await(ctx) // may switch tasks, although the result is there
+			count = before + n
+			return err
+		}
+		if _, err := async.Gather(ctx, async.Spawn(ctx, add), async.Spawn(ctx, add)); err != nil || count == 2 {
+			return err
+		}
+		return fmt.Errorf("the count is %d", count)
+	})
+	// Output: a seed loses an update
+}

@@ -13,15 +13,15 @@ import (
 )
 
 type (
-	// Future is [future.Future], a result that somebody will set.
+	// Future is a result that somebody will set. For its methods, see [future.Future].
 	Future[T any] = future.Future[T]
-	// Task is [task.Task], the handle of a function that runs on a loop.
+	// Task is the handle of a function that runs on a loop. For its methods, see [task.Task].
 	Task[T any] = task.Task[T]
 	// Awaitable is [future.Awaitable], a Future or a Task of T.
 	Awaitable[T any] = future.Awaitable[T]
 	// Waitable is [future.Waitable], a Future or a Task of any type.
 	Waitable = future.Waitable
-	// Group is [task.Group], a set of tasks that WithGroup waits for.
+	// Group is a set of tasks that WithGroup waits for. For its methods, see [task.Group].
 	Group = task.Group
 	// PanicError is [future.PanicError], a recovered panic with its stack.
 	PanicError = future.PanicError

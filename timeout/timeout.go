@@ -9,6 +9,7 @@ package timeout
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/aio/aio/internal/sched"
@@ -26,10 +27,14 @@ func Timeout[T any](ctx context.Context, d time.Duration, fn func(context.Contex
 	return fn(ctx)
 }
 
-// At calls fn with a ctx that ends at t, or when ctx does, and returns what fn returns. Take t from async.Now.
+// At calls fn with a ctx that ends at t, or when ctx does, and returns what fn returns. Take t from async.Now: a
+// simulated loop refuses one from time.Now.
 func At[T any](ctx context.Context, t time.Time, fn func(context.Context) (T, error)) (zero T, err error) {
 	if ctx == nil || fn == nil {
 		return zero, refusal(ctx, "timeout.At")
+	}
+	if err := sched.Of(ctx).CheckDeadline(t); err != nil {
+		return zero, fmt.Errorf("timeout.At: %w", err)
 	}
 	var limit sched.Limit
 	ctx = limit.EnterAt(ctx, t)

@@ -122,16 +122,14 @@ func (s *Socket) Close(op string) (err error) {
 	return err
 }
 
-var errRealDeadline = errors.New("the deadline comes from time.Now, but the loop is on virtual time; take it from async.Now")
-
 // SetDeadline sets the deadline of either side or both. The zero time means none.
 func (s *Socket) SetDeadline(t time.Time, read, write bool) error {
 	at := turn.Never
 	switch {
 	case s.closed.Load() || s.loop.IsClosed():
 		return net.ErrClosed
-	case s.loop.Simulator() != nil && turn.Monotonic(t):
-		return errRealDeadline
+	case s.loop.CheckDeadline(t) != nil:
+		return sched.ErrRealDeadline
 	case !t.IsZero():
 		at = s.loop.Offset(t)
 	}

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"errors"
 	"time"
 
 	"github.com/aio/aio/internal/turn"
@@ -32,6 +33,17 @@ func (l *Loop) Elapsed() time.Duration {
 
 // Offset converts t to a time since l's epoch.
 func (l *Loop) Offset(t time.Time) time.Duration { return l.clock.Offset(t) }
+
+// ErrRealDeadline is the error of CheckDeadline.
+var ErrRealDeadline = errors.New("the deadline comes from time.Now, but the loop is on virtual time; take it from async.Now")
+
+// CheckDeadline refuses a time from the real clock in a simulation, where it would lie decades ahead. l may be nil.
+func (l *Loop) CheckDeadline(t time.Time) error {
+	if l != nil && l.sim != nil && turn.Monotonic(t) {
+		return ErrRealDeadline
+	}
+	return nil
+}
 
 // after returns the deadline that lies d from now.
 func (l *Loop) after(d time.Duration) time.Duration { return turn.After(l.Elapsed(), d) }

@@ -27,8 +27,13 @@ func (t *Task) Title() string {
 	return path.Base(name)
 }
 
-// Label is Title made safe to write into a line of text.
-func (t *Task) Label() string { return Printable(t.Title()) }
+// Label is Title made safe to write into a line of text. A number tells the tasks of one function apart.
+func (t *Task) Label() string {
+	if t.Name() == "" {
+		return fmt.Sprintf("%s#%d", t.Title(), t.id)
+	}
+	return Printable(t.Name())
+}
 
 // Printable returns s, quoted if it holds a line break or anything else that is not plain text.
 func Printable(s string) string {

@@ -33,7 +33,7 @@ func NoLoop(op string) error {
 
 // Unbound is the error of using a lock or a queue that has no loop.
 func Unbound(op string) error {
-	return Misuse(op, ErrNoLoop, "make this with its New function, from the ctx that async.Run gave you or one from Loop.Bind")
+	return fmt.Errorf("%s: this is a zero value, or was made where %w; make it with its New function, from a task's ctx", op, ErrNoLoop)
 }
 
 // Closed is the error of a call that needs a loop which has closed.

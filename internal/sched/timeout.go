@@ -59,7 +59,9 @@ func (m *Limit) enter(l *Loop, d *scope.Deadline, expired bool) context.Context 
 	if m.fiber.Loop() == l {
 		m.deadline = d
 		m.fiber.armTimeout()
-		m.fiber.unarmed, m.fiber.quiet = d, false
+		if m.fiber.unarmed, m.fiber.quiet = d, false; !l.realClock {
+			m.fiber.armTimeout() // a simulated network sets timers of its own, and their deadlines can be equal
+		}
 	} else {
 		m.cancel = l.enforceFromOutside(d)
 	}

@@ -91,7 +91,7 @@ func (w *watchdog) report(f *Fiber) {
 	const cure = "move blocking work to async.ToThread or async.ToGoroutine"
 	who := "a callback"
 	if t := f.Task(); t != nil {
-		who = "task " + t.Label()
+		who = "task " + Printable(t.Title())
 	}
 	w.stalls.Add(1)
 	w.loop.handle(fmt.Errorf("%w: %s has held it for more than %v; %s\n\n%s",

@@ -123,6 +123,8 @@ func (s *Selector) Wait(timeout time.Duration) error {
 
 func (s *Selector) poll(timeout time.Duration) (int, error) {
 	if timeout > 0 {
+		// Parking on the epoll descriptor through Go's own poller would free the processor sooner, but costs a server
+		// more time for each request; see docs/performance.md.
 		return unix.EpollWait(s.epoll, s.events[:], milliseconds(timeout))
 	}
 	// A call that cannot block need not tell Go's scheduler.

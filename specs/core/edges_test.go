@@ -21,7 +21,7 @@ import (
 	"github.com/aio/aio/timeout"
 )
 
-var _ = Describe("Two things at once", func() {
+var _ = Describe("Where two features meet, the loop", func() {
 	It("keeps a pool's limit when many jobs come back from one await", inReal(func(ctx context.Context) {
 		p, gate := threadpool.New(1), async.NewFuture[int](ctx)
 		var waiting, running, overlaps atomic.Int32
@@ -109,6 +109,10 @@ var _ = Describe("Two things at once", func() {
 			deadline, _ := ctx.Deadline()
 			return deadline, nil
 		}).Await(ctx)).To(Equal(past))
+	}))
+
+	It("refuses a deadline from the real clock in a simulation", inSim(func(ctx context.Context) {
+		Expect(errOf(timeout.At(ctx, time.Now().Add(time.Second), one))).To(MatchError(MatchRegexp(`^timeout.At: .*async.Now`)))
 	}))
 
 	It("has expired a Timeout whose body overran without looking", inReal(func(ctx context.Context) {

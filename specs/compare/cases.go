@@ -7,7 +7,7 @@ import (
 	"github.com/sourcegraph/conc/pool"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/specs/speed"
+	"github.com/aio/aio/specs/internal/speed"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/aio/aio/specs/speed"
+	"github.com/aio/aio/specs/internal/speed"
 )
 
 var crowdWork = map[string]string{

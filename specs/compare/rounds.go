@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/aio/aio/specs/speed"
+	"github.com/aio/aio/specs/internal/speed"
 )
 
 // A subject is one side of a comparison. Rows that share it share its measurements.

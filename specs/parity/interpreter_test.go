@@ -232,7 +232,9 @@ func (in *interpreter) callback(label, future string) func() {
 	}
 }
 
-func (in *interpreter) future(name string) *async.Future[int] { return in.refs[name].(*async.Future[int]) }
+func (in *interpreter) future(name string) *async.Future[int] {
+	return in.refs[name].(*async.Future[int])
+}
 
 func (in *interpreter) named(names any) (refs []async.Awaitable[int]) {
 	for _, name := range names.([]any) {

@@ -13,7 +13,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/aio/aio/specs/servers/launch"
+	"github.com/aio/aio/specs/internal/launch"
 )
 
 var _ = Describe("jobs", func() {

@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/aio/aio/specs/servers/launch"
+	"github.com/aio/aio/specs/internal/launch"
 )
 
 func expectRefusal(naming, name string, args ...string) {

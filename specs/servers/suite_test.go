@@ -15,7 +15,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/specs/internal/harness"
-	"github.com/aio/aio/specs/servers/launch"
+	"github.com/aio/aio/specs/internal/launch"
 )
 
 func TestServers(t *testing.T) { harness.Suite(t, "Example programs") }

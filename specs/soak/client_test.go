@@ -16,7 +16,7 @@ import (
 
 	"github.com/onsi/ginkgo/v2"
 
-	"github.com/aio/aio/specs/servers/launch"
+	"github.com/aio/aio/specs/internal/launch"
 )
 
 // target is a server under load.

@@ -24,7 +24,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/aio/aio/specs/internal/harness"
-	"github.com/aio/aio/specs/servers/launch"
+	"github.com/aio/aio/specs/internal/launch"
 )
 
 var duration = flag.Duration("duration", 2*time.Second, "how long the servers are under load")

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/specs/speed"
+	"github.com/aio/aio/specs/internal/speed"
 )
 
 func bench(b *testing.B, name string, work speed.Work) {

@@ -37,8 +37,8 @@ func (g *graph) trackHolds(f *function) {
 	}
 	entry := cfg.New(f.body, func(call *ast.CallExpr) bool { return !g.isBuiltin(call, "panic") }).Blocks[0]
 	before := map[*cfg.Block]holds{entry: {}}
-	for todo := []*cfg.Block{entry}; len(todo) > 0; todo = todo[1:] {
-		block := todo[0]
+	for pending := []*cfg.Block{entry}; len(pending) > 0; pending = pending[1:] {
+		block := pending[0]
 		h := maps.Clone(before[block])
 		if block.Kind == cfg.KindRangeLoop {
 			h.apply(steps[block.Stmt])
@@ -58,7 +58,7 @@ func (g *graph) trackHolds(f *function) {
 				}
 			}
 			before[next] = out
-			todo = append(todo, next)
+			pending = append(pending, next)
 		}
 	}
 }

@@ -44,9 +44,9 @@ func (g *graph) learnParams(f *function) bool {
 			follow(t, effect.Param{Mode: effect.Wrapped, Under: t.under})
 		}
 	}
-	for todo := []*function{f}; len(todo) > 0; todo = append(todo[1:], todo[0].nested...) {
+	for pending := []*function{f}; len(pending) > 0; pending = append(pending[1:], pending[0].nested...) {
 		for _, mode := range onLoop {
-			for _, e := range todo[0].edges(mode) {
+			for _, e := range pending[0].edges(mode) {
 				follow(e.target, effect.Param{Mode: mode, Under: e.under})
 			}
 		}

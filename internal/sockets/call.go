@@ -32,12 +32,10 @@ func (c *call) collect() bool {
 	}
 }
 
-// join waits for a call that has just been interrupted, and reports whether there was one.
-func (c *call) join() bool {
-	if !c.started() {
-		return false
+// join waits for a call that has just been interrupted, if there is one.
+func (c *call) join() {
+	if c.started() {
+		<-c.finished
+		c.finished = nil
 	}
-	<-c.finished
-	c.finished = nil
-	return true
 }

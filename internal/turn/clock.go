@@ -48,7 +48,7 @@ func (c *Clock) Offset(t time.Time) time.Duration {
 }
 
 // Monotonic reports whether t carries a monotonic reading, as the results of time.Now do outside a synctest bubble.
-func Monotonic(t time.Time) bool { return t != t.Round(0) } //nolint:staticcheck // Equal would ignore the reading.
+func Monotonic(t time.Time) bool { return t != t.Round(0) } // Equal would ignore the reading
 
 // After returns now plus d, or Never if that overflows.
 func After(now, d time.Duration) time.Duration {

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -40,8 +41,8 @@ func Own(ctx context.Context, op string, body func(context.Context, *Group) erro
 	t := new(Task)
 	t.Start(ctx, op, Proc(func(ctx context.Context) error { return t.fiber.own(ctx, op, body) }), Origin(body), &Option{name: op, joined: true})
 	t.cell.Join(f, op)
-	if t.cell.Cancelled() && ctx.Err() == nil {
-		return Closed(op)
+	if t.cell.Cancelled() {
+		return cmp.Or(ctx.Err(), Closed(op))
 	}
 	return t.cell.Err()
 }

@@ -60,6 +60,8 @@ func (c *conn) Read(p []byte) (int, error) {
 	for c.ready&selector.Read != 0 {
 		n, err := c.receive(p)
 		switch {
+		case err == unix.EAGAIN && c.ready&selector.Unusual != 0 && c.hasInput(): //nolint:errorlint // A bare errno.
+			continue // at an urgent mark, Linux says this if a signal is pending, and no edge will follow
 		case err != nil:
 			if err = c.failure("read", selector.Read, err); err != nil {
 				return 0, err
@@ -75,6 +77,12 @@ func (c *conn) Read(p []byte) (int, error) {
 		return n, nil
 	}
 	return 0, c.pending(selector.Read)
+}
+
+func (c *conn) hasInput() bool {
+	polled := []unix.PollFd{{Fd: int32(c.fd), Events: unix.POLLIN}}
+	_, err := unix.Poll(polled, 0)
+	return err == unix.EINTR || polled[0].Revents&unix.POLLIN != 0 //nolint:errorlint // A bare errno.
 }
 
 func (c *conn) Write(p []byte) (written int, _ error) {

@@ -5,7 +5,9 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -210,6 +212,30 @@ var _ = Describe("Descriptors", func() {
 			pause(ctx)
 			got := make([]byte, 100)
 			Expect(string(got[:must(io.ReadAtLeast(c, got, 4))])).To(Equal("abcd"))
+		})
+	})
+
+	It("are not taken for drained when a signal meets a read at urgent data", func() {
+		var over atomic.Bool
+		defer over.Store(true)
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		thread := unix.Gettid()
+		harness.Real(func(ctx context.Context) {
+			c, peer := withGoPeer(ctx)
+			sender := descriptorOf(peer)
+			go func() {
+				for ; !over.Load(); runtime.Gosched() {
+					_ = unix.Tgkill(unix.Getpid(), thread, unix.SIGURG)
+				}
+			}()
+			for range 300 {
+				Expect(unix.Sendto(sender, []byte("ab!"), unix.MSG_OOB, nil)).To(Succeed())
+				send(peer, "cd")
+				Expect(c.SetReadDeadline(time.Now().Add(5 * time.Second))).To(Succeed())
+				got := make([]byte, 100)
+				Expect(string(got[:must(io.ReadAtLeast(c, got, 4))])).To(Equal("abcd"))
+			}
 		})
 	})
 

@@ -196,15 +196,23 @@ func (w *Watch) Wait(ctx context.Context, limit time.Duration, alwaysYield bool)
 	return nil
 }
 
+func (w *Watch) metOutside() bool {
+	w.remote.mu.Lock()
+	defer w.remote.mu.Unlock()
+	return w.met
+}
+
 func (w *Watch) waitOutside(ctx context.Context, limit time.Duration) error {
-	r := w.remote
-	r.mu.Lock()
-	met := w.met
-	r.mu.Unlock()
-	if met {
+	if w.metOutside() {
 		return nil
 	}
-	wait := func(ctx context.Context) error { return w.fiber.await(ctx, w.op, r.signal) }
+	wait := func(ctx context.Context) error {
+		// A select that finds both the signal and the end of ctx picks either, whichever came first.
+		if err := w.fiber.await(ctx, w.op, w.remote.signal); err != nil && !w.metOutside() {
+			return err
+		}
+		return nil
+	}
 	if limit == turn.Never {
 		return wait(ctx)
 	}

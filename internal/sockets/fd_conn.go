@@ -82,7 +82,7 @@ func (c *conn) Read(p []byte) (int, error) {
 func (c *conn) hasInput() bool {
 	polled := []unix.PollFd{{Fd: int32(c.fd), Events: unix.POLLIN}}
 	_, err := unix.Poll(polled, 0)
-	return err == unix.EINTR || polled[0].Revents&unix.POLLIN != 0 //nolint:errorlint // A bare errno.
+	return err == unix.EINTR || polled[0].Revents&unix.POLLIN != 0
 }
 
 func (c *conn) Write(p []byte) (written int, _ error) {

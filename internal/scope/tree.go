@@ -154,9 +154,9 @@ func (s *Scope) finish(alone bool) {
 	}
 	var b Batch
 	s.env.tree.mu.Lock()
-	switch leaf := s.open.next == &s.close; {
-	case s.ending.Load() != nil:
-	case leaf && s.watchers.Empty(): // nearly always
+	switch {
+	case s.ending.Load() != nil: // its marks now belong to the batch, so they must not even be read
+	case s.open.next == &s.close && s.watchers.Empty(): // nearly always
 		cut(&s.open, &s.close)
 		s.setEnding(s.orExpired(Cancelled))
 	default:

@@ -175,9 +175,9 @@ type treeHost Loop
 func (h *treeHost) Deliver(b scope.Batch) { (*Loop)(h).visit(b) }
 
 func (h *treeHost) ForeignEnded(notice func()) {
-	if h.sim != nil && (*Loop)(h).IsRunning() {
-		h.sim.Wake()
-	} else {
+	if h.sim == nil {
 		notice()
+	} else if !(*Loop)(h).VisitIdle(notice) { // in one piece, or a run that starts meanwhile could move the clock first
+		h.sim.Wake()
 	}
 }

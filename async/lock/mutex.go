@@ -11,14 +11,14 @@ import (
 // task may unlock what another has locked.
 type Mutex struct {
 	loop   *sched.Loop
-	permit permits
+	permit sched.Permits
 	locked bool        // false while the lock is on its way to a woken waiter
 	holder *sched.Task // nil if a plain callback locked it
 }
 
 // NewMutex returns an unlocked mutex.
 func NewMutex(ctx context.Context) *Mutex {
-	return &Mutex{loop: sched.Of(ctx), permit: permits{free: 1}}
+	return &Mutex{loop: sched.Of(ctx), permit: sched.NewPermits(1)}
 }
 
 // Lock locks m, suspending the task until it is its turn. If ctx ends first, it returns ctx's error and does not hold m.
@@ -32,7 +32,7 @@ func (m *Mutex) Lock(ctx context.Context) error {
 }
 
 func (m *Mutex) lock(ctx context.Context, f *sched.Fiber, op string) error {
-	if err := m.permit.acquire(ctx, f, op); err != nil {
+	if err := m.permit.Acquire(ctx, f, op); err != nil {
 		return err
 	}
 	m.locked, m.holder = true, f.Task()
@@ -42,7 +42,7 @@ func (m *Mutex) lock(ctx context.Context, f *sched.Fiber, op string) error {
 // TryLock locks m if it is free and nobody waits, and reports whether it did.
 func (m *Mutex) TryLock() bool {
 	m.loop.MustHold("lock.Mutex.TryLock")
-	if !m.permit.tryAcquire() {
+	if !m.permit.TryAcquire() {
 		return false
 	}
 	m.locked = true
@@ -59,5 +59,5 @@ func (m *Mutex) Unlock() {
 		panic(errors.New("lock.Mutex.Unlock: the mutex is not locked; unlock once, and only after Lock has returned nil"))
 	}
 	m.locked, m.holder = false, nil
-	m.permit.release()
+	m.permit.Release()
 }

@@ -59,7 +59,7 @@ func handshake(ctx context.Context, op string, under net.Conn, cfg *tls.Config,
 	} else if l == nil {
 		return nil, sched.NoLoop(op)
 	}
-	c := &TLSConn{loop: l}
+	c := &TLSConn{loop: l, readers: sched.NewPermits(1), writers: sched.NewPermits(1)}
 	c.wire.Conn, c.wire.owner = under, c
 	c.tls = side(&c.wire, cfg)
 	established := false

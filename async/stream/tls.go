@@ -27,9 +27,9 @@ type TLSConn struct {
 	wire  wire
 	state tls.ConnectionState
 
-	readers, writers netio.Turns // crypto/tls has sync.Mutexes for this, on which a task must never wait
-	sweeping         bool        // a task is sending leftovers
-	broken           bool        // and found that they never can be
+	readers, writers sched.Permits // crypto/tls has sync.Mutexes for this, on which a task must never wait
+	sweeping         bool          // a task is sending leftovers
+	broken           bool          // and found that they never can be
 	closed           atomic.Bool
 }
 
@@ -64,15 +64,19 @@ func (c *TLSConn) await(op, verb string, p []byte, call tlsCall) (int, error) {
 	} else if f.Loop() != c.loop {
 		return c.fromOutside(f, op, verb, p, call)
 	}
-	turns := &c.writers
+	return c.inTurn(f, op, verb, p, call)
+}
+
+func (c *TLSConn) inTurn(f *sched.Fiber, op, verb string, p []byte, call tlsCall) (int, error) {
+	turn := &c.writers
 	if verb == "read" {
-		turns = &c.readers
+		turn = &c.readers
 	}
-	if err := turns.Enter(f, op); err != nil {
-		return 0, c.wrap(verb, err)
+	if err := turn.Acquire(f.Context(), f, op); err != nil {
+		return 0, c.wrap(verb, netio.Interrupted(err))
 	}
 	defer c.sendLeftovers()
-	defer turns.Leave()
+	defer turn.Release()
 	n, err := 0, net.ErrClosed
 	if !c.closed.Load() {
 		n, err = call(c, p)
@@ -86,8 +90,8 @@ func (c *TLSConn) await(op, verb string, p []byte, call tlsCall) (int, error) {
 }
 
 func (c *TLSConn) fromOutside(f *sched.Fiber, op, verb string, p []byte, call tlsCall) (n int, callErr error) {
-	err := netio.OnLoop(c.loop, f, op, func(*sched.Fiber) error {
-		n, callErr = c.await(op, verb, p, call)
+	err := netio.OnLoop(c.loop, f, op, func(guest *sched.Fiber) error {
+		n, callErr = c.inTurn(guest, op, verb, p, call)
 		return callErr
 	})
 	if err == callErr { //nolint:errorlint // Otherwise it is OnLoop's own, and bare.
@@ -121,14 +125,14 @@ func (c *TLSConn) closeWrite([]byte) (int, error) {
 // sendLeftovers starts a task to send the records that no Write is seeing to: the rest of one that was interrupted, or the
 // reader's answer to a key update. The caller holds the loop.
 func (c *TLSConn) sendLeftovers() {
-	if !c.wire.owes() || c.writers.Busy() || c.sweeping || c.broken || c.closed.Load() {
+	if !c.wire.owes() || !c.writers.Available() || c.sweeping || c.broken || c.closed.Load() {
 		return
 	}
 	c.sweeping = true
-	task.Spawn(c.loop.Bind(context.Background()), func(context.Context) error {
+	task.Spawn(c.loop.Bind(context.Background()), func(ctx context.Context) error {
 		defer func() { c.sweeping = false }()
-		if c.writers.Enter(c.loop.Running(), "stream.TLSConn.Write") == nil {
-			defer c.writers.Leave()
+		if c.writers.Acquire(ctx, c.loop.Running(), "stream.TLSConn.Write") == nil {
+			defer c.writers.Release()
 			c.broken = c.wire.flush() != nil // the next Write meets the same error, and a new deadline clears this
 		}
 		return nil
@@ -156,7 +160,7 @@ func (c *TLSConn) Close() error {
 
 // sayGoodbye returns an error only if bytes that Write has counted are lost. A peer that has gone needs no alert.
 func (c *TLSConn) sayGoodbye(ctx context.Context, f *sched.Fiber, op string) error {
-	if c.writers.Busy() && !c.sweeping {
+	if !c.writers.Available() && !c.sweeping {
 		return nil // as in crypto/tls, a Close during a Write is meant to interrupt it
 	}
 	_ = c.wire.SetReadDeadline(time.Unix(1, 0)) // readers need not wait for the rest
@@ -165,13 +169,13 @@ func (c *TLSConn) sayGoodbye(ctx context.Context, f *sched.Fiber, op string) err
 	if ctx.Err() != nil {
 		ctx, limit = context.WithoutCancel(ctx), hurriedCloseLimit
 	}
-	return sched.Timeout(ctx, limit, func(context.Context) error {
-		if err := c.writers.Enter(f, op); err != nil && c.wire.owes() {
-			return c.wrap("close", err)
+	return sched.Timeout(ctx, limit, func(ctx context.Context) error {
+		if err := c.writers.Acquire(ctx, f, op); err != nil && c.wire.owes() {
+			return c.wrap("close", netio.Interrupted(err))
 		} else if err != nil {
 			return nil
 		}
-		defer c.writers.Leave()
+		defer c.writers.Release()
 		if err := c.wire.flush(); err != nil {
 			return err
 		}

@@ -28,12 +28,16 @@ func (c *Conn) Read(op string, p []byte) (int, error) {
 	if err != nil {
 		return 0, err
 	} else if f.Loop() != c.loop {
-		return c.fromOutside(f, op, p, (*Conn).Read)
+		return c.fromOutside(f, op, p, (*Conn).readInTask)
 	}
+	return c.readInTask(f, op, p)
+}
+
+func (c *Conn) readInTask(f *sched.Fiber, op string, p []byte) (int, error) {
 	if err := c.enter(f, &c.read, op); err != nil {
 		return 0, err
 	}
-	defer c.read.turns.Leave()
+	defer c.read.turn.Release()
 	for len(p) > 0 {
 		if n, err := c.stream.Read(p); !pending(err) {
 			return n, err
@@ -46,17 +50,21 @@ func (c *Conn) Read(op string, p []byte) (int, error) {
 }
 
 // Write is io.Writer's, as the awaiting call op.
-func (c *Conn) Write(op string, p []byte) (written int, _ error) {
+func (c *Conn) Write(op string, p []byte) (int, error) {
 	f, err := c.loop.Begin(op)
 	if err != nil {
 		return 0, err
 	} else if f.Loop() != c.loop {
-		return c.fromOutside(f, op, p, (*Conn).Write)
+		return c.fromOutside(f, op, p, (*Conn).writeInTask)
 	}
+	return c.writeInTask(f, op, p)
+}
+
+func (c *Conn) writeInTask(f *sched.Fiber, op string, p []byte) (written int, _ error) {
 	if err := c.enter(f, &c.write, op); err != nil {
 		return 0, err
 	}
-	defer c.write.turns.Leave()
+	defer c.write.turn.Release()
 	for written < len(p) {
 		n, err := c.stream.Write(p[written:])
 		if written += n; !pending(err) {
@@ -70,10 +78,12 @@ func (c *Conn) Write(op string, p []byte) (written int, _ error) {
 	return written, nil
 }
 
-// fromOutside is apart from Read and Write so that their results stay off the heap.
-func (c *Conn) fromOutside(f *sched.Fiber, op string, p []byte, call func(*Conn, string, []byte) (int, error)) (n int, _ error) {
-	err := OnLoop(c.loop, f, op, func(*sched.Fiber) (err error) {
-		n, err = call(c, op, p)
+type transfer func(c *Conn, f *sched.Fiber, op string, p []byte) (int, error)
+
+// fromOutside has a guest make the call. It is apart from Read and Write so that their results stay off the heap.
+func (c *Conn) fromOutside(f *sched.Fiber, op string, p []byte, call transfer) (n int, _ error) {
+	err := OnLoop(c.loop, f, op, func(guest *sched.Fiber) (err error) {
+		n, err = call(c, guest, op, p)
 		return err
 	})
 	return n, err

@@ -35,7 +35,7 @@ func (s *Socket) untilRead(f *sched.Fiber, op string, try func() error) error {
 	if err := s.enter(f, &s.read, op); err != nil {
 		return err
 	}
-	defer s.read.turns.Leave()
+	defer s.read.turn.Release()
 	for {
 		if err := try(); !pending(err) {
 			return err

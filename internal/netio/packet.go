@@ -41,7 +41,7 @@ func (c *PacketConn) WriteTo(op string, p []byte, to net.Addr) error {
 		if err := c.enter(f, &c.write, op); err != nil {
 			return err
 		}
-		defer c.write.turns.Leave()
+		defer c.write.turn.Release()
 		for {
 			if err := c.packets.WriteTo(p, to); !pending(err) {
 				return err

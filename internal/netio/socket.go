@@ -3,9 +3,6 @@
 package netio
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"net"
 	"os"
 	"sync/atomic"
@@ -14,7 +11,6 @@ import (
 	"github.com/aio/aio/internal/netcap"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/turn"
-	"github.com/aio/aio/loopimpl"
 )
 
 // Socket is what connections, listeners and datagram sockets share. Any goroutine may call its methods.
@@ -31,13 +27,14 @@ type Socket struct {
 
 // side is one direction of a socket.
 type side struct {
-	turns    Turns
+	turn     sched.Permits  // lets calls through one at a time
 	ready    sched.WaitList // the call whose turn it is, while it is pending
 	deadline atomic.Int64   // since the loop's epoch
 }
 
 func (s *Socket) init(l *sched.Loop, raw netcap.Socket, abort func() int) {
 	s.loop, s.raw, s.abort = l, raw, abort
+	s.read.turn, s.write.turn = sched.NewPermits(1), sched.NewPermits(1)
 	s.read.deadline.Store(int64(turn.Never))
 	s.write.deadline.Store(int64(turn.Never))
 	raw.Observe(&s.read.ready, &s.write.ready)
@@ -49,17 +46,17 @@ func (s *Socket) Loop() *sched.Loop { return s.loop }
 // LocalAddr returns the address that s is bound to.
 func (s *Socket) LocalAddr() net.Addr { return s.raw.LocalAddr() }
 
-// enter waits for the call's turn. Unless it fails, the caller gives that up with d.turns.Leave.
+// enter waits for the call's turn. Unless it fails, the caller gives that up with d.turn.Release.
 func (s *Socket) enter(f *sched.Fiber, d *side, op string) error {
 	if s.closed.Load() {
 		return net.ErrClosed
 	}
-	if err := d.turns.Enter(f, op); err != nil {
-		return err
+	if err := d.turn.Acquire(f.Context(), f, op); err != nil {
+		return Interrupted(err)
 	}
 	err := s.obstacle(d)
 	if err != nil {
-		d.turns.Leave()
+		d.turn.Release()
 	}
 	return err
 }
@@ -147,32 +144,4 @@ func (s *Socket) moveDeadline(d *side, at time.Duration) {
 	if old := d.deadline.Swap(int64(at)); int64(at) < old {
 		s.loop.VisitCallback(&d.ready)
 	}
-}
-
-// OnLoop runs fn as a task of l and returns its error: as the calling task if that is one, and otherwise as a guest that
-// obeys the caller's innermost scope. f is what sched.Loop.Begin gave the caller.
-func OnLoop(l *sched.Loop, f *sched.Fiber, op string, fn func(*sched.Fiber) error) error {
-	ctx := f.Context()
-	err := l.InTask(ctx, f, op, func(_ context.Context, f *sched.Fiber, g *sched.Guest) error {
-		if !g.Commit() {
-			return nil
-		}
-		return fn(f)
-	})
-	switch {
-	case errors.Is(err, loopimpl.ErrClosed):
-		return fmt.Errorf("%w: %w", net.ErrClosed, loopimpl.ErrClosed)
-	case err != nil && err == ctx.Err(): //nolint:errorlint // Only the bare error has yet to be wrapped.
-		return Interrupted(err)
-	}
-	return err
-}
-
-// Await is Begin and then OnLoop, for calls off the hot path.
-func Await(l *sched.Loop, op string, fn func(*sched.Fiber) error) error {
-	f, err := l.Begin(op)
-	if err != nil {
-		return err
-	}
-	return OnLoop(l, f, op, fn)
 }

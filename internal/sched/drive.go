@@ -111,8 +111,14 @@ func (l *Loop) RunOnce() error {
 func (l *Loop) drive(op string, run func()) error { return l.driveAs(goid.ReadHeader(), op, run) }
 
 func (l *Loop) driveAs(thread goid.Header, op string, run func()) error {
+	host, _ := caller()
 	if err := l.takeWheel(thread, op); err != nil {
 		return err
+	}
+	if host != nil {
+		streak := host.streak
+		host.driving, host.streak = true, budget // a spent budget keeps Begin off its fast path
+		defer func() { host.driving, host.streak = false, streak }()
 	}
 	returned := false
 	defer func() { l.leaveWheel(!returned) }()

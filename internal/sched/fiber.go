@@ -29,7 +29,8 @@ type Fiber struct {
 	op     string // the call that it is suspended in
 	site   *Site  // and where, under Debug
 
-	job *job // for Offload
+	job     *job // for Offload
+	driving bool // the task is running a loop of its own, so what calls on its goroutine is a callback of that
 
 	// The timers of the Timeouts that the task is in; see timeout.go.
 	unarmed *scope.Deadline

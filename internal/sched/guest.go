@@ -55,10 +55,6 @@ func (l *Loop) Delegate(ctx context.Context, f *Fiber, op string, fn func(*Fiber
 	if err := t.cell.Err(); err != nil {
 		return err
 	}
-	// If ctx is a task's, the guest has outlived that task's return, and may have met another end than ctx did.
-	if g.err != nil && same(g.err, t.scope.Err()) && ctx.Err() != nil {
-		return ctx.Err()
-	}
 	return g.err
 }
 

@@ -65,7 +65,7 @@ func (l *Loop) Begin(op string) (*Fiber, error) {
 
 func (l *Loop) begin(op string) (*Fiber, error) {
 	f := l.Running()
-	if f == nil {
+	if f == nil || f.driving {
 		var inCallback bool
 		if f, inCallback = caller(); inCallback {
 			return nil, Misuse(op, ErrNotInTask, "start a task with async.Go and await there")

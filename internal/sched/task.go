@@ -116,7 +116,11 @@ func (t *Task) Start(ctx context.Context, op string, body Body, origin uintptr, 
 	if l.cfg.Debug || trace.IsEnabled() {
 		ctx = t.annotate(ctx)
 	}
-	t.scope = l.tree.Open(ctx)
+	if o.joined {
+		t.scope = l.tree.Open(ctx) // it stands for a call, which ends with its ctx
+	} else {
+		t.scope = l.tree.OpenLoose(ctx)
+	}
 	if f := l.Running(); f != nil {
 		t.parent = f.task.Load().id
 		(*admission)(t).Run()

@@ -19,7 +19,7 @@ type Deadline struct {
 // Scope.Deadline, and only the caller's timer enforces it.
 func (t *Tree) OpenDeadline(ctx context.Context, at time.Duration, realClock bool) *Deadline {
 	d := &Deadline{at: at, real: realClock}
-	t.attach(&d.Scope, ctx, d)
+	t.attach(&d.Scope, ctx, d, true)
 	return d
 }
 

@@ -22,6 +22,8 @@ type Scope struct {
 	mirror      atomic.Pointer[mirror] // nil until the first Done
 	open, close mark
 	watchers    list.List[Watcher]
+	tiedTo      *Scope // the parent, if s is live and may not outlive it; see Retire
+	ties        int    // how many scopes are tied to s
 }
 
 // env is what a scope inherits. It never changes, and a child shares its parent's unless the two differ. It does not

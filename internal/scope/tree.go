@@ -28,8 +28,8 @@ type Tree struct {
 }
 
 // mark is one end of a scope. The tree is a doubly linked list of these, nested like brackets: everything between a
-// scope's two marks is under it. No scope points to its parent, so taking one out hands its children to the scope
-// around it in constant time, and cancelling one is a walk along the list, however deep the tree.
+// scope's two marks is under it. So taking one out hands its children to the scope around it in constant time, and
+// cancelling one is a walk along the list, however deep the tree.
 type mark struct {
 	prev, next *mark
 	scope      *Scope // nil in a closing mark
@@ -61,7 +61,14 @@ func (t *Tree) Bind(ctx context.Context) context.Context { return context.WithVa
 // Open returns a new scope that has the values of ctx and ends when ctx does.
 func (t *Tree) Open(ctx context.Context) *Scope {
 	s := new(Scope)
-	t.attach(s, ctx, nil)
+	t.attach(s, ctx, nil, true)
+	return s
+}
+
+// OpenLoose is Open for a scope that lives on when the one above it retires.
+func (t *Tree) OpenLoose(ctx context.Context) *Scope {
+	s := new(Scope)
+	t.attach(s, ctx, nil, false)
 	return s
 }
 
@@ -78,7 +85,7 @@ func (t *Tree) Find(ctx context.Context) *Scope {
 }
 
 // attach puts s under ctx. If d is not nil, s is its scope.
-func (t *Tree) attach(s *Scope, ctx context.Context, d *Deadline) {
+func (t *Tree) attach(s *Scope, ctx context.Context, d *Deadline, tied bool) {
 	s.open.scope = s
 	parent, direct := ctx.(*Scope)
 	if direct && parent.env.tree == t {
@@ -92,7 +99,10 @@ func (t *Tree) attach(s *Scope, ctx context.Context, d *Deadline) {
 		return
 	}
 	t.mu.Lock()
-	s.insertUnder(parent)
+	if s.insertUnder(parent) && tied {
+		s.tiedTo = parent
+		parent.ties++
+	}
 	t.mu.Unlock()
 }
 
@@ -104,15 +114,22 @@ func (s *Scope) inherit(e *env, d *Deadline) {
 	s.env = e
 }
 
-func (s *Scope) insertUnder(parent *Scope) {
+// insertUnder makes s the last child of parent, or else ends it as parent has ended.
+func (s *Scope) insertUnder(parent *Scope) (live bool) {
 	if e := parent.ending.Load(); e != nil {
 		s.ending.Store(e)
-		return
+		return false
 	}
-	last := parent.close.prev
-	last.next, s.open.prev = &s.open, last
-	s.open.next, s.close.prev = &s.close, &s.open
-	s.close.next, parent.close.prev = &parent.close, &s.close
+	s.makeRoot()
+	parent.adopt(s)
+	return true
+}
+
+// adopt puts child, with all that is under it, last under s.
+func (s *Scope) adopt(child *Scope) {
+	last := s.close.prev
+	last.next, child.open.prev = &child.open, last
+	child.close.next, s.close.prev = &s.close, &child.close
 }
 
 func (s *Scope) makeRoot() { s.open.next, s.close.prev = &s.close, &s.open }
@@ -145,7 +162,7 @@ func (s *Scope) End(e *Ending) (b Batch) {
 // s to nobody.
 func (s *Scope) Exit() { s.finish(false) }
 
-// Retire is Exit, except that what is under s lives on under its parent.
+// Retire is Exit, except that the loose scopes right under s live on under its parent.
 func (s *Scope) Retire() { s.finish(true) }
 
 func (s *Scope) finish(alone bool) {
@@ -161,14 +178,30 @@ func (s *Scope) finish(alone bool) {
 		s.setEnding(s.orExpired(Cancelled))
 	default:
 		if alone {
-			cut(&s.open, &s.open)
-			cut(&s.close, &s.close)
-			s.makeRoot()
+			s.leaveLooseBehind()
 		}
 		b = s.endSubtree(Cancelled)
 	}
 	s.unlock()
 	b.Run()
+}
+
+// leaveLooseBehind takes s out of the tree, with the scopes that are tied to it and no others. There are seldom any: it
+// takes another task or goroutine that is in a call on the ctx of a task as that returns.
+func (s *Scope) leaveLooseBehind() {
+	var tied []*Scope
+	for m := s.open.next; len(tied) < s.ties; m = m.scope.close.next {
+		if m.scope.tiedTo == s {
+			tied = append(tied, m.scope)
+		}
+	}
+	cut(&s.open, &s.open)
+	cut(&s.close, &s.close)
+	s.makeRoot()
+	for _, child := range tied {
+		cut(&child.open, &child.close)
+		s.adopt(child)
+	}
 }
 
 // unlock releases Tree.mu after s has ended, and lets go of the foreign context if s was the last under it.
@@ -208,6 +241,10 @@ func (s *Scope) orExpired(e *Ending) *Ending {
 }
 
 func (s *Scope) setEnding(e *Ending) {
+	if s.tiedTo != nil {
+		s.tiedTo.ties--
+		s.tiedTo = nil
+	}
 	s.ending.Store(e)
 	if m := s.mirror.Load(); m != nil {
 		m.fire(e)

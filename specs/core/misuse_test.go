@@ -186,6 +186,14 @@ var _ = Describe("Bad input", func() {
 		Expect(checked).To(Equal(3))
 	}))
 
+	It("awaiting in a callback of a loop that a task drives fails, even with that task's ctx", survives(func(ctx context.Context, _ *async.Loop) {
+		inner := newRig()
+		var err error
+		inner.CallSoon(func() { err = async.Yield(ctx) })
+		Expect(inner.RunOnce()).To(Succeed())
+		Expect(err).To(explain("Yield", async.ErrNotInTask))
+	}))
+
 	It("waiting for nothing returns at once, and for no condition fails", survives(func(ctx context.Context, _ *async.Loop) {
 		other := async.Spawn(ctx, idle)
 		nothing := func() bool {

@@ -177,16 +177,8 @@ func (c *Cell) Await(ctx context.Context, op string) error {
 	return f.Park(ctx, &c.waiters, op)
 }
 
-// Join is Await for a caller that owns c's task, and so waits for it whatever happens. f comes from Begin.
-func (c *Cell) Join(f *Fiber, op string) {
-	switch {
-	case c.IsDone():
-	case f.Loop() == c.loop:
-		f.ParkUntilWoken(&c.waiters, op)
-	default:
-		_ = c.awaitOutside(context.Background(), f, op)
-	}
-}
+// Join is Await for a caller off c's loop that owns c's task, and so waits for it whatever happens. f comes from Begin.
+func (c *Cell) Join(f *Fiber, op string) { _ = c.awaitOutside(context.Background(), f, op) }
 
 // awaitOutside does not use Done, whose channel would keep c on the books after the wait. Its caller reads the error, but
 // a loop that is closing would report that first, so it counts as read as soon as it is there.

@@ -139,6 +139,19 @@ var _ = Describe("Rule 9: closing", func() {
 		})
 	}
 
+	It("cancels the members of a shielded group, which then does not claim success", func() {
+		r := newSimRig()
+		t := async.Spawn(r.ctx, func(ctx context.Context) error {
+			return async.WithGroup(context.WithoutCancel(ctx), func(_ context.Context, g *async.Group) error {
+				g.Spawn(parked)
+				return nil
+			})
+		})
+		Expect(r.RunOnce()).To(Succeed())
+		Expect(r.Close()).To(Succeed())
+		Expect(t.Err()).To(explain("WithGroup", async.ErrClosed))
+	})
+
 	It("from many goroutines at once returns to each only when it is done", func() {
 		r := newRig()
 		t := async.Spawn(r.ctx, func(ctx context.Context) error {
@@ -225,6 +238,30 @@ var _ = Describe("Rule 9: closing", func() {
 			Expect(r.Close()).To(MatchError(async.ErrShutdownTimeout))
 			close(release)
 			Eventually(r.reports.All).Should(HaveExactElements(MatchError(errBoom)))
+		})
+
+		It("tells the handler if the Close came from a callback, which could not wait for the error", func() {
+			r := newSimRig()
+			async.Spawn(r.ctx, func(ctx context.Context) error { return async.Shield(ctx, parked) })
+			r.CallSoon(func() { Expect(r.Close()).To(Succeed()) })
+			Expect(r.RunForever()).To(Succeed())
+			Expect(r.reports.All()).To(HaveExactElements(MatchError(async.ErrShutdownTimeout)))
+		})
+
+		It("gives up on an endless chain of tasks, and never starts the last", func() {
+			r := newSimRig(async.WithShutdownTimeout(5 * time.Millisecond))
+			var last *async.Task[struct{}]
+			var link func(context.Context) error
+			link = func(ctx context.Context) error {
+				Expect(last.IsDone()).To(BeFalse())
+				last = async.Spawn(ctx, link, async.Named("link"))
+				return nil
+			}
+			last = async.Spawn(r.ctx, link)
+			async.NewFuture[int](r.ctx).OnDone(func(int, error) {}) // this takes a turn after closing has given up
+			Expect(r.Close()).To(And(MatchError(async.ErrShutdownTimeout), MatchError(ContainSubstring("link has not started"))))
+			Expect(last.Err()).To(MatchError(async.ErrClosed))
+			Expect(r.reports.All()).To(BeEmpty())
 		})
 
 		It("makes Run return that error beside main's", func() {

@@ -186,6 +186,30 @@ var _ = Describe("Rule 8: no failure is silent", func() {
 		Expect(logged).To(gbytes.Say("boom.*bad handler"))
 	})
 
+	It("a task that was refused for want of a loop is logged once its unread handle is collected", func() {
+		logged := gbytes.NewBuffer()
+		defer log.SetOutput(log.Writer())
+		log.SetOutput(logged)
+		threadpool.Submit(background, nil, one)
+		Eventually(func() *gbytes.Buffer { runtime.GC(); return logged }).Should(gbytes.Say("Submit: ctx has no loop"))
+	})
+
+	It("Goexit in a group's body ends the members first, and reports their errors", func() {
+		r, j := newRig(), journal{}
+		async.Spawn(r.ctx, func(ctx context.Context) error {
+			defer j.add("owner")
+			return async.WithGroup(ctx, func(ctx context.Context, g *async.Group) error {
+				g.Spawn(func(ctx context.Context) error { _ = parked(ctx); j.add("member"); return errBoom })
+				turns(ctx, 1)
+				runtime.Goexit()
+				return nil
+			})
+		})
+		_ = within(aside(r.RunForever))
+		Expect(j).To(HaveExactElements("member", "owner"))
+		Expect(r.reports.All()).To(HaveExactElements(MatchError(errBoom)))
+	})
+
 	DescribeTable("Goexit closes the loop, and then ends the goroutine that ran it", func(start func(*rig)) {
 		r, j := newRig(), journal{}
 		async.Spawn(r.ctx, func(ctx context.Context) error {

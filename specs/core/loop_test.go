@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -10,7 +11,16 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/future"
+	"github.com/aio/aio/loopimpl"
 )
+
+// failing is a decorator whose turns end in an error.
+type failing struct {
+	loopimpl.Loop
+	err error
+}
+
+func (f *failing) RunOnce(wait bool) error { return cmp.Or(f.Loop.RunOnce(wait), f.err) }
 
 var _ = Describe("A Loop", func() {
 	It("is named by its tasks' contexts and by those that it binds", func() {
@@ -69,6 +79,16 @@ var _ = Describe("A Loop", func() {
 		Expect(r.RunUntilComplete(t)).To(MatchError(async.ErrClosed))
 		Expect(r.IsClosed()).To(BeTrue())
 		Expect(r.reports.All()).To(BeEmpty())
+	})
+
+	It("passes on an error of the loop under it, and names the waiting tasks if that is a deadlock", func() {
+		for failure, want := range map[error]string{errBoom: "^boom$", async.ErrDeadlock: "stuck waits in"} {
+			under := &failing{Loop: newCounter(), err: failure}
+			r := newRig(async.WithLoop(under))
+			t := async.Spawn(r.ctx, parked, async.Named("stuck"))
+			Expect(r.RunUntilComplete(t)).To(And(MatchError(failure), MatchError(MatchRegexp(want))))
+			under.err = nil
+		}
 	})
 
 	It("does not wait in RunOnce, nor move a virtual clock", func() {

@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/queue"
 	"github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
@@ -65,6 +67,23 @@ var _ = Describe("Memory", func() {
 			Expect(runtime.NumGoroutine()).To(BeNumerically("<", goroutines+10))
 		})
 	})
+
+	It("is given back by a queue of any kind after a burst of items", inSim(func(ctx context.Context) {
+		for _, q := range []*queue.Queue[int]{
+			queue.New[int](ctx, queue.Unbounded), queue.NewLIFO[int](ctx, queue.Unbounded),
+			queue.NewPriority(ctx, queue.Unbounded, cmp.Compare[int]),
+		} {
+			before := liveHeap()
+			for i := range 50_000 {
+				q.TryPut(i)
+			}
+			for q.Len() > 1 {
+				q.TryGet()
+			}
+			Expect(liveHeap() - before).To(BeNumerically("<", 100_000))
+			Expect(q.Len()).To(Equal(1))
+		}
+	}))
 
 	It("is given back for cancelled timers that lie behind a live one", inReal(func(ctx context.Context) {
 		l := async.RunningLoop(ctx)

@@ -194,6 +194,12 @@ var _ = Describe("Bad input", func() {
 		Expect(err).To(explain("Yield", async.ErrNotInTask))
 	}))
 
+	It("a zero value in place of a handle or a group panics, and names its constructor", func() {
+		Expect(func() { new(async.Future[int]).IsDone() }).To(PanicWith(ContainSubstring("async.NewFuture")))
+		Expect(func() { _ = errOf(new(async.Task[int]).Await(background)) }).To(PanicWith(ContainSubstring("async.Go")))
+		Expect(func() { new(async.Group).Spawn(idle) }).To(PanicWith(MatchError(ContainSubstring("WithGroup"))))
+	})
+
 	It("waiting for nothing returns at once, and for no condition fails", survives(func(ctx context.Context, _ *async.Loop) {
 		other := async.Spawn(ctx, idle)
 		nothing := func() bool {

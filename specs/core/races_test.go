@@ -2,35 +2,45 @@ package core_test
 
 import (
 	"context"
+	"errors"
 	"runtime"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/loopimpl/sim"
+	"github.com/aio/aio/timeout"
 )
 
 // These repeat a race until each order has had its chance.
-var _ = Describe("A cancellation from another goroutine", func() {
-	It("may meet the return of a task that has children", inReal(func(ctx context.Context) {
-		for round := range 2000 {
-			var cancelled <-chan bool
-			var t *async.Task[struct{}]
-			t = async.Spawn(ctx, func(ctx context.Context) error {
-				for range 4 {
-					async.Spawn(ctx, idle)
-				}
-				started := make(chan struct{})
-				cancelled = aside(func() bool { close(started); return t.Cancel() })
-				for spins := 0; len(cancelled) == 0 && spins < round*8; spins++ {
-				}
-				return nil
-			})
-			Expect(join(ctx, t)).To(Succeed())
-			within(cancelled)
+var _ = Describe("A cancellation that races with another goroutine", func() {
+	It("is safe beside tasks that are refused on the same ctx", func() {
+		r := newRig()
+		parents, finished := make(chan context.Context), async.NewFuture[int](r.ctx)
+		async.Spawn(r.ctx, func(ctx context.Context) error {
+			_ = parked(ctx) // from here on the loop is closing
+			for range 300 {
+				_ = timeout.Do(context.WithoutCancel(ctx), time.Hour, func(ctx context.Context) error {
+					parents <- ctx
+					time.Sleep(20 * time.Microsecond)
+					return nil
+				})
+			}
+			close(parents)
+			return errOf(finished.Await(background))
+		})
+		closed := aside(r.Close)
+		for parent := range parents {
+			for last := false; !last; {
+				last = parent.Err() != nil
+				Expect(errors.Is(async.Spawn(parent, idle).Err(), async.ErrClosed)).To(BeTrue())
+			}
 		}
-	}))
+		Expect(finished.SetResult(1)).To(Succeed())
+		Expect(within(closed)).To(Succeed())
+	})
 
 	It("reaches the tasks of a stopped simulation before Close moves its clock", func() {
 		for round := range 300 {

@@ -3,6 +3,7 @@ package core_test
 import (
 	"context"
 	"runtime"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -81,6 +82,17 @@ var _ = Describe("The simulation", func() {
 		Expect(err).To(And(MatchError(async.ErrDeadlock), MatchError(ContainSubstring("stuck")), Not(MatchError(context.Canceled))))
 		Expect(err).NotTo(MatchError(ContainSubstring("panic")))
 		Expect(t.Cancelled()).To(BeTrue())
+	})
+
+	It("names the first thousand tasks of a deadlock, and counts the rest", func() {
+		err := simulate(func(ctx context.Context) error {
+			for range 1004 {
+				async.Spawn(ctx, parked)
+			}
+			return parked(ctx)
+		})
+		Expect(err).To(MatchError(HaveSuffix("\n  and 5 more")))
+		Expect(strings.Count(err.Error(), "waits in")).To(Equal(1000))
 	})
 
 	It("can go on after RunUntilComplete has met a deadlock", func() {

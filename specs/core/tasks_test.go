@@ -270,6 +270,16 @@ var _ = Describe("Timeout", func() {
 		Expect(elapsed(ctx)).To(Equal(time.Minute))
 	}))
 
+	It("is on the real clock for a goroutine whose ctx names no loop", func() {
+		at := time.Now().Add(time.Millisecond)
+		Expect(timeout.At(background, at, func(ctx context.Context) (time.Time, error) {
+			within(ctx.Done())
+			Expect(ctx.Err()).To(MatchError(context.DeadlineExceeded))
+			deadline, _ := ctx.Deadline()
+			return deadline, nil
+		})).To(Equal(at))
+	})
+
 	It("bounds a shielded clean-up", inSim(func(ctx context.Context) {
 		Expect(async.Shield(ended(ctx), func(ctx context.Context) error { return timeout.Do(ctx, time.Second, parked) })).
 			To(MatchError(context.DeadlineExceeded))

@@ -7,6 +7,7 @@ import (
 	"runtime/pprof"
 	"sync/atomic"
 
+	"github.com/aio/aio/internal/coro"
 	"github.com/aio/aio/internal/goid"
 	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/pool"
@@ -22,7 +23,8 @@ type job struct {
 	caller *Fiber // nil if the job is task's body
 	scope  *scope.Scope
 	body   Body
-	pool   *pool.Pool // nil for a goroutine of its own
+	labels context.Context // for the profile of a worker, which has inherited those of whichever task started it
+	pool   *pool.Pool      // nil for a goroutine of its own
 	ticket pool.Ticket
 	watch  list.Node[scope.Watcher]
 	hold   simcap.Job     // nil on a real loop
@@ -52,12 +54,16 @@ func (f *Fiber) Offload(ctx context.Context, op string, p *pool.Pool, body Body)
 	}
 	j := f.job
 	j.task, j.caller, j.scope, j.body, j.pool = f.task.Load(), f, f.loop.tree.Open(ctx), body, p
+	if p != nil {
+		j.labels = j.task.profiled(ctx)
+	}
 	j.admit()
-	f.suspend(op)
+	coro.Jump(f.beforeSwitch(op)) // suspend, without its frame
+	f.afterSwitch()
 	j.release()
 	j.scope.Retire()
 	err := j.err
-	j.task, j.scope, j.body, j.pool, j.hold, j.err, j.abrupt = nil, nil, nil, nil, nil, nil, false
+	j.task, j.scope, j.body, j.labels, j.pool, j.hold, j.err, j.abrupt = nil, nil, nil, nil, nil, nil, nil, false
 	return err
 }
 
@@ -174,7 +180,7 @@ func (j *job) Call(ctx context.Context) error {
 		return err
 	}
 	if j.pool != nil {
-		pprof.SetGoroutineLabels(profiled(ctx, j.task.Name())) // a worker inherits those of whichever task started it
+		pprof.SetGoroutineLabels(j.labels)
 	}
 	if t := j.task; j.caller == nil {
 		if t.cell.state.CompareAndSwap(pending, started); t.notes != nil {

@@ -150,7 +150,7 @@ func (a *admission) Run() {
 	}
 	switch t.kind {
 	case jobTask:
-		t.job().scope = t.scope
+		t.job().scope, t.job().labels = t.scope, t.scope // notes.enter adds a name
 		t.job().admit()
 		return
 	case guestTask:

@@ -149,6 +149,14 @@ var _ = Describe("Go's own tools", func() {
 		Expect(labels).To(Equal([]string{"a", "", "b"}))
 	})
 
+	It("charge a ToThread to the task that calls it, whatever ctx that passes", func() {
+		label := func(context.Context) (string, error) { return ownLabel(), nil }
+		harness.Real(func(ctx context.Context) {
+			Expect(async.ToThread(ctx, label)).To(Equal("main"))
+			Expect(async.ToThread(context.WithoutCancel(ctx), label)).To(Equal("main"))
+		})
+	})
+
 	It("do not charge a pool's job to the task that happened to start its worker", func() {
 		harness.Real(func(ctx context.Context) {
 			gate := make(chan struct{})

@@ -47,7 +47,6 @@ func Run(t TB, fn func(context.Context) error, opts ...Option) {
 		return
 	}
 	if r := p.try(plan{seed: p.replay, lines: true}); r.failed() {
-		p.announce(r)
 		p.fail(&report{run: r})
 	}
 }
@@ -127,9 +126,10 @@ func (p *program) explore(pl plan) bool {
 	if !r.failed() {
 		return true
 	}
-	p.announce(r)
 	rep := &report{run: r}
 	if !r.direct {
+		// Logged at once, since a further run can hang or end the process.
+		p.t.Logf("Looking for the cause of %q under %s=%d", firstLine(r.text(r.failure)), seedVariable, r.seed.n)
 		p.explain(rep)
 	}
 	p.fail(rep)
@@ -140,8 +140,7 @@ func (p *program) explore(pl plan) bool {
 func (p *program) try(pl plan) *run {
 	p.t.Helper()
 	r := &run{program: p, plan: pl}
-	defer func() {
-		p.t.Helper()
+	defer func() { // not a Helper: the log would blame this function's caller, a line of the runtime
 		if !r.returned {
 			p.t.Logf("%s", &report{run: r})
 		}
@@ -150,19 +149,11 @@ func (p *program) try(pl plan) *run {
 	return r
 }
 
-// announce logs the failure and its seed at once, before explaining it can go wrong.
-func (p *program) announce(r *run) {
-	p.t.Helper()
-	if !r.direct {
-		p.t.Logf("%s", summary(r))
-	}
-}
-
 func (p *program) fail(rep *report) {
 	p.t.Helper()
 	if rep.run.direct || rep.interrupted {
 		p.t.Logf("%s", rep) // Ginkgo keeps only a spec's first failure, and it has had that
-		p.t.Fatalf("%s", summary(rep.run))
+		p.t.Fatalf("The test stops here; the log has the report.")
 	} else {
 		p.t.Fatalf("%s", rep)
 	}

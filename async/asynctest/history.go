@@ -36,7 +36,7 @@ func (s step) String() string {
 	case s.task.Cell().Cancelled():
 		return "ends, cancelled"
 	}
-	return "fails: " + firstLine(s.err)
+	return "fails: " + firstLine(fmt.Sprint(s.err))
 }
 
 // history is the last steps of a run.

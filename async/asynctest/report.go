@@ -24,13 +24,9 @@ type report struct {
 	explained   bool
 }
 
-// summary is a failure in one line, and how to replay it.
-func summary(r *run) string {
-	what := directFailure(r)
-	if !r.direct {
-		what = firstLine(r.failure)
-	}
-	return headline(r) + " " + what + "\n" + replayLine(r)
+// text is err's message without the name of the call, which the headline has. Each of joined errors may start with it.
+func (r *run) text(err error) string {
+	return strings.ReplaceAll("\n"+fmt.Sprint(err), "\n"+r.op+": ", "\n")[1:]
 }
 
 func headline(r *run) string {
@@ -54,14 +50,14 @@ func replayLine(r *run) string {
 	return fmt.Sprintf("Replay it with %s=%d", seedVariable, r.seed.n)
 }
 
-func firstLine(err error) string {
-	line, _, _ := strings.Cut(fmt.Sprint(err), "\n")
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
 	return line
 }
 
 // indented keeps text of the user's from passing for a line of the report.
-func indented(text any) string {
-	return "  " + strings.ReplaceAll(strings.TrimSpace(fmt.Sprint(text)), "\n", "\n  ") + "\n"
+func indented(text string) string {
+	return "  " + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  ") + "\n"
 }
 
 func (rep *report) String() string {
@@ -72,10 +68,10 @@ func (rep *report) String() string {
 		b.WriteString(indented(directFailure(r)))
 	}
 	if r.failure != nil {
-		b.WriteString(indented(r.failure))
+		b.WriteString(indented(r.text(r.failure)))
 	}
 	for _, err := range r.others[:min(len(r.others), maxOthers)] {
-		b.WriteString("The error handler also got:\n" + indented(err))
+		b.WriteString("The error handler also got:\n" + indented(r.text(err)))
 	}
 	b.WriteString(replayLine(r))
 	if !r.lines && rep.diverged == nil {
@@ -134,5 +130,5 @@ func describeDivergence(first, again *run) string {
 	case signature(again.failure) == signature(first.failure):
 		return "took other steps to the same failure"
 	}
-	return "failed differently (" + sched.Printable(firstLine(again.failure)) + ")"
+	return "failed differently (" + sched.Printable(firstLine(again.text(again.failure))) + ")"
 }

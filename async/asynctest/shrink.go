@@ -19,7 +19,6 @@ const shrinkLimit = 10 * time.Second
 func (p *program) explain(rep *report) {
 	p.t.Helper()
 	defer func() {
-		p.t.Helper()
 		if !rep.explained { // runtime.Goexit
 			rep.interrupted = true
 			p.t.Logf("%s", rep)

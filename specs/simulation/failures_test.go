@@ -114,6 +114,29 @@ var _ = Describe("Explore", func() {
 		}),
 	)
 
+	DescribeTable("says once that it failed, and names itself once, on", func(fn func(*recorder) proc) {
+		for op, test := range map[string]func(*recorder){
+			"asynctest.Run":     func(t *recorder) { asynctest.Run(t, fn(t), asynctest.MaxSteps(50)) },
+			"asynctest.Explore": func(t *recorder) { asynctest.Explore(t, 3, fn(t), asynctest.MaxSteps(50)) },
+		} {
+			t := record(test)
+			Expect(t.failed).To(BeTrue())
+			output := t.log() + "\n" + t.fatal
+			Expect(output).To(ContainSubstring(op + " failed"))
+			Expect(strings.Count(output, op)).To(Equal(1), output)
+		}
+	},
+		Entry("an error", func(*recorder) proc { return func(context.Context) error { return errBoom } }),
+		Entry("a deadlock", func(*recorder) proc { return forever }),
+		Entry("t.Error", func(t *recorder) proc { return func(context.Context) error { t.Error(); return nil } }),
+		Entry("a deadlock after another failure", func(*recorder) proc {
+			return func(ctx context.Context) error {
+				_ = async.NewFuture[int](ctx).SetError(errBoom)
+				return forever(ctx)
+			}
+		}),
+	)
+
 	It("stops at the first panic, reports it once, and still runs the tasks' clean-up", func() {
 		var ended time.Duration
 		t := explore(3, func(ctx context.Context) error {

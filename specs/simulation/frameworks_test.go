@@ -86,5 +86,6 @@ var _ = Describe("In a real test binary", func() {
 		out, passed := child(os.Args[0], nil, "-test.run=TestChildFails/"+name)
 		expectThirdRun(out, passed)
 		Expect(out).To(ContainSubstring(line + ": no\n"))
+		Expect(out).NotTo(ContainSubstring("panic.go"))
 	}, Entry("by t.Fatal", "Fatal", fatalLine), Entry("by t.Error", "Error", errorLine))
 })

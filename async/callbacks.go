@@ -18,7 +18,7 @@ func (h *Handle) Cancel() bool { return (*sched.Handle)(h).Cancel() }
 // and otherwise nil.
 func (h *Handle) Err() error { return (*sched.Handle)(h).Err() }
 
-// CallSoon appends fn to the ready deque. Once accepted it runs, during Close at the latest.
+// CallSoon has fn run after whatever is ready now. Once accepted it runs, during Close at the latest.
 func (l *Loop) CallSoon(fn func()) *Handle { return (*Handle)(l.loop().CallSoon(fn)) }
 
 // CallLater runs fn after d on l's clock.
@@ -30,8 +30,8 @@ func (l *Loop) CallLater(d time.Duration, fn func()) *Handle {
 func (l *Loop) CallAt(t time.Time, fn func()) *Handle { return (*Handle)(l.loop().CallAt(t, fn)) }
 
 // AddReader runs fn on every turn that finds fd readable, hung up or in error, until the handle is cancelled, which must
-// happen before fd is closed. A second reader of one descriptor is an error, and so is a regular file. A loop without a
-// selector gives errors.ErrUnsupported.
+// happen before fd is closed. A second reader of one descriptor is an error, and so is a regular file. A loop that
+// watches no descriptors, such as a simulated one, gives errors.ErrUnsupported.
 func (l *Loop) AddReader(fd uintptr, fn func()) (*Handle, error) {
 	h, err := l.loop().AddWatcher("async.Loop.AddReader", fd, fn, loopimpl.Descriptors.AddReader)
 	return (*Handle)(h), err

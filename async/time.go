@@ -12,8 +12,8 @@ import (
 // already ended, it is Yield.
 func Sleep(ctx context.Context, d time.Duration) error { return sched.Sleep(ctx, d) }
 
-// Yield sends the task to the back of the ready deque, so that the others get a turn. It does so even if ctx has ended,
-// and then returns ctx's error.
+// Yield lets every task and callback that is ready run before this task goes on. It does so even if ctx has ended, and
+// then returns ctx's error.
 func Yield(ctx context.Context) error { return sched.Yield(ctx, "async.Yield") }
 
 // Now returns the time on the clock of ctx's loop, which is virtual in a simulation. Without a loop it is time.Now.

@@ -34,7 +34,7 @@ type Queue[T any] struct {
 }
 
 // New returns a first-in, first-out queue on ctx's loop; the end of ctx does nothing to it. It panics unless capacity is
-// positive or Unbounded.
+// positive or Unbounded. If ctx has no loop, the queue's calls fail.
 func New[T any](ctx context.Context, capacity int) *Queue[T] {
 	return build(ctx, "queue.New", capacity, store[T]{})
 }

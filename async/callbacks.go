@@ -14,8 +14,8 @@ type Handle sched.Handle
 // Cancel keeps the callback from running, or from running again, and reports whether it did.
 func (h *Handle) Cancel() bool { return (*sched.Handle)(h).Cancel() }
 
-// Err returns ErrClosed if the callback was refused by a closing loop or dropped at its close, an error if it was nil,
-// and otherwise nil.
+// Err returns ErrClosed if the callback was refused by a closing loop or dropped at its close, an error if the call
+// was a mistake, and otherwise nil.
 func (h *Handle) Err() error { return (*sched.Handle)(h).Err() }
 
 // CallSoon has fn run after whatever is ready now. Once accepted it runs, during Close at the latest.
@@ -26,7 +26,8 @@ func (l *Loop) CallLater(d time.Duration, fn func()) *Handle {
 	return (*Handle)(l.loop().CallLater(d, fn))
 }
 
-// CallAt runs fn at t on l's clock. Equal deadlines run in the order of the calls.
+// CallAt runs fn at t on l's clock. Equal deadlines run in the order of the calls. A simulated loop refuses a t that
+// comes from time.Now; see [Handle.Err].
 func (l *Loop) CallAt(t time.Time, fn func()) *Handle { return (*Handle)(l.loop().CallAt(t, fn)) }
 
 // AddReader runs fn on every turn that finds fd readable, hung up or in error, until the handle is cancelled, which must

@@ -49,7 +49,7 @@ func Gather3[A, B, C any](ctx context.Context, a future.Awaitable[A], b future.A
 // Settled waits for all of aws and returns their results, failures included. If ctx ends first, it returns ctx's error
 // and cancels nothing.
 func Settled[A future.Awaitable[T], T any](ctx context.Context, aws ...A) ([]future.Result[T], error) {
-	if err := watch(ctx, "gather.Settled", sched.All, aws); err != nil {
+	if err := watch(ctx, "gather.Settled", sched.Results, aws); err != nil {
 		return nil, err
 	}
 	results := make([]future.Result[T], len(aws))

@@ -13,11 +13,11 @@ import (
 // handler. If ctx ends first, Race cancels them all, and returns ctx's error unless one still comes up with a result.
 func Race[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (v T, err error) {
 	won := false
-	groupErr := compete(ctx, "wait.Race", fns, func(value T, c *sched.Cell) bool {
+	groupErr := compete(ctx, "wait.Race", fns, func(g *sched.Group, value T, c *sched.Cell) bool {
 		if won {
 			c.ReportUnread()
 		} else {
-			v, err, won = value, c.Err(), true
+			v, err, won = value, g.Take(c), true
 		}
 		return true
 	})
@@ -33,8 +33,8 @@ func Race[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (
 func FirstSuccess[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (v T, err error) {
 	won := false
 	var failures []error
-	groupErr := compete(ctx, "wait.FirstSuccess", fns, func(value T, c *sched.Cell) bool {
-		if err := c.Err(); err != nil {
+	groupErr := compete(ctx, "wait.FirstSuccess", fns, func(g *sched.Group, value T, c *sched.Cell) bool {
+		if err := g.Take(c); err != nil {
 			failures = append(failures, err)
 		} else if !won {
 			v, won = value, true
@@ -52,7 +52,9 @@ func FirstSuccess[T any](ctx context.Context, fns ...func(context.Context) (T, e
 
 // compete runs fns in a group. It shows judge each one that finishes without being cancelled, and cancels the rest when
 // judge says that the contest is over.
-func compete[T any](ctx context.Context, op string, fns []func(context.Context) (T, error), judge func(T, *sched.Cell) bool) error {
+func compete[T any](ctx context.Context, op string, fns []func(context.Context) (T, error),
+	judge func(*sched.Group, T, *sched.Cell) bool,
+) error {
 	if len(fns) == 0 {
 		return fmt.Errorf("%s: there is no function to win; pass at least one", op)
 	} else if err := sched.CheckFuncs(op, fns); err != nil {
@@ -66,7 +68,7 @@ func compete[T any](ctx context.Context, op string, fns []func(context.Context) 
 				return err
 			}
 			g.Go(op, sched.Origin(fn), run, func(c *sched.Cell) {
-				if !c.Cancelled() && judge(value, c) {
+				if !c.Cancelled() && judge(g, value, c) {
 					g.Cancel()
 				}
 			})

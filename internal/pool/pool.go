@@ -35,6 +35,9 @@ type Pool struct {
 // New returns a pool of at most limit workers.
 func New(limit int) *Pool { return &Pool{limit: limit} }
 
+// Limit returns how much work runs at once.
+func (p *Pool) Limit() int { return p.limit }
+
 // Submit runs t.Value as soon as a worker is free.
 func (p *Pool) Submit(t *Ticket) {
 	p.mu.Lock()

@@ -104,7 +104,20 @@ func Result[T any](c *Cell, value *T) (zero T, err error) {
 }
 
 // Claim gives its first caller the right to write a bare future's value, after which it must call Succeed.
-func (c *Cell) Claim() bool { return !c.IsDone() && c.state.CompareAndSwap(pending, claimed) }
+func (c *Cell) Claim() bool {
+	if !c.IsDone() && c.state.CompareAndSwap(pending, claimed) {
+		return true
+	}
+	c.letClaimantFinish()
+	return false
+}
+
+// letClaimantFinish sees to it that a caller who is told that it came too late finds c done.
+func (c *Cell) letClaimantFinish() {
+	for c.state.Load() == claimed {
+		runtime.Gosched()
+	}
+}
 
 // Succeed completes what Claim began.
 func (c *Cell) Succeed() {
@@ -115,6 +128,7 @@ func (c *Cell) Succeed() {
 // Fail gives a bare future an error, and reports whether it was still pending.
 func (c *Cell) Fail(err error) bool {
 	if c.IsDone() || !c.claimUnread(err) {
+		c.letClaimantFinish()
 		return false
 	}
 	c.publish(failed, err)
@@ -185,9 +199,8 @@ func (c *Cell) Join(f *Fiber, op string) { _ = c.awaitOutside(context.Background
 func (c *Cell) awaitOutside(ctx context.Context, f *Fiber, op string) error {
 	done, told := make(chan struct{}), false
 	place := &list.Node[func()]{Value: func() {
-		if told = true; c.unreadError() != nil {
-			c.books().strikeLocked(c.unreadError())
-		}
+		told = true
+		c.markReadLocked()
 		close(done)
 	}}
 	c.listen(place)

@@ -31,11 +31,11 @@ func (l *Loop) Stop() {
 func (l *Loop) Run(ctx context.Context, op string, main func(context.Context) error) error {
 	t := new(Task)
 	t.Start(l.Bind(ctx), op, Proc(main), Origin(main), &Option{name: "main"})
-	l.willRead(&t.cell)
 	var runErr error
 	// The only run of a new loop has no thread lock to compare, and reading that takes a walk of the stack.
 	if err := l.driveAs(goid.Header{}, op, func() {
 		defer l.request.Or(closeRequest)
+		l.awaited = &t.cell
 		runErr = l.runUntil(op, &t.cell)
 	}); err != nil {
 		return err
@@ -72,11 +72,12 @@ func (l *Loop) RunUntilComplete(c *Cell) error {
 		place := &list.Node[func()]{Value: func() { go l.wake() }} // a listener holds a lock that a visit may need
 		c.listen(place)
 		defer c.unlisten(place)
-	} else {
-		defer l.willRead(c)()
 	}
 	var runErr error
 	if err := l.drive(op, func() {
+		if c.loop == l {
+			l.awaited = c
+		}
 		runErr = l.runUntil(op, c)
 		l.stopSpareFibers()
 	}); err != nil {
@@ -87,17 +88,10 @@ func (l *Loop) RunUntilComplete(c *Cell) error {
 		return c.Err()
 	case errors.Is(runErr, ErrPending) && l.IsClosed():
 		return Join(Closed(op), c.Err())
+	case l.IsClosed() && c.Failed():
+		return Join(runErr, c.Err())
 	}
 	return runErr
-}
-
-// willRead keeps closing from reporting an error of c that the driver is going to return.
-func (l *Loop) willRead(c *Cell) (never func() bool) {
-	return c.OnDone(func() {
-		if l.Held() && !l.shutdown.byGoexit {
-			c.markRead()
-		}
-	})
 }
 
 // RunOnce runs one turn without waiting.
@@ -176,6 +170,7 @@ func (l *Loop) leaveUnlessAskedToClose() (left bool) {
 	l.withEmptyInbox(func() {
 		if left = l.IsClosed() || l.request.Load()&closeRequest == 0; left {
 			l.request.And(^stopRequest)
+			l.awaited = nil
 			l.current.Store(nil)
 			l.leaveProcess()
 			l.holder.Store(0)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/aio/aio/internal/list"
@@ -22,7 +23,7 @@ type Group struct {
 	cut     bool // the scope had ended by the time the last function returned
 	evicted bool // closing has cancelled a member, although the scope may be shielded
 	errs    []error
-	failed  []*Cell
+	failed  []*Cell // their errors count as read when the owner returns
 }
 
 // Own runs body with a new group, waits for the group's members, and returns their real errors and the body's, joined.
@@ -62,6 +63,7 @@ func (f *Fiber) own(ctx context.Context, op string, body func(context.Context, *
 	// A body that passes on a member's error does not make it two.
 	passedOn := slices.ContainsFunc(g.errs, func(e error) bool { return same(e, err) })
 	if err != nil && !passedOn && !IsCancellation(g.scope, err) {
+		g.keep(err)
 		g.fail(err)
 	}
 	g.cut = g.scope.Err() != nil
@@ -78,6 +80,24 @@ func (f *Fiber) own(ctx context.Context, op string, body func(context.Context, *
 		return Closed(op)
 	}
 	return nil
+}
+
+// keep puts the body's error on the books while the owner waits, in case closing gives up on the members. A panic has
+// been reported already.
+func (g *Group) keep(err error) {
+	if _, panicked := errors.AsType[*PanicError](err); !panicked && g.members > 0 {
+		c := &Cell{loop: g.loop}
+		c.enterUnread(fmt.Errorf("nobody read the error of a group's body: %w", err))
+		g.failed = append(g.failed, c)
+	}
+}
+
+// Take returns the error of a member that is done. It counts as read once the group has ended.
+func (g *Group) Take(c *Cell) error {
+	if c.err != nil {
+		g.failed = append(g.failed, c)
+	}
+	return c.err
 }
 
 func (g *Group) join(f *Fiber, op string) {

@@ -53,7 +53,11 @@ func (l *Loop) CallLater(d time.Duration, fn func()) *Handle {
 
 // CallAt runs fn at t. Any goroutine may call it.
 func (l *Loop) CallAt(t time.Time, fn func()) *Handle {
-	return l.callAt("async.Loop.CallAt", l.Offset(t), fn)
+	const op = "async.Loop.CallAt"
+	if err := l.CheckDeadline(t); err != nil {
+		return &Handle{loop: l, err: fmt.Errorf("%s: %w", op, err)}
+	}
+	return l.callAt(op, l.Offset(t), fn)
 }
 
 func (l *Loop) callAt(op string, at time.Duration, fn func()) *Handle {

@@ -81,7 +81,8 @@ func (t *Task) becomeJob(body Body, o *Option) bool {
 // job returns the job that t answers for, or nil.
 func (t *Task) job() *job {
 	if t.kind == jobTask {
-		return t.body.(*job)
+		j, _ := t.body.(*job) // nil once t has finished
+		return j
 	} else if f := t.fiber; f != nil && f.job != nil && f.job.task == t {
 		return f.job
 	}
@@ -104,13 +105,16 @@ func (j *job) admit() {
 		j.drop()
 		return
 	}
-	j.scope.Watch(&j.watch)
-	if l.sim != nil {
-		j.hold = l.sim.AddJob(j.task)
-		j.hold.StartWith(j.start)
-	} else {
+	if j.scope.Watch(&j.watch); l.sim == nil {
 		j.start()
+		return
 	}
+	p := j.pool
+	if p == l.ownPool {
+		p = nil // its size depends on the machine, and a schedule must not
+	}
+	j.hold = l.sim.AddJob(j.task, p)
+	j.hold.StartWith(j.startHeld)
 }
 
 func (j *job) release() {
@@ -134,6 +138,15 @@ func (j *job) start() {
 	}
 }
 
+// startHeld starts a job that a simulation has held back, and that may have been cancelled since.
+func (j *job) startHeld() {
+	if j.scope.Err() != nil {
+		j.drop()
+	} else {
+		j.start()
+	}
+}
+
 // ScopeEnded spares a cancelled job the rest of its wait in the queue.
 func (j *job) ScopeEnded() {
 	if j.pool != nil && j.pool.Withdraw(&j.ticket) {
@@ -147,6 +160,8 @@ func (j *job) ScopeEnded() {
 func (j *job) drop() {
 	if j.err = j.scope.Err(); j.hold != nil {
 		j.hold.Finish(j.completion())
+	} else if j.caller == nil {
+		j.Run() // a handle is settled even while the loop is not running
 	} else {
 		j.task.cell.loop.soon(j.completion())
 	}

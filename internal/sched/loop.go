@@ -69,9 +69,11 @@ type Loop struct {
 	watchdog  watchdog
 	tree      scope.Tree
 	cfg       Config
+	ownPool   *pool.Pool // cfg.Pool, if that is the default
 
 	driver     coro.Driver
 	goal       goal
+	awaited    *Cell            // the driver is going to return its error, so closing must not report it
 	tasks      list.List[*Task] // live, oldest first
 	census     census
 	spare      []*Fiber
@@ -111,10 +113,11 @@ func New(cfg Config) (l *Loop, err error) {
 			return nil, err
 		}
 	}
-	if cfg.Pool == nil {
-		cfg.Pool = pool.New(runtime.GOMAXPROCS(0))
-	}
 	l = &Loop{impl: cfg.Impl, cfg: cfg, threshold: budget, done: make(chan struct{})}
+	if cfg.Pool == nil {
+		l.ownPool = pool.New(runtime.GOMAXPROCS(0))
+		l.cfg.Pool = l.ownPool
+	}
 	l.observed = cfg.Debug || cfg.Observer != nil
 	l.process.Value, l.inCallback.loop = l, l
 	if l.sim, _ = l.impl.Capability(simcap.Key{}).(simcap.Simulator); l.sim != nil && l.sim.Seeded() {

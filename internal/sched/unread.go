@@ -60,6 +60,12 @@ func (c *Cell) markRead() {
 	}
 }
 
+func (c *Cell) markReadLocked() {
+	if u := c.unreadError(); u != nil {
+		c.books().strikeLocked(u)
+	}
+}
+
 // ReportUnread hands c's error to the handler now, unless it has been read or reported. The caller holds the loop.
 func (c *Cell) ReportUnread() {
 	if u := c.unreadError(); u != nil {
@@ -106,8 +112,11 @@ func (u *unread) Run() {
 	}
 }
 
-// reportUnread queues the errors that are still unread, oldest first.
+// reportUnread reports the errors that are still unread, oldest first.
 func (l *Loop) reportUnread() {
+	if l.awaited != nil && !l.shutdown.byGoexit {
+		l.awaited.markRead()
+	}
 	l.books.mu.Lock()
 	errs := slices.Collect(l.books.unread.All())
 	l.books.mu.Unlock()

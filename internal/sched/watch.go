@@ -15,8 +15,9 @@ type Goal uint8
 // The goals. Each is also met when every cell is done.
 const (
 	All          Goal = iota
+	Results           // All, for a caller that goes on to read every error
 	First             // any cell
-	FirstError        // a cell with an error, cancelled or not
+	FirstError        // a cell with an error, cancelled or not, which the caller goes on to read
 	FirstFailure      // a cell with a real error
 	Each              // every cell in turn; see Next
 )
@@ -51,7 +52,8 @@ type input struct {
 
 // remoteWatch is the part of a Watch whose cells settle on other goroutines.
 type remoteWatch struct {
-	mu     sync.Mutex // guards left, decisive, met and order
+	mu     sync.Mutex // guards gaveUp, and the Watch's left, decisive, met and order
+	gaveUp bool
 	places []list.Node[func()]
 	signal chan struct{}
 }
@@ -123,6 +125,9 @@ func (w *Watch) listen() {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			if w.count(&w.inputs[i]) {
+				if !r.gaveUp {
+					w.readAhead(w.inputs[i].cell.books())
+				}
 				select {
 				case r.signal <- struct{}{}:
 				default:
@@ -130,6 +135,16 @@ func (w *Watch) listen() {
 			}
 		}
 		w.inputs[i].cell.listen(&r.places[i])
+	}
+}
+
+// readAhead marks as read the errors that the caller is now sure to read, since a loop that is closing would report them
+// first. It runs under b's lock.
+func (w *Watch) readAhead(b *books) {
+	for i := range w.inputs {
+		if c := w.inputs[i].cell; c.books() == b && (w.goal == Results || w.goal == FirstError && i == w.decisive) {
+			c.markReadLocked()
+		}
 	}
 }
 
@@ -196,19 +211,21 @@ func (w *Watch) Wait(ctx context.Context, limit time.Duration, alwaysYield bool)
 	return nil
 }
 
-func (w *Watch) metOutside() bool {
+// metOutside reports whether the goal is met. With last set, the caller gives up unless it is.
+func (w *Watch) metOutside(last bool) bool {
 	w.remote.mu.Lock()
 	defer w.remote.mu.Unlock()
+	w.remote.gaveUp = last
 	return w.met
 }
 
 func (w *Watch) waitOutside(ctx context.Context, limit time.Duration) error {
-	if w.metOutside() {
+	if w.metOutside(false) {
 		return nil
 	}
 	wait := func(ctx context.Context) error {
 		// A select that finds both the signal and the end of ctx picks either, whichever came first.
-		if err := w.fiber.await(ctx, w.op, w.remote.signal); err != nil && !w.metOutside() {
+		if err := w.fiber.await(ctx, w.op, w.remote.signal); err != nil && !w.metOutside(true) {
 			return err
 		}
 		return nil

@@ -4,6 +4,7 @@ package simcap
 import (
 	"time"
 
+	"github.com/aio/aio/internal/pool"
 	"github.com/aio/aio/internal/turn"
 )
 
@@ -56,8 +57,9 @@ type Simulator interface {
 	// Steps returns how many callbacks have run.
 	Steps() uint64
 
-	// AddJob holds the clock for a job. The caller goes on to Job.StartWith.
-	AddJob(subject any) Job
+	// AddJob holds the clock for a job. The caller goes on to Job.StartWith. A job overtakes no more of the older jobs
+	// of p than its workers allow; nil allows any order.
+	AddJob(subject any, p *pool.Pool) Job
 	// Wake makes a waiting turn return without touching the schedule.
 	Wake()
 	// WaitOutside blocks until a Post or a Wake, for at most limit of real time, and reports whether one came.

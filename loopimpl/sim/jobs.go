@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/aio/aio/internal/list"
+	"github.com/aio/aio/internal/pool"
 	"github.com/aio/aio/internal/simcap"
 	"github.com/aio/aio/internal/turn"
 )
@@ -30,22 +32,29 @@ type jobs struct {
 	nextDue uint64 // no job is due before this turn
 	added   uint64
 	picks   uint64
+
+	lastFinish atomic.Pointer[time.Time] // real time; it renews every hold, since a job may have been queued behind that one
+	mu         sync.Mutex                // guards unstarted, and orders the starts
+	unstarted  list.List[*job]
 }
 
 type job struct {
 	jobs      *jobs
 	subject   any
+	pool      *pool.Pool // nil if it may overtake any job
 	start     func()
+	place     list.Node[*job]
 	fallback  *time.Timer // starts the job if a step holds the loop, perhaps waiting for this very job
 	due       uint64      // the turn at which it completes, if the loop has not fallen idle before
-	holdUntil time.Time   // real time; zero until the loop starts the job
+	heldSince time.Time   // real time; zero until the loop starts the job
+	outlasted bool
 	done      turn.Callback
 	finished  atomic.Bool // publishes done
 }
 
-func (js *jobs) add(subject any) *job {
+func (js *jobs) add(subject any, p *pool.Pool) *job {
 	js.added++
-	j := &job{jobs: js, subject: subject, due: js.loop.turns + busyTurns}
+	j := &job{jobs: js, subject: subject, pool: p, due: js.loop.turns + busyTurns}
 	if n := js.loop.choices.Choose(simcap.Point{Kind: simcap.JobTime, N: js.added}, earlyTurns+1, subject); n > 0 {
 		j.due = js.loop.turns + uint64(n-1)
 	}
@@ -54,32 +63,83 @@ func (js *jobs) add(subject any) *job {
 }
 
 func (j *job) StartWith(start func()) {
-	j.start = sync.OnceFunc(start)
-	j.fallback = time.AfterFunc(simcap.Patience, j.start)
+	js := j.jobs
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	j.start, j.place.Value = start, j
+	js.unstarted.PushBack(&j.place)
+	j.fallback = time.AfterFunc(simcap.Patience, func() {
+		js.mu.Lock()
+		defer js.mu.Unlock()
+		for j.place.Linked() {
+			js.unstarted.Front().Value.startLocked()
+		}
+	})
+}
+
+func (j *job) startLocked() {
+	if j.place.Linked() {
+		j.jobs.unstarted.Remove(&j.place)
+		j.fallback.Stop()
+		j.start()
+	}
 }
 
 func (j *job) Finish(done turn.Callback) {
+	now := time.Now()
+	j.jobs.lastFinish.Store(&now)
 	j.done = done
 	j.finished.Store(true)
 	j.jobs.loop.bell.Wake()
 }
 
 func (j *job) Renew() {
-	if !j.holdUntil.IsZero() && !j.finished.Load() {
-		j.holdUntil, j.jobs.settled = time.Now().Add(simcap.Patience), 0
+	if j.running() {
+		j.heldSince, j.outlasted, j.jobs.settled = time.Now(), false, 0
 	}
 }
 
 func (j *job) begin() {
-	if j.holdUntil.IsZero() {
-		j.holdUntil = time.Now().Add(simcap.Patience)
-		j.fallback.Stop()
-		j.start()
+	if j.heldSince.IsZero() {
+		j.heldSince = time.Now()
+		j.jobs.mu.Lock()
+		defer j.jobs.mu.Unlock()
+		j.startLocked()
 	}
 }
 
-// holding reports whether the loop still owes j a wait.
-func (j *job) holding() bool { return !j.finished.Load() && time.Now().Before(j.holdUntil) }
+func (j *job) running() bool { return !j.heldSince.IsZero() && !j.finished.Load() }
+
+// owed returns how much longer the loop must wait for j, which has begun.
+func (j *job) owed() time.Duration {
+	if j.finished.Load() || j.outlasted {
+		return 0
+	}
+	since := j.heldSince
+	if last := j.jobs.lastFinish.Load(); last != nil && last.After(since) {
+		since = *last
+	}
+	left := max(simcap.Patience-time.Since(since), 0)
+	j.outlasted = left == 0
+	return left
+}
+
+// stuckBehind reports whether the older jobs would take up every worker of j's pool. Those that are running do not
+// count: the pool itself sees to them.
+func (j *job) stuckBehind(older []*job) bool {
+	if j.pool == nil || j.running() {
+		return false
+	}
+	free := j.pool.Limit()
+	for _, o := range older {
+		if o.pool == j.pool && !o.running() {
+			if free--; free == 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 // completeDue completes the jobs whose turn has come, although callbacks may be ready.
 func (js *jobs) completeDue() {
@@ -88,18 +148,23 @@ func (js *jobs) completeDue() {
 		return
 	}
 	js.nextDue, js.begun, js.settled = l.turns+busyTurns, 0, 0
+	kept := map[*pool.Pool][]*job{}
 	js.open = slices.DeleteFunc(js.open, func(j *job) bool {
 		if j.due <= l.turns {
-			for j.begin(); j.holding() && !l.core.Inbox.Pending(); {
-				l.waitOutside(time.Until(j.holdUntil))
-			}
-			if j.finished.Load() {
-				l.core.CallSoon(j.done)
-				return true
+			if !j.stuckBehind(kept[j.pool]) {
+				for j.begin(); j.owed() > 0 && !l.core.Inbox.Pending(); {
+					l.waitOutside(j.owed())
+				}
+				if j.finished.Load() && !j.stuckBehind(kept[j.pool]) {
+					l.core.CallSoon(j.done)
+					return true
+				}
 			}
 			j.due = l.turns + busyTurns
 		}
-		js.nextDue = min(js.nextDue, j.due)
+		if js.nextDue = min(js.nextDue, j.due); j.pool != nil {
+			kept[j.pool] = append(kept[j.pool], j)
+		}
 		return false
 	})
 }
@@ -111,9 +176,9 @@ func (js *jobs) completeOne(wait bool) bool {
 		js.open[js.begun].begin()
 	}
 	for ; wait && js.settled < len(js.open); js.settled++ {
-		if j := js.open[js.settled]; j.holding() {
+		if owed := js.open[js.settled].owed(); owed > 0 {
 			// End the turn here: whatever cuts this wait short may have brought work.
-			js.loop.waitOutside(time.Until(j.holdUntil))
+			js.loop.waitOutside(owed)
 			return true
 		}
 	}
@@ -124,7 +189,8 @@ func (js *jobs) completeOne(wait bool) bool {
 	js.picks++
 	rivals := js.open[i:min(i+maxOvertaking+1, len(js.open))]
 	point := simcap.Point{Kind: simcap.JobOrder, N: js.picks}
-	if n := js.loop.choices.Choose(point, len(rivals), rivals[0].subject); rivals[n].finished.Load() {
+	n := js.loop.choices.Choose(point, len(rivals), rivals[0].subject)
+	if rivals[n].finished.Load() && !rivals[n].stuckBehind(rivals[:n]) {
 		i += n
 	}
 	js.loop.core.CallSoon(js.open[i].done)

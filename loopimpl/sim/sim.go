@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/pool"
 	"github.com/aio/aio/internal/simcap"
 	"github.com/aio/aio/internal/simwire"
 	"github.com/aio/aio/internal/turn"
@@ -161,6 +162,6 @@ type simulator struct {
 func (s simulator) Steps() uint64                        { return s.loop.steps }
 func (s simulator) Wake()                                { s.loop.bell.Wake() }
 func (s simulator) WaitOutside(limit time.Duration) bool { return s.loop.waitOutside(limit) }
-func (s simulator) AddJob(subject any) simcap.Job {
-	return s.loop.jobs.add(subject)
+func (s simulator) AddJob(subject any, p *pool.Pool) simcap.Job {
+	return s.loop.jobs.add(subject, p)
 }

@@ -12,9 +12,25 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/gather"
 	"github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/threadpool"
+	"github.com/aio/aio/wait"
 )
+
+// watchedContext tells when a call has got as far as waiting for it.
+type watchedContext struct {
+	context.Context
+	asked chan struct{}
+}
+
+func (c *watchedContext) Done() <-chan struct{} {
+	select {
+	case c.asked <- struct{}{}:
+	default:
+	}
+	return c.Context.Done()
+}
 
 var _ = Describe("Rule 9: closing", func() {
 	It("ends a parked task, an unstarted one, and one that a clean-up starts", func() {
@@ -139,6 +155,39 @@ var _ = Describe("Rule 9: closing", func() {
 		})
 	}
 
+	DescribeTable("does not report an error that another goroutine is waiting to be given", func(await func(*async.Task[struct{}], context.Context) error) {
+		for range 20 {
+			r := newSimRig()
+			t := async.Spawn(r.ctx, func(ctx context.Context) error { _ = parked(ctx); return errBoom })
+			waiting := &watchedContext{background, make(chan struct{}, 1)}
+			result := aside(func() error { return await(t, waiting) })
+			within(waiting.asked)
+			Expect(r.Close()).To(Succeed())
+			Expect(within(result)).To(MatchError(errBoom))
+			Expect(r.reports.All()).To(BeEmpty())
+		}
+	},
+		Entry("by Await", func(t *async.Task[struct{}], ctx context.Context) error { return join(ctx, t) }),
+		Entry("by Gather", func(t *async.Task[struct{}], ctx context.Context) error { return errOf(async.Gather(ctx, t)) }),
+		Entry("by Settled", func(t *async.Task[struct{}], ctx context.Context) error {
+			results, _ := gather.Settled(ctx, t)
+			return results[0].Err
+		}),
+	)
+
+	It("reports an error that a refused RunUntilComplete did not return", func() {
+		r := newRig()
+		r.serve()
+		for range 200 {
+			f := async.NewFuture[int](r.ctx)
+			Expect(f.SetError(errBoom)).To(Succeed())
+			r.CallSoon(func() { Expect(r.RunUntilComplete(f)).To(MatchError(async.ErrRunning)) })
+			Expect(r.RunUntilComplete(f)).To(MatchError(async.ErrRunning))
+		}
+		Expect(r.Close()).To(Succeed())
+		Expect(r.reports.All()).To(HaveLen(200))
+	})
+
 	It("cancels the members of a shielded group, which then does not claim success", func() {
 		r := newSimRig()
 		t := async.Spawn(r.ctx, func(ctx context.Context) error {
@@ -239,6 +288,26 @@ var _ = Describe("Rule 9: closing", func() {
 			close(release)
 			Eventually(r.reports.All).Should(HaveExactElements(MatchError(errBoom)))
 		})
+
+		stubborn := func(ctx context.Context) (int, error) { return 0, async.Shield(ctx, parked) }
+		failing := func(context.Context) (int, error) { return 0, errBoom }
+		DescribeTable("reports the error that an owner which it gave up on was to return", func(owner func(context.Context) error) {
+			r := newSimRig()
+			async.Spawn(r.ctx, owner)
+			r.run(func(ctx context.Context) { turns(ctx, 5) })
+			Expect(r.Close()).To(MatchError(async.ErrShutdownTimeout))
+			Expect(r.reports.All()).To(HaveExactElements(MatchError(errBoom)))
+		},
+			Entry("a member's", func(ctx context.Context) error { return errOf(gather.All(ctx, stubborn, failing)) }),
+			Entry("the winner's of Race", func(ctx context.Context) error { return errOf(wait.Race(ctx, stubborn, failing)) }),
+			Entry("a failure in FirstSuccess", func(ctx context.Context) error { return errOf(wait.FirstSuccess(ctx, stubborn, failing)) }),
+			Entry("the body's", func(ctx context.Context) error {
+				return async.WithGroup(ctx, func(_ context.Context, g *async.Group) error {
+					g.Spawn(func(ctx context.Context) error { return errOf(stubborn(ctx)) })
+					return errBoom
+				})
+			}),
+		)
 
 		It("tells the handler if the Close came from a callback, which could not wait for the error", func() {
 			r := newSimRig()

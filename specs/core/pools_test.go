@@ -2,7 +2,9 @@ package core_test
 
 import (
 	"context"
+	"maps"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/loopimpl/sim"
 	"github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/task"
 	"github.com/aio/aio/threadpool"
@@ -115,10 +118,67 @@ var _ = Describe("A thread pool", func() {
 		}, async.WithThreadPool(p))
 	})
 
+	It("ends a cancelled job although its loop is not running", func() {
+		r, p := newRig(), threadpool.New(1)
+		Expect(within(aside(func() error { return errOf(async.ToThread(ended(r.ctx), one)) }))).To(MatchError(context.Canceled))
+		_, release := occupy(r.ctx, p)
+		defer release()
+		queued := threadpool.Submit(r.ctx, p, one)
+		Expect(queued.Cancel()).To(BeTrue())
+		Expect(queued.Done()).To(BeClosed())
+	})
+
 	It("serves a shielded clean-up while the loop closes", func() {
 		r := newRig()
 		t := async.Go(r.ctx, func(ctx context.Context) (int, error) { return async.ToGoroutine(context.WithoutCancel(ctx), one) })
 		Expect(r.Close()).To(Succeed())
 		Expect(t.Result()).To(Equal(1))
 	})
+})
+
+var _ = Describe("A thread pool in a simulation", func() {
+	DescribeTable("lets a job overtake only as many others as its workers allow", func(workers int, orders ...string) {
+		seen := map[string]bool{}
+		for seed := range uint64(300) {
+			harness.Sim(func(ctx context.Context) {
+				p, order := threadpool.New(workers), ""
+				var started atomic.Int32
+				for i, name := range []string{"a", "b", "c"} {
+					threadpool.Submit(ctx, p, func(context.Context) (int, error) { return int(started.Add(1)), nil }).
+						OnDone(func(nth int, _ error) {
+							order += name
+							Expect(nth).To(Satisfy(func(nth int) bool { return workers > 1 || nth == i+1 }))
+						})
+				}
+				turns(ctx, 4)
+				Expect(async.Sleep(ctx, 1)).To(Succeed())
+				seen[order] = true
+			}, async.WithLoop(sim.New(sim.WithSeed(seed))))
+		}
+		Expect(slices.Collect(maps.Keys(seen))).To(ConsistOf(orders))
+	},
+		Entry("one", 1, "abc"),
+		Entry("two", 2, "abc", "acb", "bac", "bca"),
+		Entry("three", 3, "abc", "acb", "bac", "bca", "cab", "cba"),
+	)
+
+	It("ends a job that is cancelled in the queue without a free worker", inSim(func(ctx context.Context) {
+		p := threadpool.New(1)
+		held, release := context.WithTimeout(background, 5*time.Second)
+		defer release()
+		threadpool.Submit(ctx, p, func(context.Context) (int, error) { <-held.Done(); return 1, nil })
+		queued := threadpool.Submit(ctx, p, one)
+		Expect(queued.Cancel()).To(BeTrue())
+		Expect(errOf(queued.Await(ctx))).To(MatchError(context.Canceled))
+		Expect(held.Err()).To(Succeed())
+	}))
+
+	It("holds the clock for short jobs that take over a second in all", inSim(func(ctx context.Context) {
+		p := threadpool.New(1)
+		var jobs []*async.Task[int]
+		for range 60 {
+			jobs = append(jobs, threadpool.Submit(ctx, p, func(context.Context) (int, error) { time.Sleep(20 * time.Millisecond); return 1, nil }))
+		}
+		Expect(async.Timeout(ctx, time.Hour, func(ctx context.Context) ([]int, error) { return async.Gather(ctx, jobs...) })).To(HaveLen(60))
+	}))
 })

@@ -42,6 +42,19 @@ var _ = Describe("A cancellation that races with another goroutine", func() {
 		Expect(within(closed)).To(Succeed())
 	})
 
+	It("finds a future's result if it comes too late", func() {
+		r := newRig()
+		for round := range 100 {
+			f := async.NewFuture[[1 << 20]byte](r.ctx) // slow to write
+			set := aside(func() error { return f.SetResult([1 << 20]byte{}) })
+			for start := time.Now(); time.Since(start) < time.Duration(round)*20*time.Microsecond && !f.IsDone(); {
+			}
+			f.Cancel()
+			Expect(f.IsDone()).To(BeTrue())
+			Expect(within(set) != nil).To(Equal(f.Cancelled()))
+		}
+	})
+
 	It("reaches the tasks of a stopped simulation before Close moves its clock", func() {
 		for round := range 300 {
 			l, err := async.NewLoop(async.WithLoop(sim.New()), async.WithStallLimit(0))

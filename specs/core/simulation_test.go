@@ -168,6 +168,7 @@ var _ = Describe("The simulation", func() {
 	}, Entry("directly", 0), Entry("through another", 1), Entry("through several", 4))
 
 	It("never mixes the two clocks", inSim(func(ctx context.Context) {
+		Expect(async.RunningLoop(ctx).CallAt(time.Now(), explode).Err()).To(explain("CallAt"))
 		Expect(timeout.Do(ctx, time.Nanosecond, func(ctx context.Context) error {
 			_, reported := ctx.Deadline()
 			Expect(reported).To(BeFalse())

@@ -17,7 +17,7 @@ func New(_ ...Option) (Loop, error) {
 	l := &defaultLoop{bell: turn.NewBell()}
 	l.core.Owner, l.core.Descriptors, l.core.Clock.Epoch = l, l.watching, time.Now()
 	l.descriptors.loop = l
-	l.network.Inbox, l.network.Selector = &l.core.Inbox, l.openSelector
+	l.network.Core, l.network.Selector = &l.core, l.openSelector
 	return l, nil
 }
 

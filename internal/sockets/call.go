@@ -15,7 +15,7 @@ func (c *call) start(n *Network, fn func()) {
 	go func() {
 		fn()
 		close(finished)
-		n.Inbox.Post(notify)
+		n.Core.Inbox.Post(notify)
 	}()
 }
 

@@ -23,7 +23,7 @@ import (
 
 // Network implements netcap.Network and netcap.Pipes.
 type Network struct {
-	Inbox    *turn.Inbox
+	Core     *turn.Core
 	Selector func() (*selector.Selector, error)
 
 	open list.List[netcap.Socket]

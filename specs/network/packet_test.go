@@ -5,11 +5,13 @@ import (
 	"net"
 	"os"
 	"syscall"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/inspect"
 	"github.com/aio/aio/async/stream"
 	"github.com/aio/aio/specs/internal/harness"
 )
@@ -53,24 +55,27 @@ var _ = onBothNetworks("A UDP socket", func(n network) {
 var _ = onBothNetworks("A Unix datagram socket", func(n network) {
 	packetSpecs(n, "unixgram", socketPath)
 
-	It("suspends a sender while the receiver is full, and loses nothing", func() {
+	DescribeTable("suspends a sender while the receiver is full, and loses nothing", func(size int) {
 		linuxOnly("other systems fail the write instead")
 		n.run(func(ctx context.Context) {
 			a, b := must(stream.ListenPacket(ctx, "unixgram", socketPath())), must(stream.ListenPacket(ctx, "unixgram", socketPath()))
-			datagram, sent := make([]byte, 16<<10), 0
+			datagram, sent := make([]byte, size), 0
 			write := func() error { return errorOf(a.WriteTo(datagram, b.LocalAddr())) }
 			for briefly(ctx, write) == nil {
 				sent++
 				Expect(sent).To(BeNumerically("<", 10_000))
 			}
 			sender := start(ctx, write)
+			before := inspect.Counters(async.RunningLoop(ctx)).Turns
+			Expect(async.Sleep(ctx, 30*time.Millisecond)).To(Succeed())
+			Expect(inspect.Counters(async.RunningLoop(ctx)).Turns-before).To(BeNumerically("<", 100), "the sender spins")
 			for range sent + 1 {
 				Expect(readDatagram(b)).To(Succeed())
 			}
 			Expect(outcome(ctx, sender)).To(Succeed())
 			Expect(briefly(ctx, func() error { return readDatagram(b) })).To(MatchError(context.DeadlineExceeded))
 		})
-	})
+	}, Entry("by bytes", 16<<10), Entry("by count", 64))
 })
 
 var _ = DescribeTable("WriteTo refuses a destination as package net does", func(network, address string, to net.Addr) {

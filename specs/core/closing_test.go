@@ -324,7 +324,7 @@ var _ = Describe("Rule 9: closing", func() {
 			link = func(ctx context.Context) error {
 				Expect(last.IsDone()).To(BeFalse())
 				last = async.Spawn(ctx, link, async.Named("link"))
-				return nil
+				return ctx.Err()
 			}
 			last = async.Spawn(r.ctx, link)
 			async.NewFuture[int](r.ctx).OnDone(func(int, error) {}) // this takes a turn after closing has given up

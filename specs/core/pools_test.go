@@ -173,6 +173,16 @@ var _ = Describe("A thread pool in a simulation", func() {
 		Expect(held.Err()).To(Succeed())
 	}))
 
+	It("starts the jobs, in order, that a step blocks for", inSim(func(ctx context.Context) {
+		p, started := threadpool.New(1), make(chan int, 20)
+		for i := range cap(started) {
+			threadpool.Submit(ctx, p, func(context.Context) (int, error) { started <- i; return i, nil })
+		}
+		for i := range cap(started) {
+			Expect(within(started)).To(Equal(i))
+		}
+	}))
+
 	It("holds the clock for short jobs that take over a second in all", inSim(func(ctx context.Context) {
 		p := threadpool.New(1)
 		var jobs []*async.Task[int]

@@ -75,23 +75,28 @@ func (l *Loop) RunUntilComplete(c *Cell) error {
 	}
 	var runErr error
 	if err := l.drive(op, func() {
-		if c.loop == l {
-			l.awaited = c
+		l.awaited = c
+		if runErr = l.runUntil(op, c); runErr == nil {
+			c.markRead() // once the run has ended, another goroutine may close the loop
 		}
-		runErr = l.runUntil(op, c)
 		l.stopSpareFibers()
 	}); err != nil {
 		return err
 	}
 	switch {
-	case runErr == nil || errors.Is(runErr, ErrPending) && c.IsDone() && !c.Cancelled():
+	case runErr == nil:
 		return c.Err()
-	case errors.Is(runErr, ErrPending) && l.IsClosed():
-		return Join(Closed(op), c.Err())
-	case l.IsClosed() && c.Failed():
-		return Join(runErr, c.Err())
+	case !l.IsClosed() || l.awaited != c: // this run did not close it
+		return runErr
+	case !errors.Is(runErr, ErrPending):
+		if c.Failed() {
+			return Join(runErr, c.Err())
+		}
+		return runErr
+	case c.IsDone() && !c.Cancelled():
+		return c.Err()
 	}
-	return runErr
+	return Join(Closed(op), c.Err())
 }
 
 // RunOnce runs one turn without waiting.
@@ -170,7 +175,9 @@ func (l *Loop) leaveUnlessAskedToClose() (left bool) {
 	l.withEmptyInbox(func() {
 		if left = l.IsClosed() || l.request.Load()&closeRequest == 0; left {
 			l.request.And(^stopRequest)
-			l.awaited = nil
+			if !l.IsClosed() {
+				l.awaited = nil
+			}
 			l.current.Store(nil)
 			l.leaveProcess()
 			l.holder.Store(0)

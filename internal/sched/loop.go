@@ -73,7 +73,7 @@ type Loop struct {
 
 	driver     coro.Driver
 	goal       goal
-	awaited    *Cell            // the driver is going to return its error, so closing must not report it
+	awaited    *Cell            // of the current run, or the one that closed the loop; it returns this cell's error
 	tasks      list.List[*Task] // live, oldest first
 	census     census
 	spare      []*Fiber

@@ -114,7 +114,7 @@ func (u *unread) Run() {
 
 // reportUnread reports the errors that are still unread, oldest first.
 func (l *Loop) reportUnread() {
-	if l.awaited != nil && !l.shutdown.byGoexit {
+	if l.awaited != nil && l.awaited.loop == l && !l.shutdown.byGoexit {
 		l.awaited.markRead()
 	}
 	l.books.mu.Lock()

@@ -36,6 +36,16 @@ func (d *Deadline) left() time.Duration {
 
 func (d *Deadline) passed() bool { return d.left() == 0 }
 
+// moment reads the clock once at most, so that scopes which end together agree on whether a deadline had passed.
+type moment struct{ elapsed time.Duration }
+
+func (m *moment) since(epoch time.Time) time.Duration {
+	if m.elapsed == 0 {
+		m.elapsed = time.Since(epoch)
+	}
+	return m.elapsed
+}
+
 func (d *Deadline) time() time.Time {
 	if d.when.Load() == nil {
 		now := time.Now()

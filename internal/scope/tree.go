@@ -175,7 +175,7 @@ func (s *Scope) finish(alone bool) {
 	case s.ending.Load() != nil: // its marks now belong to the batch, so they must not even be read
 	case s.open.next == &s.close && s.watchers.Empty(): // nearly always
 		cut(&s.open, &s.close)
-		s.setEnding(s.orExpired(Cancelled))
+		s.setEnding(s.orExpired(Cancelled, new(moment)))
 	default:
 		if alone {
 			s.leaveLooseBehind()
@@ -218,12 +218,13 @@ func (s *Scope) unlock() {
 func (s *Scope) endSubtree(e *Ending) Batch {
 	cut(&s.open, &s.close)
 	var last *mark
+	var now moment
 	for m, next := &s.open, (*mark)(nil); m != nil; m = next {
 		next, m.prev, m.next = m.next, nil, nil
 		if m.scope == nil {
 			continue
 		}
-		m.scope.setEnding(m.scope.orExpired(e))
+		m.scope.setEnding(m.scope.orExpired(e, &now))
 		if last != nil {
 			last.next = m
 		}
@@ -233,8 +234,8 @@ func (s *Scope) endSubtree(e *Ending) Batch {
 }
 
 // orExpired returns e, unless s has a deadline that has passed: that came first, even if nobody has looked.
-func (s *Scope) orExpired(e *Ending) *Ending {
-	if d := s.env.deadline; d != nil && d.passed() {
+func (s *Scope) orExpired(e *Ending, now *moment) *Ending {
+	if d := s.env.deadline; d != nil && d.at <= now.since(s.env.tree.epoch) {
 		return Expired
 	}
 	return e

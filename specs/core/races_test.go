@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/gather"
 	"github.com/aio/aio/loopimpl/sim"
 	"github.com/aio/aio/timeout"
 )
@@ -40,6 +41,41 @@ var _ = Describe("A cancellation that races with another goroutine", func() {
 		}
 		Expect(finished.SetResult(1)).To(Succeed())
 		Expect(within(closed)).To(Succeed())
+	})
+
+	It("gives all that is under a Timeout one error if it comes just at the deadline", inReal(func(ctx context.Context) {
+		for round := range 10 {
+			outer, cancel := context.WithCancel(ctx)
+			var tasks []*async.Task[struct{}]
+			var want error
+			_ = timeout.Do(outer, 20*time.Millisecond, func(ctx context.Context) error {
+				for range 5000 { // so that cancelling them takes a while
+					tasks = append(tasks, async.Spawn(ctx, func(ctx context.Context) error { return ctx.Err() }))
+				}
+				for deadline, _ := ctx.Deadline(); time.Until(deadline) > time.Duration(round)*20*time.Microsecond; {
+				}
+				cancel()
+				want = ctx.Err()
+				return want
+			})
+			cancel()
+			Expect(join(ctx, tasks[len(tasks)-1])).To(MatchError(want))
+			Expect(gather.Settled(ctx, tasks...)).To(HaveLen(len(tasks)))
+		}
+	}))
+
+	It("by Close does not report the error that RunUntilComplete returns", func() {
+		for range 1000 {
+			r := newRig()
+			var closed <-chan error
+			t := async.Spawn(r.ctx, func(context.Context) error {
+				closed = aside(r.Close)
+				return errBoom
+			})
+			Expect(r.RunUntilComplete(t)).To(MatchError(errBoom))
+			Expect(within(closed)).To(Succeed())
+			Expect(r.reports.All()).To(BeEmpty())
+		}
 	})
 
 	It("finds a future's result if it comes too late", func() {

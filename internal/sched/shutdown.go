@@ -119,6 +119,10 @@ func (l *Loop) cancelTasks() {
 	for _, t := range slices.Collect(l.tasks.All()) {
 		l.cancelForClose(t)
 	}
+	if l.sim != nil { // its clock would jump to the limit while another goroutine is halfway through a cancellation
+		l.tree.AwaitDeliveries()
+		l.withEmptyInbox(func() {})
+	}
 }
 
 func (l *Loop) cancelForClose(t *Task) {

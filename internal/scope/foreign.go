@@ -79,16 +79,15 @@ func (k *link) poll() bool {
 		return false
 	}
 	e := NewEnding(err, context.Cause(ctx))
-	var b Batch
-	t.mu.Lock()
-	if k.root.ending.Load() == nil {
-		b = k.root.endSubtree(e)
-		t.dropIfUnused(k) // the context has let go of its AfterFunc already
-	}
-	t.mu.Unlock()
-	if b.first != nil {
-		t.host.Deliver(b)
-	}
+	t.deliver(func() (b Batch) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if k.root.ending.Load() == nil {
+			b = k.root.endSubtree(e)
+			t.dropIfUnused(k) // the context has let go of its AfterFunc already
+		}
+		return b
+	})
 	return true
 }
 

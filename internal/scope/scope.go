@@ -120,7 +120,7 @@ func (s *Scope) Unwatch(n *list.Node[Watcher]) { s.watchers.Remove(n) }
 
 // Cancel ends s and everything under it, from any goroutine.
 func (s *Scope) Cancel(e *Ending) {
-	if b := s.End(e); b.first != nil {
-		s.env.tree.host.Deliver(b)
+	if !s.Ended() {
+		s.env.tree.deliver(func() Batch { return s.End(e) })
 	}
 }

@@ -2,7 +2,9 @@ package scope
 
 import (
 	"context"
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aio/aio/internal/list"
@@ -21,6 +23,8 @@ type Host interface {
 type Tree struct {
 	host  Host
 	epoch time.Time // deadlines count from here
+
+	delivering atomic.Int32 // calls of deliver that are under way
 
 	mu     sync.Mutex
 	byDone map[<-chan struct{}]*link
@@ -42,6 +46,22 @@ func (t *Tree) Init(host Host, epoch time.Time) { t.host, t.epoch = host, epoch 
 
 // Host returns what Init was given.
 func (t *Tree) Host() Host { return t.host }
+
+// deliver hands the host the scopes that end ends.
+func (t *Tree) deliver(end func() Batch) {
+	t.delivering.Add(1)
+	defer t.delivering.Add(-1)
+	if b := end(); b.first != nil {
+		t.host.Deliver(b)
+	}
+}
+
+// AwaitDeliveries returns once the host has been given every scope that another goroutine has ended.
+func (t *Tree) AwaitDeliveries() {
+	for t.delivering.Load() > 0 {
+		runtime.Gosched()
+	}
+}
 
 // TreeOf returns the tree that ctx names, or nil.
 func TreeOf(ctx context.Context) *Tree {

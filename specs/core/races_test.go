@@ -109,4 +109,32 @@ var _ = Describe("A cancellation that races with another goroutine", func() {
 			Expect(elapsed(ctx)).To(BeZero())
 		}
 	})
+
+	It("reaches its task before Close moves a simulated clock, however slow the goroutine", func() {
+		r := newSimRig()
+		slow := &slowToLetGo{r.ctx, make(chan struct{}), make(chan struct{})}
+		t := async.Spawn(slow, parked)
+		Expect(r.RunOnce()).To(Succeed())
+		cancelled := aside(t.Cancel)
+		within(slow.lettingGo)
+		Expect(r.Close()).To(Succeed())
+		Expect(within(cancelled)).To(BeTrue())
+		Expect(elapsed(r.ctx)).To(BeZero())
+	})
 })
+
+// slowToLetGo holds up a Cancel of the last task under it, once that task's ctx has ended.
+type slowToLetGo struct {
+	context.Context
+	done, lettingGo chan struct{}
+}
+
+func (c *slowToLetGo) Done() <-chan struct{} { return c.done }
+
+func (c *slowToLetGo) AfterFunc(func()) (stop func() bool) {
+	return func() bool {
+		close(c.lettingGo)
+		time.Sleep(20 * time.Millisecond)
+		return true
+	}
+}

@@ -9,27 +9,27 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/queue"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
 
 var _ = Describe("When a task returns, a call that somebody else is making on its ctx", func() {
-	type proc = func(context.Context) error
-	offloaded := func(body proc) func(context.Context) (int, error) {
+	offloaded := func(body Proc) func(context.Context) (int, error) {
 		return func(ctx context.Context) (int, error) { return 0, body(ctx) }
 	}
-	calls := map[string]func(context.Context, proc) error{
-		"Timeout": func(ctx context.Context, body proc) error { return timeout.Do(ctx, time.Hour, body) },
-		"Timeout on a WithValue": func(ctx context.Context, body proc) error {
+	calls := map[string]func(context.Context, Proc) error{
+		"Timeout": func(ctx context.Context, body Proc) error { return timeout.Do(ctx, time.Hour, body) },
+		"Timeout on a WithValue": func(ctx context.Context, body Proc) error {
 			return timeout.Do(context.WithValue(ctx, key{}, 1), time.Hour, body)
 		},
-		"WithGroup": func(ctx context.Context, body proc) error {
+		"WithGroup": func(ctx context.Context, body Proc) error {
 			return async.WithGroup(ctx, func(_ context.Context, g *async.Group) error { g.Spawn(body); return nil })
 		},
-		"ToThread":    func(ctx context.Context, body proc) error { return errOf(async.ToThread(ctx, offloaded(body))) },
-		"ToGoroutine": func(ctx context.Context, body proc) error { return errOf(async.ToGoroutine(ctx, offloaded(body))) },
+		"ToThread":    func(ctx context.Context, body Proc) error { return ErrOf(async.ToThread(ctx, offloaded(body))) },
+		"ToGoroutine": func(ctx context.Context, body Proc) error { return ErrOf(async.ToGoroutine(ctx, offloaded(body))) },
 	}
 	callers := map[string]func(loop context.Context, call func() error) <-chan error{
-		"a goroutine": func(_ context.Context, call func() error) <-chan error { return aside(call) },
+		"a goroutine": func(_ context.Context, call func() error) <-chan error { return OnGoroutine(call) },
 		"another task": func(loop context.Context, call func() error) <-chan error {
 			result := make(chan error, 1)
 			async.Spawn(loop, func(context.Context) error { result <- call(); return nil })
@@ -39,14 +39,14 @@ var _ = Describe("When a task returns, a call that somebody else is making on it
 
 	for callName, call := range calls {
 		for callerName, start := range callers {
-			It("is cancelled, unlike the tasks around it: "+callName+" in "+callerName, inReal(func(ctx context.Context) {
+			It("is cancelled, unlike the tasks around it: "+callName+" in "+callerName, InReal(func(ctx context.Context) {
 				var result <-chan error
 				var inner, before, after context.Context
-				Expect(join(ctx, async.Spawn(ctx, func(lent context.Context) (err error) {
+				Expect(AwaitErr(ctx, async.Spawn(ctx, func(lent context.Context) (err error) {
 					_, before = parkedTask(lent)
 					entered := async.NewFuture[context.Context](ctx)
 					result = start(ctx, func() error {
-						return call(lent, func(ctx context.Context) error { _ = entered.SetResult(ctx); return parked(ctx) })
+						return call(lent, func(ctx context.Context) error { _ = entered.SetResult(ctx); return Forever(ctx) })
 					})
 					inner, err = entered.Await(ctx)
 					_, after = parkedTask(lent)
@@ -61,11 +61,11 @@ var _ = Describe("When a task returns, a call that somebody else is making on it
 		}
 	}
 
-	It("takes nothing afterwards, and gives that ctx's error", inReal(func(ctx context.Context) {
+	It("takes nothing afterwards, and gives that ctx's error", InReal(func(ctx context.Context) {
 		q := queue.New[int](ctx, 1)
 		var result <-chan error
-		Expect(join(ctx, async.Spawn(ctx, func(lent context.Context) error {
-			result = aside(func() error { return errOf(q.Get(lent)) })
+		Expect(AwaitErr(ctx, async.Spawn(ctx, func(lent context.Context) error {
+			result = OnGoroutine(func() error { return ErrOf(q.Get(lent)) })
 			return async.Sleep(lent, 2*time.Millisecond) // the Get fails either way, but is waiting by now
 		}))).To(Succeed())
 		Expect(q.TryPut(1)).To(BeTrue())

@@ -10,6 +10,7 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/future"
 	"github.com/aio/aio/gather"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 	"github.com/aio/aio/wait"
 )
@@ -17,7 +18,7 @@ import (
 // finishing starts a task for each number, which returns it after that many seconds.
 func finishing(ctx context.Context, seconds ...int) (ts []*async.Task[int]) {
 	for _, s := range seconds {
-		ts = append(ts, after(ctx, time.Duration(s)*time.Second, s, nil))
+		ts = append(ts, taskAfter(ctx, time.Duration(s)*time.Second, s, nil))
 	}
 	return ts
 }
@@ -32,44 +33,44 @@ func beHandles(ts ...*async.Task[int]) OmegaMatcher {
 }
 
 var _ = Describe("Gather", func() {
-	It("gives values in argument order, once the slowest is there", inSim(func(ctx context.Context) {
+	It("gives values in argument order, once the slowest is there", InSim(func(ctx context.Context) {
 		Expect(async.Gather(ctx, finishing(ctx, 3, 1, 2)...)).To(Equal([]int{3, 1, 2}))
 		Expect(elapsed(ctx)).To(Equal(3 * time.Second))
 	}))
 
-	It("returns at the first error in time, and leaves the rest running", inSim(func(ctx context.Context) {
-		slow := after(ctx, time.Minute, 0, errOther)
-		Expect(errOf(async.Gather(ctx, slow, after(ctx, time.Second, 0, errBoom)))).To(BeIdenticalTo(errBoom))
+	It("returns at the first error in time, and leaves the rest running", InSim(func(ctx context.Context) {
+		slow := taskAfter(ctx, time.Minute, 0, errOther)
+		Expect(ErrOf(async.Gather(ctx, slow, taskAfter(ctx, time.Second, 0, ErrBoom)))).To(BeIdenticalTo(ErrBoom))
 		Expect(elapsed(ctx)).To(Equal(time.Second))
-		Expect(errOf(slow.Await(ctx))).To(BeIdenticalTo(errOther))
+		Expect(ErrOf(slow.Await(ctx))).To(BeIdenticalTo(errOther))
 	}))
 
-	It("takes a cancelled input for an error", inSim(func(ctx context.Context) {
+	It("takes a cancelled input for an error", InSim(func(ctx context.Context) {
 		ts := finishing(ctx, 1, 2)
 		ts[1].Cancel()
-		Expect(errOf(async.Gather(ctx, ts...))).To(MatchError(context.Canceled))
+		Expect(ErrOf(async.Gather(ctx, ts...))).To(MatchError(context.Canceled))
 		Expect(elapsed(ctx)).To(BeZero())
 	}))
 
-	It("mixes tasks, futures and types", inSim(func(ctx context.Context) {
-		Expect(async.Gather[async.Awaitable[int]](ctx, settled(ctx, 2), async.Go(ctx, one))).To(Equal([]int{2, 1}))
-		n, s, err := gather.Gather2(ctx, async.Go(ctx, one), settled(ctx, "s"))
+	It("mixes tasks, futures and types", InSim(func(ctx context.Context) {
+		Expect(async.Gather[async.Awaitable[int]](ctx, settledFuture(ctx, 2), async.Go(ctx, one))).To(Equal([]int{2, 1}))
+		n, s, err := gather.Gather2(ctx, async.Go(ctx, one), settledFuture(ctx, "s"))
 		Expect([]any{n, s}, err).To(Equal([]any{1, "s"}))
-		s, b, n, err := gather.Gather3(ctx, settled(ctx, "t"), after(ctx, 1, true, nil), settled(ctx, 3))
+		s, b, n, err := gather.Gather3(ctx, settledFuture(ctx, "t"), taskAfter(ctx, 1, true, nil), settledFuture(ctx, 3))
 		Expect([]any{s, b, n}, err).To(Equal([]any{"t", true, 3}))
-		_, _, _, err = gather.Gather3(ctx, async.NewFuture[int](ctx), settled(ctx, ""), after(ctx, 1, true, errBoom))
-		Expect(err).To(BeIdenticalTo(errBoom))
+		_, _, _, err = gather.Gather3(ctx, async.NewFuture[int](ctx), settledFuture(ctx, ""), taskAfter(ctx, 1, true, ErrBoom))
+		Expect(err).To(BeIdenticalTo(ErrBoom))
 	}))
 
-	It("has a Settled that waits for all, whatever becomes of them", inSim(func(ctx context.Context) {
-		ts := append(finishing(ctx, 2, 9), after(ctx, time.Second, 0, errBoom))
+	It("has a Settled that waits for all, whatever becomes of them", InSim(func(ctx context.Context) {
+		ts := append(finishing(ctx, 2, 9), taskAfter(ctx, time.Second, 0, ErrBoom))
 		ts[1].Cancel()
-		Expect(gather.Settled(ctx, ts...)).To(Equal([]future.Result[int]{{Value: 2}, {Err: context.Canceled}, {Err: errBoom}}))
+		Expect(gather.Settled(ctx, ts...)).To(Equal([]future.Result[int]{{Value: 2}, {Err: context.Canceled}, {Err: ErrBoom}}))
 	}))
 })
 
 var _ = Describe("Wait", func() {
-	It("splits in argument order at the first to complete, or the last", inSim(func(ctx context.Context) {
+	It("splits in argument order at the first to complete, or the last", InSim(func(ctx context.Context) {
 		ts := finishing(ctx, 3, 1, 2, 1)
 		done, pending, err := async.Wait(ctx, async.FirstCompleted, ts...)
 		Expect(done, err).To(beHandles(ts[1], ts[3]))
@@ -79,17 +80,17 @@ var _ = Describe("Wait", func() {
 		Expect(pending).To(BeEmpty())
 	}))
 
-	It("passes over a cancellation on its way to the first error", inSim(func(ctx context.Context) {
-		ts := append(finishing(ctx, 1, 8, 9), after(ctx, 2*time.Second, 0, errBoom))
+	It("passes over a cancellation on its way to the first error", InSim(func(ctx context.Context) {
+		ts := append(finishing(ctx, 1, 8, 9), taskAfter(ctx, 2*time.Second, 0, ErrBoom))
 		ts[1].Cancel()
 		_, pending, err := async.Wait(ctx, async.FirstError, ts...)
 		Expect(pending, err).To(beHandles(ts[2]))
-		Expect(ts[3].Err()).To(MatchError(errBoom))
+		Expect(ts[3].Err()).To(MatchError(ErrBoom))
 		done, _, err := async.Wait(ctx, async.FirstError, ts[:3]...)
 		Expect(done, err).To(HaveLen(3))
 	}))
 
-	It("has a Within for which running out is no error, though the end of ctx is", inSim(func(ctx context.Context) {
+	It("has a Within for which running out is no error, though the end of ctx is", InSim(func(ctx context.Context) {
 		ts := finishing(ctx, 9, 1)
 		for _, d := range []time.Duration{2 * time.Second, 0, -time.Second} {
 			done, pending, err := wait.Within(ctx, d, wait.AllCompleted, ts...)
@@ -97,13 +98,13 @@ var _ = Describe("Wait", func() {
 			Expect(pending).To(beHandles(ts[0]))
 			Expect(elapsed(ctx)).To(Equal(2 * time.Second))
 		}
-		_, _, err := wait.Within(ended(ctx), time.Second, wait.AllCompleted, ts...)
+		_, _, err := wait.Within(Ended(ctx), time.Second, wait.AllCompleted, ts...)
 		Expect(err).To(MatchError(context.Canceled))
 	}))
 })
 
 var _ = Describe("AsCompleted", func() {
-	It("keeps the order of completion while the body of the range awaits", inSim(func(ctx context.Context) {
+	It("keeps the order of completion while the body of the range awaits", InSim(func(ctx context.Context) {
 		var got []int
 		for t, err := range wait.AsCompleted(ctx, finishing(ctx, 4, 20, 1, 3, 2)...) {
 			Expect(err).NotTo(HaveOccurred())
@@ -114,7 +115,7 @@ var _ = Describe("AsCompleted", func() {
 		Expect(got).To(Equal([]int{1, 2, 3, 4, 20}))
 	}))
 
-	It("ends with ctx's error", inSim(func(ctx context.Context) {
+	It("ends with ctx's error", InSim(func(ctx context.Context) {
 		ts := finishing(ctx, 1, 8, 9)
 		var errs []error
 		_ = timeout.Do(ctx, 2*time.Second, func(ctx context.Context) error {
@@ -126,7 +127,7 @@ var _ = Describe("AsCompleted", func() {
 		Expect(errs).To(HaveExactElements(Succeed(), MatchError(context.DeadlineExceeded)))
 	}))
 
-	It("leaves nothing behind at a break, and can be ranged over again", inSim(func(ctx context.Context) {
+	It("leaves nothing behind at a break, and can be ranged over again", InSim(func(ctx context.Context) {
 		ts := finishing(ctx, 2, 1)
 		completed := wait.AsCompleted(ctx, ts...)
 		for _, err := range completed {

@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
 
@@ -29,33 +29,33 @@ func expectLive(ctx context.Context) {
 
 // parkedTask starts a task, lets it park, and returns its ctx too.
 func parkedTask(ctx context.Context) (t *async.Task[struct{}], own context.Context) {
-	t = async.Spawn(ctx, func(ctx context.Context) error { own = ctx; return parked(ctx) })
-	turns(ctx, 1)
+	t = async.Spawn(ctx, func(ctx context.Context) error { own = ctx; return Forever(ctx) })
+	Turns(ctx, 1)
 	return t, own
 }
 
 var _ = Describe("Rule 3: cancellation", func() {
-	It("sticks: every later await fails too", inSim(func(ctx context.Context) {
+	It("sticks: every later await fails too", InSim(func(ctx context.Context) {
 		t := async.Spawn(ctx, func(ctx context.Context) error {
 			for range 3 {
-				Expect(parked(ctx)).To(MatchError(context.Canceled))
+				Expect(Forever(ctx)).To(MatchError(context.Canceled))
 				Expect(async.Sleep(ctx, time.Hour)).To(MatchError(context.Canceled))
 			}
 			return ctx.Err()
 		})
-		turns(ctx, 1)
+		Turns(ctx, 1)
 		t.Cancel()
-		Expect(join(ctx, t)).To(MatchError(context.Canceled))
+		Expect(AwaitErr(ctx, t)).To(MatchError(context.Canceled))
 		Expect(elapsed(ctx)).To(BeZero())
 	}))
 
 	DescribeTable("reaches an await through a derived ctx", func(derive func(context.Context) context.Context) {
-		for _, run := range []func(func(context.Context), ...async.Option){harness.Sim, harness.Real} {
+		for _, run := range []func(func(context.Context), ...async.Option){Sim, Real} {
 			run(func(ctx context.Context) {
 				t := async.Spawn(ctx, func(ctx context.Context) error { return async.Sleep(derive(ctx), time.Hour) })
-				turns(ctx, 1)
+				Turns(ctx, 1)
 				t.Cancel()
-				Expect(join(ctx, t)).To(MatchError(context.Canceled))
+				Expect(AwaitErr(ctx, t)).To(MatchError(context.Canceled))
 			})
 		}
 	},
@@ -69,23 +69,23 @@ var _ = Describe("Rule 3: cancellation", func() {
 		Entry("a type of the user's", func(ctx context.Context) context.Context { return struct{ context.Context }{ctx} }),
 	)
 
-	It("obeys a standard deadline, with or without the loop in that ctx", inReal(func(ctx context.Context) {
+	It("obeys a standard deadline, with or without the loop in that ctx", InReal(func(ctx context.Context) {
 		for _, parent := range []context.Context{ctx, background} {
 			limited, cancel := context.WithTimeout(parent, time.Millisecond)
-			Expect(errOf(async.NewFuture[int](ctx).Await(limited))).To(MatchError(context.DeadlineExceeded))
+			Expect(ErrOf(async.NewFuture[int](ctx).Await(limited))).To(MatchError(context.DeadlineExceeded))
 			cancel()
 		}
 		expectLive(ctx)
 	}))
 
-	It("obeys the ctx that it is given, not the task's own", inSim(func(ctx context.Context) {
+	It("obeys the ctx that it is given, not the task's own", InSim(func(ctx context.Context) {
 		t := async.Spawn(ctx, func(own context.Context) error {
 			Expect(async.Sleep(context.WithoutCancel(own), time.Second)).To(Succeed())
 			Expect(async.Sleep(background, time.Second)).To(Succeed())
 			return async.Sleep(ctx, time.Second)
 		})
 		t.Cancel()
-		Expect(join(ctx, t)).To(Succeed())
+		Expect(AwaitErr(ctx, t)).To(Succeed())
 		Expect(elapsed(ctx)).To(Equal(3 * time.Second))
 
 		other, otherCtx := parkedTask(ctx)
@@ -94,63 +94,63 @@ var _ = Describe("Rule 3: cancellation", func() {
 		Expect(elapsed(ctx)).To(Equal(4 * time.Second))
 	}))
 
-	It("shows in Err, Done and Cause of everything below, before the loop runs again", inReal(func(ctx context.Context) {
+	It("shows in Err, Done and Cause of everything below, before the loop runs again", InReal(func(ctx context.Context) {
 		std, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		_, child := parkedTask(std)
 		_, grandchild := parkedTask(context.WithValue(child, key{}, 1))
 		expectLive(grandchild)
-		cancel(errBoom)
-		within(aside(func() bool {
-			expectEnded(grandchild, context.Canceled, errBoom)
-			expectEnded(child, context.Canceled, errBoom)
+		cancel(ErrBoom)
+		MustReceive(OnGoroutine(func() bool {
+			expectEnded(grandchild, context.Canceled, ErrBoom)
+			expectEnded(child, context.Canceled, ErrBoom)
 			return true
 		}))
 	}))
 
-	It("keeps Err, Done and Cause in step for goroutines that race with it", inReal(func(ctx context.Context) {
+	It("keeps Err, Done and Cause in step for goroutines that race with it", InReal(func(ctx context.Context) {
 		for range 200 {
 			t, own := parkedTask(ctx)
-			byErr := aside(func() bool {
+			byErr := OnGoroutine(func() bool {
 				for own.Err() == nil {
 					runtime.Gosched()
 				}
 				expectEnded(own, context.Canceled, context.Canceled)
 				return true
 			})
-			byDone := aside(func() bool {
+			byDone := OnGoroutine(func() bool {
 				<-own.Done()
 				expectEnded(own, context.Canceled, context.Canceled)
 				return true
 			})
 			runtime.Gosched()
 			t.Cancel()
-			Expect(within(byErr) && within(byDone)).To(BeTrue())
+			Expect(MustReceive(byErr) && MustReceive(byDone)).To(BeTrue())
 		}
 	}))
 
-	It("keeps the first cause", inSim(func(ctx context.Context) {
+	It("keeps the first cause", InSim(func(ctx context.Context) {
 		std, cancel := context.WithCancelCause(ctx)
 		early, earlyCtx := parkedTask(std)
 		late, lateCtx := parkedTask(std)
 		early.Cancel()
-		cancel(errBoom)
+		cancel(ErrBoom)
 		late.Cancel()
-		turns(ctx, 2)
+		Turns(ctx, 2)
 		expectEnded(earlyCtx, context.Canceled, context.Canceled)
-		expectEnded(lateCtx, context.Canceled, errBoom)
+		expectEnded(lateCtx, context.Canceled, ErrBoom)
 
 		outer, cancelOuter := context.WithCancelCause(ctx)
 		_ = timeout.Do(outer, time.Second, func(ctx context.Context) error {
-			_ = parked(ctx)
-			cancelOuter(errBoom)
+			_ = Forever(ctx)
+			cancelOuter(ErrBoom)
 			expectEnded(ctx, context.DeadlineExceeded, context.DeadlineExceeded)
 			return nil
 		})
 		cancelOuter(nil)
 	}))
 
-	It("ends standard children in the same call, with the right error and no goroutine", inSim(func(ctx context.Context) {
+	It("ends standard children in the same call, with the right error and no goroutine", InSim(func(ctx context.Context) {
 		_ = timeout.Do(ctx, time.Second, func(ctx context.Context) error {
 			before := runtime.NumGoroutine()
 			var children []context.Context
@@ -160,7 +160,7 @@ var _ = Describe("Rule 3: cancellation", func() {
 				children = append(children, child)
 			}
 			Expect(runtime.NumGoroutine()).To(BeNumerically("<", before+50))
-			_ = parked(ctx)
+			_ = Forever(ctx)
 			for _, child := range children {
 				expectEnded(child, context.DeadlineExceeded, context.DeadlineExceeded)
 			}
@@ -168,16 +168,16 @@ var _ = Describe("Rule 3: cancellation", func() {
 		})
 	}))
 
-	It("works with context.AfterFunc", inReal(func(ctx context.Context) {
+	It("works with context.AfterFunc", InReal(func(ctx context.Context) {
 		t, own := parkedTask(ctx)
 		called := make(chan struct{})
 		context.AfterFunc(own, func() { close(called) })
 		Expect(context.AfterFunc(own, func() { close(called) })()).To(BeTrue())
 		t.Cancel()
-		within(called)
+		MustReceive(called)
 	}))
 
-	It("does not let a stale wait's ctx end the next wait", inReal(func(ctx context.Context) {
+	It("does not let a stale wait's ctx end the next wait", InReal(func(ctx context.Context) {
 		for range 100 {
 			std, cancel := context.WithCancel(ctx)
 			Expect(async.Go(ctx, one).Await(std)).To(Equal(1))
@@ -186,7 +186,7 @@ var _ = Describe("Rule 3: cancellation", func() {
 		}
 	}))
 
-	It("never reuses a ctx that somebody may have kept", inSim(func(ctx context.Context) {
+	It("never reuses a ctx that somebody may have kept", InSim(func(ctx context.Context) {
 		var kept []context.Context
 		keep := func(ctx context.Context) error {
 			expectLive(ctx)
@@ -197,12 +197,12 @@ var _ = Describe("Rule 3: cancellation", func() {
 			return nil
 		}
 		for range 3 {
-			Expect(join(ctx, async.Spawn(ctx, keep))).To(Succeed())
+			Expect(AwaitErr(ctx, async.Spawn(ctx, keep))).To(Succeed())
 			Expect(timeout.Do(ctx, time.Second, keep)).To(Succeed())
 		}
 	}))
 
-	It("passes values down through tasks, timeouts, shields and jobs", inSim(func(ctx context.Context) {
+	It("passes values down through tasks, timeouts, shields and jobs", InSim(func(ctx context.Context) {
 		read := func(ctx context.Context) (any, error) { return ctx.Value(key{}), ctx.Err() }
 		ctx = context.WithValue(ctx, key{}, "value")
 		Expect(async.Go(ctx, func(ctx context.Context) (any, error) {
@@ -212,11 +212,11 @@ var _ = Describe("Rule 3: cancellation", func() {
 		}).Await(ctx)).To(Equal("value"))
 	}))
 
-	It("does nothing to a future whose constructor's ctx has ended", inSim(func(ctx context.Context) {
+	It("does nothing to a future whose constructor's ctx has ended", InSim(func(ctx context.Context) {
 		std, cancel := context.WithCancel(ctx)
 		before := async.NewFuture[int](std)
 		cancel()
-		turns(ctx, 2)
+		Turns(ctx, 2)
 		for _, f := range []*async.Future[int]{before, async.NewFuture[int](std)} {
 			Expect(f.SetResult(1)).To(Succeed())
 			Expect(f.Await(ctx)).To(Equal(1))
@@ -224,8 +224,8 @@ var _ = Describe("Rule 3: cancellation", func() {
 	}))
 
 	DescribeTable("expires a real Timeout on time while its body holds the loop", func(notice func(context.Context)) {
-		for _, opts := range [][]async.Option{nil, {async.WithLoop(newCounter())}} {
-			harness.Real(func(ctx context.Context) {
+		for _, opts := range [][]async.Option{nil, {async.WithLoop(NewTurnCounter())}} {
+			Real(func(ctx context.Context) {
 				start := time.Now()
 				_ = timeout.Do(ctx, 3*time.Millisecond, func(outer context.Context) error {
 					return timeout.Do(context.WithValue(outer, key{}, 1), time.Hour, func(inner context.Context) error {
@@ -240,27 +240,27 @@ var _ = Describe("Rule 3: cancellation", func() {
 		}
 	},
 		Entry("to Err", func(context.Context) { time.Sleep(4 * time.Millisecond) }),
-		Entry("to Done", func(ctx context.Context) { within(ctx.Done()) }),
+		Entry("to Done", func(ctx context.Context) { MustReceive(ctx.Done()) }),
 		Entry("to a standard child", func(ctx context.Context) {
 			child, cancel := context.WithCancel(ctx)
 			defer cancel()
-			within(child.Done())
+			MustReceive(child.Done())
 			Expect(child.Err()).To(MatchError(context.DeadlineExceeded))
 		}),
 	)
 
-	It("counts a real deadline that nobody has looked at as the first cause", inReal(func(ctx context.Context) {
+	It("counts a real deadline that nobody has looked at as the first cause", InReal(func(ctx context.Context) {
 		std, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		_ = timeout.Do(std, time.Millisecond, func(ctx context.Context) error {
 			time.Sleep(2 * time.Millisecond)
-			cancel(errBoom)
+			cancel(ErrBoom)
 			expectEnded(ctx, context.DeadlineExceeded, context.DeadlineExceeded)
 			return nil
 		})
 	}))
 
-	It("reports the earliest real deadline", inReal(func(ctx context.Context) {
+	It("reports the earliest real deadline", InReal(func(ctx context.Context) {
 		deadlineOf := func(ctx context.Context) (time.Time, error) { d, _ := ctx.Deadline(); return d, ctx.Err() }
 		soon, late := time.Now().Add(time.Hour), time.Now().Add(2*time.Hour)
 		for _, pair := range [][2]time.Time{{soon, late}, {late, soon}} {
@@ -281,7 +281,7 @@ var _ = Describe("Rule 3: cancellation", func() {
 		defer cancel(nil)
 		Expect(async.Run(ctx, func(ctx context.Context) error {
 			go cancel(errOther)
-			Expect(parked(ctx)).To(MatchError(context.Canceled))
+			Expect(Forever(ctx)).To(MatchError(context.Canceled))
 			Expect(async.Sleep(context.WithoutCancel(ctx), time.Millisecond)).To(Succeed())
 			return context.Cause(ctx)
 		})).To(MatchError(errOther))

@@ -15,14 +15,14 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/task"
 	"github.com/aio/aio/threadpool"
 	"github.com/aio/aio/timeout"
 )
 
 var _ = Describe("Where two features meet, the loop", func() {
-	It("keeps a pool's limit when many jobs come back from one await", inReal(func(ctx context.Context) {
+	It("keeps a pool's limit when many jobs come back from one await", InReal(func(ctx context.Context) {
 		p, gate := threadpool.New(1), async.NewFuture[int](ctx)
 		var waiting, running, overlaps atomic.Int32
 		var jobs []*async.Task[int]
@@ -42,7 +42,7 @@ var _ = Describe("Where two features meet, the loop", func() {
 		Expect(overlaps.Load()).To(BeZero())
 	}))
 
-	It("lets a job back in whose place is taken by one that waits for its mutex", inReal(func(ctx context.Context) {
+	It("lets a job back in whose place is taken by one that waits for its mutex", InReal(func(ctx context.Context) {
 		p, gate := threadpool.New(1), async.NewFuture[int](ctx)
 		var mu sync.Mutex
 		holder := threadpool.Submit(ctx, p, func(ctx context.Context) (int, error) {
@@ -75,7 +75,7 @@ var _ = Describe("Where two features meet, the loop", func() {
 	})
 
 	It("takes a cancelled task's nil pointer in an error for a failure", func() {
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			t := async.Spawn(ctx, func(context.Context) error { return (*fs.PathError)(nil) })
 			t.Cancel()
 			_, _ = t.Await(ctx)
@@ -84,24 +84,24 @@ var _ = Describe("Where two features meet, the loop", func() {
 	})
 
 	It("does not report an error that a goroutine awaits while the loop closes", func() {
-		var reports harness.Reports
+		var reports Reports
 		l, err := async.NewLoop(async.WithErrorHandler(reports.Add))
 		Expect(err).NotTo(HaveOccurred())
 		failure := errors.New("clean-up failed")
 		t := async.Spawn(l.Bind(context.Background()), func(context.Context) error { return failure })
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			watcher := async.Go(ctx, t.Await)
 			Expect(async.Yield(ctx)).To(Succeed())
 			Expect(watcher.State()).To(Equal(task.Suspended))
 			closed := make(chan error)
 			go func() { closed <- l.Close() }()
 			Expect(<-closed).To(Succeed()) // holds this loop, so the watcher cannot read the error in time
-			Expect(errOf(watcher.Await(ctx))).To(MatchError(failure))
+			Expect(ErrOf(watcher.Await(ctx))).To(MatchError(failure))
 		})
 		Expect(reports.All()).To(BeEmpty())
 	})
 
-	It("gives a task under an expired standard context that context's deadline", inReal(func(ctx context.Context) {
+	It("gives a task under an expired standard context that context's deadline", InReal(func(ctx context.Context) {
 		past := time.Now().Add(-time.Second)
 		expired, cancel := context.WithDeadline(ctx, past)
 		defer cancel()
@@ -111,11 +111,11 @@ var _ = Describe("Where two features meet, the loop", func() {
 		}).Await(ctx)).To(Equal(past))
 	}))
 
-	It("refuses a deadline from the real clock in a simulation", inSim(func(ctx context.Context) {
-		Expect(errOf(timeout.At(ctx, time.Now().Add(time.Second), one))).To(MatchError(MatchRegexp(`^timeout.At: .*async.Now`)))
+	It("refuses a deadline from the real clock in a simulation", InSim(func(ctx context.Context) {
+		Expect(ErrOf(timeout.At(ctx, time.Now().Add(time.Second), one))).To(MatchError(MatchRegexp(`^timeout.At: .*async.Now`)))
 	}))
 
-	It("has expired a Timeout whose body overran without looking", inReal(func(ctx context.Context) {
+	It("has expired a Timeout whose body overran without looking", InReal(func(ctx context.Context) {
 		var kept context.Context
 		Expect(timeout.Do(ctx, time.Millisecond, func(ctx context.Context) error {
 			kept = ctx

@@ -12,7 +12,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/queue"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
 
@@ -21,7 +21,7 @@ const slack = 96 << 10
 
 // scaled shrinks a count in the builds where each call costs many times as much.
 func scaled(n int) int {
-	if builtWith("race") || builtWith("purego") {
+	if BuiltWith("race") || BuiltWith("purego") {
 		return n / 10
 	}
 	return n
@@ -29,10 +29,10 @@ func scaled(n int) int {
 
 var _ = Describe("Memory", func() {
 	It("is not allocated by a yield, or by awaiting a settled future", func() {
-		if builtWith("race") || builtWith("purego") || runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+		if BuiltWith("race") || SlowIdentity() {
 			Skip("this build allocates by itself")
 		}
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			for range 100 {
 				async.Spawn(ctx, func(ctx context.Context) (err error) {
 					for err == nil {
@@ -41,7 +41,7 @@ var _ = Describe("Memory", func() {
 					return err
 				})
 			}
-			f := settled(ctx, 1)
+			f := settledFuture(ctx, 1)
 			Expect(testing.AllocsPerRun(200, func() { _ = async.Yield(ctx) })).To(BeZero())
 			Expect(testing.AllocsPerRun(200, func() { _, _ = f.Await(ctx) })).To(BeZero())
 		})
@@ -53,39 +53,39 @@ var _ = Describe("Memory", func() {
 				async.RunningLoop(ctx).CallLater(time.Second, func() {})
 			}
 			for range tasks {
-				after(ctx, time.Second, 0, nil)
+				taskAfter(ctx, time.Second, 0, nil)
 			}
 			Expect(async.Sleep(ctx, time.Minute)).To(Succeed())
 		}
 		tasks := max(scaled(10_000), 3000)
-		harness.Sim(func(ctx context.Context) { burst(ctx, tasks) }) // the runtime keeps a record of each goroutine for good
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) { burst(ctx, tasks) }) // the runtime keeps a record of each goroutine for good
+		Sim(func(ctx context.Context) {
 			burst(ctx, 1500) // fills the pools that the loop may keep
-			heap, goroutines := liveHeap(), runtime.NumGoroutine()
+			heap, goroutines := LiveHeap(), runtime.NumGoroutine()
 			burst(ctx, tasks)
-			Expect(liveHeap() - heap).To(BeNumerically("<", slack))
+			Expect(LiveHeap() - heap).To(BeNumerically("<", slack))
 			Expect(runtime.NumGoroutine()).To(BeNumerically("<", goroutines+10))
 		})
 	})
 
-	It("is given back by a queue of any kind after a burst of items", inSim(func(ctx context.Context) {
+	It("is given back by a queue of any kind after a burst of items", InSim(func(ctx context.Context) {
 		for _, q := range []*queue.Queue[int]{
 			queue.New[int](ctx, queue.Unbounded), queue.NewLIFO[int](ctx, queue.Unbounded),
 			queue.NewPriority(ctx, queue.Unbounded, cmp.Compare[int]),
 		} {
-			before := liveHeap()
+			before := LiveHeap()
 			for i := range 50_000 {
 				q.TryPut(i)
 			}
 			for q.Len() > 1 {
 				q.TryGet()
 			}
-			Expect(liveHeap() - before).To(BeNumerically("<", 100_000))
+			Expect(LiveHeap() - before).To(BeNumerically("<", 100_000))
 			Expect(q.Len()).To(Equal(1))
 		}
 	}))
 
-	It("is given back for cancelled timers that lie behind a live one", inReal(func(ctx context.Context) {
+	It("is given back for cancelled timers that lie behind a live one", InReal(func(ctx context.Context) {
 		l := async.RunningLoop(ctx)
 		cancelMany := func(n int) {
 			handles := make([]*async.Handle, n)
@@ -98,24 +98,24 @@ var _ = Describe("Memory", func() {
 		}
 		l.CallLater(time.Minute, func() {})
 		cancelMany(2000)
-		before := liveHeap()
+		before := LiveHeap()
 		cancelMany(scaled(100_000))
-		Expect(liveHeap() - before).To(BeNumerically("<", slack))
+		Expect(LiveHeap() - before).To(BeNumerically("<", slack))
 	}))
 
 	// steady checks that repeating step leaves nothing behind.
 	steady := func(step func()) {
 		GinkgoHelper()
 		step()
-		before := liveHeap()
+		before := LiveHeap()
 		for range 3000 {
 			step()
 		}
-		Expect(liveHeap() - before).To(BeNumerically("<", slack))
+		Expect(LiveHeap() - before).To(BeNumerically("<", slack))
 	}
 
 	for name, watch := range watchers {
-		It("does not grow when "+name+" times out against one future again and again", inSim(func(ctx context.Context) {
+		It("does not grow when "+name+" times out against one future again and again", InSim(func(ctx context.Context) {
 			f := async.NewFuture[int](ctx)
 			steady(func() { _ = timeout.Do(ctx, 1, func(ctx context.Context) error { return watch(ctx, f) }) })
 			Expect(f.SetResult(1)).To(Succeed())
@@ -124,12 +124,12 @@ var _ = Describe("Memory", func() {
 
 	for _, name := range []string{"Await", "Gather"} {
 		It("keeps no future that a goroutine's "+name+" has given up on", func() {
-			r, over := newRig(), ended(background)
-			steady(func() { _ = watchers[name](over, async.NewFuture[int](r.ctx)) })
+			r, over := NewRig(), Ended(background)
+			steady(func() { _ = watchers[name](over, async.NewFuture[int](r.Ctx)) })
 		})
 	}
 
-	It("does not grow with callbacks that are removed", inSim(func(ctx context.Context) {
+	It("does not grow with callbacks that are removed", InSim(func(ctx context.Context) {
 		f := async.NewFuture[int](ctx)
 		steady(func() {
 			f.OnDone(func(int, error) {})()
@@ -138,7 +138,7 @@ var _ = Describe("Memory", func() {
 		Expect(f.SetResult(1)).To(Succeed())
 	}))
 
-	It("does not grow with waits under one standard ctx, or under many", inSim(func(ctx context.Context) {
+	It("does not grow with waits under one standard ctx, or under many", InSim(func(ctx context.Context) {
 		long, cancel := context.WithCancel(ctx)
 		defer cancel()
 		steady(func() {
@@ -148,11 +148,11 @@ var _ = Describe("Memory", func() {
 		})
 	}))
 
-	It("does not grow with errors that are read", inReal(func(ctx context.Context) {
-		steady(func() { _ = join(ctx, async.Spawn(ctx, fail)) })
+	It("does not grow with errors that are read", InReal(func(ctx context.Context) {
+		steady(func() { _ = AwaitErr(ctx, async.Spawn(ctx, returnBoom)) })
 	}))
 
-	It("does not grow along a chain of tasks that each start the next", inSim(func(ctx context.Context) {
+	It("does not grow along a chain of tasks that each start the next", InSim(func(ctx context.Context) {
 		steps := 0
 		var link func(context.Context) error
 		link = func(ctx context.Context) error {
@@ -162,7 +162,7 @@ var _ = Describe("Memory", func() {
 			return ctx.Err()
 		}
 		async.Spawn(ctx, link)
-		steady(func() { turns(ctx, 1) })
+		steady(func() { Turns(ctx, 1) })
 		Expect(steps).To(BeNumerically(">=", 2000))
 	}))
 })

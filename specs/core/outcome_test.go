@@ -9,16 +9,16 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/gather"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 	"github.com/aio/aio/wait"
 )
 
 // watchers are the calls that wait for a handle.
 var watchers = map[string]func(context.Context, *async.Future[int]) error{
-	"Await":   func(ctx context.Context, f *async.Future[int]) error { return errOf(f.Await(ctx)) },
-	"Gather":  func(ctx context.Context, f *async.Future[int]) error { return errOf(async.Gather(ctx, f)) },
-	"Settled": func(ctx context.Context, f *async.Future[int]) error { return errOf(gather.Settled(ctx, f)) },
+	"Await":   func(ctx context.Context, f *async.Future[int]) error { return ErrOf(f.Await(ctx)) },
+	"Gather":  func(ctx context.Context, f *async.Future[int]) error { return ErrOf(async.Gather(ctx, f)) },
+	"Settled": func(ctx context.Context, f *async.Future[int]) error { return ErrOf(gather.Settled(ctx, f)) },
 	"Wait": func(ctx context.Context, f *async.Future[int]) error {
 		_, _, err := async.Wait(ctx, wait.FirstCompleted, f)
 		return err
@@ -44,50 +44,50 @@ var _ = Describe("Rule 4: an operation has one outcome", func() {
 				defer cancel()
 				t := async.Spawn(std, func(ctx context.Context) error {
 					err := watch(ctx, f)
-					Expect(parked(ctx)).To(MatchError(context.Canceled), "the next await")
+					Expect(Forever(ctx)).To(MatchError(context.Canceled), "the next await")
 					return err
 				})
-				turns(ctx, 1)
+				Turns(ctx, 1)
 				if set := func() { _ = f.SetResult(1) }; standard {
 					arrive(set, cancel)
 				} else {
 					arrive(set, func() { t.Cancel() })
 				}
-				return join(ctx, t)
+				return AwaitErr(ctx, t)
 			}
 
 			for kind, standard := range map[string]bool{"Cancel": false, "a standard ctx": true} {
-				It("returns a result that comes just before "+kind, inReal(func(ctx context.Context) {
+				It("returns a result that comes just before "+kind, InReal(func(ctx context.Context) {
 					Expect(race(ctx, standard, async.NewFuture[int](ctx), func(set, cancel func()) { set(); cancel() })).To(Succeed())
 				}))
 
-				It("fails if "+kind+" comes just before the result", inReal(func(ctx context.Context) {
+				It("fails if "+kind+" comes just before the result", InReal(func(ctx context.Context) {
 					Expect(race(ctx, standard, async.NewFuture[int](ctx), func(set, cancel func()) { cancel(); set() })).
 						To(MatchError(context.Canceled))
 				}))
 
-				It("returns a result that a goroutine sets just before "+kind, inReal(func(ctx context.Context) {
+				It("returns a result that a goroutine sets just before "+kind, InReal(func(ctx context.Context) {
 					Expect(race(ctx, standard, async.NewFuture[int](ctx), func(set, cancel func()) {
-						within(aside(func() bool { set(); cancel(); return true }))
+						MustReceive(OnGoroutine(func() bool { set(); cancel(); return true }))
 					})).To(Succeed())
 				}))
 
-				It("returns another loop's result that comes just before "+kind, inReal(func(ctx context.Context) {
-					other := newRig()
+				It("returns another loop's result that comes just before "+kind, InReal(func(ctx context.Context) {
+					other := NewRig()
 					for range 30 {
-						Expect(race(ctx, standard, async.NewFuture[int](other.ctx), func(set, cancel func()) { set(); cancel() })).
+						Expect(race(ctx, standard, async.NewFuture[int](other.Ctx), func(set, cancel func()) { set(); cancel() })).
 							To(Succeed())
 					}
 				}))
 			}
 
-			It("fails if a goroutine calls Cancel just before it sets the result", inReal(func(ctx context.Context) {
+			It("fails if a goroutine calls Cancel just before it sets the result", InReal(func(ctx context.Context) {
 				Expect(race(ctx, false, async.NewFuture[int](ctx), func(set, cancel func()) {
-					within(aside(func() bool { cancel(); set(); return true }))
+					MustReceive(OnGoroutine(func() bool { cancel(); set(); return true }))
 				})).To(MatchError(context.Canceled))
 			}))
 
-			It("gives the earlier of a result and a deadline in one turn", inSim(func(ctx context.Context) {
+			It("gives the earlier of a result and a deadline in one turn", InSim(func(ctx context.Context) {
 				l := async.RunningLoop(ctx)
 				first, second := async.NewFuture[int](ctx), async.NewFuture[int](ctx)
 				l.CallLater(time.Second, func() { _ = first.SetResult(1) })
@@ -99,24 +99,24 @@ var _ = Describe("Rule 4: an operation has one outcome", func() {
 				Expect(second.Result()).To(Equal(1))
 			}))
 
-			It("returns a settled result under an ended ctx, on the loop and off it", inReal(func(ctx context.Context) {
-				f := settled(ctx, 1)
+			It("returns a settled result under an ended ctx, on the loop and off it", InReal(func(ctx context.Context) {
+				f := settledFuture(ctx, 1)
 				for range 20 {
-					Expect(watch(ended(ctx), f)).To(Succeed())
-					Expect(within(aside(func() error { return watch(ended(ctx), f) }))).To(Succeed())
+					Expect(watch(Ended(ctx), f)).To(Succeed())
+					Expect(MustReceive(OnGoroutine(func() error { return watch(Ended(ctx), f) }))).To(Succeed())
 				}
 			}))
 		})
 	}
 
-	It("lets a sleep that has ended succeed, though its task is cancelled before it resumes", inSim(func(ctx context.Context) {
-		t := after(ctx, time.Second, 1, nil)
-		turns(ctx, 1)
+	It("lets a sleep that has ended succeed, though its task is cancelled before it resumes", InSim(func(ctx context.Context) {
+		t := taskAfter(ctx, time.Second, 1, nil)
+		Turns(ctx, 1)
 		async.RunningLoop(ctx).CallLater(time.Second, func() { Expect(t.Cancel()).To(BeTrue()) })
 		Expect(t.Await(ctx)).To(Equal(1))
 	}))
 
-	It("does not let the timer of a cancelled sleep end the next", inSim(func(ctx context.Context) {
+	It("does not let the timer of a cancelled sleep end the next", InSim(func(ctx context.Context) {
 		Expect(timeout.Do(ctx, time.Second, func(ctx context.Context) error { return async.Sleep(ctx, time.Second) })).
 			To(MatchError(context.DeadlineExceeded))
 		Expect(async.Sleep(ctx, time.Minute)).To(Succeed())
@@ -124,17 +124,17 @@ var _ = Describe("Rule 4: an operation has one outcome", func() {
 	}))
 
 	Describe("Recv and Send", func() {
-		It("do nothing under an ended ctx, even on a ready channel", inSim(func(ctx context.Context) {
+		It("do nothing under an ended ctx, even on a ready channel", InSim(func(ctx context.Context) {
 			ch := make(chan int, 2)
 			ch <- 1
-			_, ok, err := async.Recv(ended(ctx), ch)
+			_, ok, err := async.Recv(Ended(ctx), ch)
 			Expect(err).To(MatchError(context.Canceled))
 			Expect(ok).To(BeFalse())
-			Expect(async.Send(ended(ctx), ch, 2)).To(MatchError(context.Canceled))
+			Expect(async.Send(Ended(ctx), ch, 2)).To(MatchError(context.Canceled))
 			Expect(ch).To(HaveLen(1))
 		}))
 
-		It("lose and repeat nothing when deadlines race with the items", inReal(func(ctx context.Context) {
+		It("lose and repeat nothing when deadlines race with the items", InReal(func(ctx context.Context) {
 			const items = 300
 			ch := make(chan int)
 			async.Spawn(ctx, func(ctx context.Context) error {
@@ -160,18 +160,18 @@ var _ = Describe("Rule 4: an operation has one outcome", func() {
 			Expect(next).To(Equal(items))
 		}))
 
-		It("wait on a nil channel until ctx ends", inSim(func(ctx context.Context) {
+		It("wait on a nil channel until ctx ends", InSim(func(ctx context.Context) {
 			Expect(timeout.Do(ctx, time.Second, func(ctx context.Context) error { return async.Send(ctx, nil, 1) })).
 				To(MatchError(context.DeadlineExceeded))
 		}))
 
 		It("make a send on a channel that closes the task's panic, not the process's", func() {
-			var reports harness.Reports
-			harness.Real(func(ctx context.Context) {
+			var reports Reports
+			Real(func(ctx context.Context) {
 				ch := make(chan int)
 				close(ch)
 				t := async.Spawn(ctx, func(ctx context.Context) error { return async.Send(ctx, ch, 1) })
-				Expect(join(ctx, t)).To(MatchError(ContainSubstring("closed channel")))
+				Expect(AwaitErr(ctx, t)).To(MatchError(ContainSubstring("closed channel")))
 			}, async.WithErrorHandler(reports.Add))
 			Expect(reports.All()).To(HaveLen(1))
 		})
@@ -180,7 +180,7 @@ var _ = Describe("Rule 4: an operation has one outcome", func() {
 
 var _ = Describe("Rule 5: ownership", func() {
 	for name, watch := range watchers {
-		It(name+" leaves what it watches alone when its ctx ends", inSim(func(ctx context.Context) {
+		It(name+" leaves what it watches alone when its ctx ends", InSim(func(ctx context.Context) {
 			f := async.NewFuture[int](ctx)
 			Expect(timeout.Do(ctx, time.Second, func(ctx context.Context) error { return watch(ctx, f) })).
 				To(MatchError(context.DeadlineExceeded))
@@ -188,24 +188,24 @@ var _ = Describe("Rule 5: ownership", func() {
 		}))
 	}
 
-	It("Timeout of a task's Await leaves the task running", inSim(func(ctx context.Context) {
-		t := after(ctx, time.Minute, 1, nil)
-		Expect(errOf(async.Timeout(ctx, time.Second, t.Await))).To(MatchError(context.DeadlineExceeded))
+	It("Timeout of a task's Await leaves the task running", InSim(func(ctx context.Context) {
+		t := taskAfter(ctx, time.Minute, 1, nil)
+		Expect(ErrOf(async.Timeout(ctx, time.Second, t.Await))).To(MatchError(context.DeadlineExceeded))
 		Expect(t.Await(ctx)).To(Equal(1))
 	}))
 
-	It("Timeout returns only after a clean-up that yields twice and fails, with that error", inSim(func(ctx context.Context) {
+	It("Timeout returns only after a clean-up that yields twice and fails, with that error", InSim(func(ctx context.Context) {
 		Expect(timeout.Do(ctx, time.Second, func(ctx context.Context) error {
-			Expect(parked(ctx)).To(MatchError(context.DeadlineExceeded))
-			turns(ctx, 2)
-			return errBoom
-		})).To(BeIdenticalTo(errBoom))
+			Expect(Forever(ctx)).To(MatchError(context.DeadlineExceeded))
+			Turns(ctx, 2)
+			return ErrBoom
+		})).To(BeIdenticalTo(ErrBoom))
 	}))
 
 	for name, offload := range map[string]func(context.Context, func(context.Context) (int, error)) (int, error){
 		"ToThread": async.ToThread[int], "ToGoroutine": async.ToGoroutine[int],
 	} {
-		It(name+" cancels its function, and returns only when that has", inReal(func(ctx context.Context) {
+		It(name+" cancels its function, and returns only when that has", InReal(func(ctx context.Context) {
 			std, cancel := context.WithCancel(ctx)
 			defer cancel()
 			Expect(offload(std, func(ctx context.Context) (int, error) {
@@ -216,8 +216,8 @@ var _ = Describe("Rule 5: ownership", func() {
 			})).To(Equal(7))
 		}))
 
-		It(name+" runs nothing under an ended ctx", inReal(func(ctx context.Context) {
-			Expect(errOf(offload(ended(ctx), one))).To(MatchError(context.Canceled))
+		It(name+" runs nothing under an ended ctx", InReal(func(ctx context.Context) {
+			Expect(ErrOf(offload(Ended(ctx), one))).To(MatchError(context.Canceled))
 		}))
 	}
 })

@@ -15,21 +15,21 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/future"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 	"github.com/aio/aio/wait"
 )
 
 var _ = Describe("Rule 10: other goroutines", func() {
 	It("start, await and cancel tasks, which still run one at a time", func() {
-		r, count := newRig(), 0
-		r.serve()
+		r, count := NewRig(), 0
+		r.Start()
 		var wg sync.WaitGroup
 		for range 4 {
 			wg.Go(func() {
 				defer GinkgoRecover()
 				for i := range 200 {
-					t := async.Go(r.ctx, func(ctx context.Context) (int, error) { count++; _ = parked(ctx); return i, nil })
+					t := async.Go(r.Ctx, func(ctx context.Context) (int, error) { count++; _ = Forever(ctx); return i, nil })
 					t.State()
 					t.Cancel()
 					Expect(t.Await(background)).To(Equal(i))
@@ -40,13 +40,13 @@ var _ = Describe("Rule 10: other goroutines", func() {
 		Expect(count).To(Equal(800))
 	})
 
-	It("settle a future exactly once between them", inReal(func(ctx context.Context) {
+	It("settle a future exactly once between them", InReal(func(ctx context.Context) {
 		for range 200 {
 			f := async.NewFuture[int](ctx)
 			var winners atomic.Int32
 			var wg sync.WaitGroup
 			for _, settle := range []func() bool{
-				func() bool { return f.SetResult(1) == nil }, func() bool { return f.SetError(errBoom) == nil }, f.Cancel,
+				func() bool { return f.SetResult(1) == nil }, func() bool { return f.SetError(ErrBoom) == nil }, f.Cancel,
 			} {
 				wg.Go(func() {
 					if settle() {
@@ -57,14 +57,14 @@ var _ = Describe("Rule 10: other goroutines", func() {
 			v, err := f.Await(ctx)
 			wg.Wait()
 			Expect(future.Result[int]{Value: v, Err: err}).To(BeElementOf(
-				[]future.Result[int]{{Value: 1}, {Err: errBoom}, {Err: context.Canceled}}))
+				[]future.Result[int]{{Value: 1}, {Err: ErrBoom}, {Err: context.Canceled}}))
 			Expect(winners.Load()).To(BeEquivalentTo(1))
 		}
 	}))
 
 	It("lose no call while the loop starts and stops around them", func() {
-		r, got := newRig(), []int(nil)
-		finished := async.NewFuture[int](r.ctx)
+		r, got := NewRig(), []int(nil)
+		finished := async.NewFuture[int](r.Ctx)
 		go func() {
 			for i := range 2000 {
 				r.CallSoon(func() { got = append(got, i) })
@@ -82,10 +82,10 @@ var _ = Describe("Rule 10: other goroutines", func() {
 		}
 	})
 
-	It("never block when they post to a loop that is held up", inReal(func(ctx context.Context) {
+	It("never block when they post to a loop that is held up", InReal(func(ctx context.Context) {
 		l, ran, all := async.RunningLoop(ctx), 0, async.NewFuture[int](ctx)
 		posts := scaled(100_000)
-		within(aside(func() *async.Handle {
+		MustReceive(OnGoroutine(func() *async.Handle {
 			for range posts {
 				l.CallSoon(func() { ran++ })
 			}
@@ -95,24 +95,24 @@ var _ = Describe("Rule 10: other goroutines", func() {
 	}))
 
 	for name, watch := range watchers {
-		It("block alone in "+name+", even with a task's ctx, and obey that ctx", inReal(func(ctx context.Context) {
+		It("block alone in "+name+", even with a task's ctx, and obey that ctx", InReal(func(ctx context.Context) {
 			f := async.NewFuture[int](ctx)
 			t, own := parkedTask(ctx)
-			cancelled, served := aside(func() error { return watch(own, f) }), aside(func() error { return watch(ctx, f) })
+			cancelled, served := OnGoroutine(func() error { return watch(own, f) }), OnGoroutine(func() error { return watch(ctx, f) })
 			Expect(async.Sleep(ctx, time.Millisecond)).To(Succeed())
 			t.Cancel()
-			Expect(within(cancelled)).To(MatchError(context.Canceled))
+			Expect(MustReceive(cancelled)).To(MatchError(context.Canceled))
 			Expect(served).NotTo(Receive())
 			Expect(f.SetResult(1)).To(Succeed())
-			Expect(within(served)).To(Succeed())
+			Expect(MustReceive(served)).To(Succeed())
 		}))
 
 		It("that are tasks of another loop are suspended in "+name+", whatever the ctx", func() {
-			other := newRig()
-			other.serve()
-			harness.Real(func(ctx context.Context) {
-				for _, given := range []context.Context{ctx, other.ctx, background} {
-					f := async.NewFuture[int](other.ctx)
+			other := NewRig()
+			other.Start()
+			Real(func(ctx context.Context) {
+				for _, given := range []context.Context{ctx, other.Ctx, background} {
+					f := async.NewFuture[int](other.Ctx)
 					limited, cancel := context.WithTimeout(given, 5*time.Second)
 					async.Spawn(ctx, func(context.Context) error { return f.SetResult(1) }) // runs only if main is suspended
 					Expect(watch(limited, f)).To(Succeed())
@@ -123,26 +123,26 @@ var _ = Describe("Rule 10: other goroutines", func() {
 	}
 
 	It("gather handles of several loops", func() {
-		a, b := newRig(), newSimRig()
-		a.serve()
-		b.serve()
-		harness.Real(func(ctx context.Context) {
-			Expect(async.Gather(ctx, after(a.ctx, time.Millisecond, 1, nil), after(b.ctx, time.Hour, 2, nil), after(ctx, 0, 3, nil))).
+		a, b := NewRig(), NewSimRig()
+		a.Start()
+		b.Start()
+		Real(func(ctx context.Context) {
+			Expect(async.Gather(ctx, taskAfter(a.Ctx, time.Millisecond, 1, nil), taskAfter(b.Ctx, time.Hour, 2, nil), taskAfter(ctx, 0, 3, nil))).
 				To(Equal([]int{1, 2, 3}))
 		})
-		Expect(newRig().RunUntilComplete(after(a.ctx, time.Millisecond, 0, errBoom))).To(MatchError(errBoom))
+		Expect(NewRig().RunUntilComplete(taskAfter(a.Ctx, time.Millisecond, 0, ErrBoom))).To(MatchError(ErrBoom))
 	})
 
 	It("sleep and time out on the clock of the loop in their ctx, or else the real one", func() {
-		r := newSimRig()
-		r.serve()
-		Expect(async.Sleep(r.ctx, time.Hour)).To(Succeed())
-		Expect(timeout.Do(r.ctx, time.Hour, parked)).To(MatchError(context.DeadlineExceeded))
-		_, pending, err := wait.Within(r.ctx, time.Hour, wait.AllCompleted, async.NewFuture[int](r.ctx))
+		r := NewSimRig()
+		r.Start()
+		Expect(async.Sleep(r.Ctx, time.Hour)).To(Succeed())
+		Expect(timeout.Do(r.Ctx, time.Hour, Forever)).To(MatchError(context.DeadlineExceeded))
+		_, pending, err := wait.Within(r.Ctx, time.Hour, wait.AllCompleted, async.NewFuture[int](r.Ctx))
 		Expect(pending, err).To(HaveLen(1))
-		Expect(elapsed(r.ctx)).To(Equal(3 * time.Hour))
+		Expect(elapsed(r.Ctx)).To(Equal(3 * time.Hour))
 
-		for _, ctx := range []context.Context{background, newRig().ctx} {
+		for _, ctx := range []context.Context{background, NewRig().Ctx} {
 			start := async.Now(ctx)
 			Expect(async.Sleep(ctx, time.Millisecond)).To(Succeed())
 			Expect(async.Yield(ctx)).To(Succeed())
@@ -152,11 +152,11 @@ var _ = Describe("Rule 10: other goroutines", func() {
 		}
 	})
 
-	It("may not call Rand, whatever ctx they carry", inReal(func(ctx context.Context) {
+	It("may not call Rand, whatever ctx they carry", InReal(func(ctx context.Context) {
 		offLoop := func() bool {
-			return Expect(func() { async.Rand(ctx) }).To(PanicWith(explain("Rand", async.ErrOffLoop)))
+			return Expect(func() { async.Rand(ctx) }).To(PanicWith(Explain("Rand", async.ErrOffLoop)))
 		}
-		within(aside(offLoop))
+		MustReceive(OnGoroutine(offLoop))
 		Expect(async.ToThread(ctx, func(context.Context) (bool, error) { return offLoop(), nil })).To(BeTrue())
 		Expect(async.Rand(ctx)).NotTo(BeNil())
 	}))
@@ -164,14 +164,14 @@ var _ = Describe("Rule 10: other goroutines", func() {
 
 var _ = Describe("Coroutines", func() {
 	locked := func(fn func() error) error {
-		return within(aside(func() error {
+		return MustReceive(OnGoroutine(func() error {
 			runtime.LockOSThread()
 			defer runtime.UnlockOSThread()
 			return fn()
 		}))
 	}
 	busy := func(ctx context.Context) error {
-		return errOf(async.Gather(ctx, after(ctx, 1, 1, nil), after(ctx, 0, 1, nil), async.Go(ctx, func(ctx context.Context) (int, error) {
+		return ErrOf(async.Gather(ctx, taskAfter(ctx, 1, 1, nil), taskAfter(ctx, 0, 1, nil), async.Go(ctx, func(ctx context.Context) (int, error) {
 			return async.ToThread(ctx, one)
 		})))
 	}
@@ -184,67 +184,67 @@ var _ = Describe("Coroutines", func() {
 	})
 
 	It("are made by the driver, not by the goroutine that calls Go", func() {
-		r := newRig()
+		r := NewRig()
 		var t *async.Task[struct{}]
-		Expect(locked(func() error { t = async.Spawn(r.ctx, busy); return nil })).To(Succeed())
+		Expect(locked(func() error { t = async.Spawn(r.Ctx, busy); return nil })).To(Succeed())
 		Expect(r.RunUntilComplete(t)).To(Succeed())
 	})
 
 	It("of a thread-locked driver are refused to every other goroutine", func() {
-		r := newRig()
-		t := async.Spawn(r.ctx, parked)
+		r := NewRig()
+		t := async.Spawn(r.Ctx, Forever)
 		Expect(locked(func() error {
 			Expect(r.RunOnce()).To(Succeed())
-			Expect(within(aside(r.RunOnce))).To(explain("RunOnce", async.ErrOffLoop))
-			Expect(within(aside(r.Close))).To(explain("Close", async.ErrOffLoop))
-			Expect(locked(r.RunForever)).To(explain("RunForever", async.ErrOffLoop))
+			Expect(MustReceive(OnGoroutine(r.RunOnce))).To(Explain("RunOnce", async.ErrOffLoop))
+			Expect(MustReceive(OnGoroutine(r.Close))).To(Explain("Close", async.ErrOffLoop))
+			Expect(locked(r.RunForever)).To(Explain("RunForever", async.ErrOffLoop))
 			return r.Close()
 		})).To(Succeed())
 		Expect(t.Cancelled()).To(BeTrue())
 	})
 
 	It("begun unlocked are refused to a locked driver, which may still close the loop", func() {
-		r := newRig()
-		t := async.Spawn(r.ctx, parked)
+		r := NewRig()
+		t := async.Spawn(r.Ctx, Forever)
 		Expect(r.RunOnce()).To(Succeed())
-		Expect(locked(r.RunOnce)).To(explain("RunOnce", async.ErrOffLoop))
+		Expect(locked(r.RunOnce)).To(Explain("RunOnce", async.ErrOffLoop))
 		Expect(locked(r.Close)).To(Succeed())
 		Expect(t.Cancelled()).To(BeTrue())
 	})
 
 	It("move with the loop from one driver to the next", func() {
-		r := newRig()
-		t := async.Spawn(r.ctx, func(ctx context.Context) error { turns(ctx, 3); async.Rand(ctx); return nil })
+		r := NewRig()
+		t := async.Spawn(r.Ctx, func(ctx context.Context) error { Turns(ctx, 3); async.Rand(ctx); return nil })
 		for range 4 {
-			Expect(within(aside(r.RunOnce))).To(Succeed())
+			Expect(MustReceive(OnGoroutine(r.RunOnce))).To(Succeed())
 		}
-		Expect(errOf(t.Result())).To(Succeed())
+		Expect(ErrOf(t.Result())).To(Succeed())
 	})
 
-	It("of the user's own count as off the loop", inReal(func(ctx context.Context) {
+	It("of the user's own count as off the loop", InReal(func(ctx context.Context) {
 		f := async.NewFuture[int](ctx)
 		next, stop := iter.Pull(func(yield func(error) bool) {
 			Expect(func() { async.Rand(ctx) }).To(PanicWith(MatchError(async.ErrOffLoop)))
-			_ = yield(f.SetResult(1)) && yield(errOf(f.Await(ctx)))
+			_ = yield(f.SetResult(1)) && yield(ErrOf(f.Await(ctx)))
 		})
 		defer stop()
 		for range 2 {
 			err, ok := next()
 			Expect(err).NotTo(HaveOccurred())
 			Expect(ok).To(BeTrue())
-			turns(ctx, 1)
+			Turns(ctx, 1)
 		}
 	}))
 
 	It("leave no identity behind for a new goroutine to inherit", func() {
-		r := newRig()
+		r := NewRig()
 		for range 50 {
-			r.run(func(ctx context.Context) { turns(ctx, 1) })
-			within(aside(func() bool { return Expect(func() { async.Rand(r.ctx) }).To(Panic()) }))
+			r.Run(func(ctx context.Context) { Turns(ctx, 1) })
+			MustReceive(OnGoroutine(func() bool { return Expect(func() { async.Rand(r.Ctx) }).To(Panic()) }))
 		}
 	})
 
-	It("can drive a loop of their own", inSim(func(ctx context.Context) {
+	It("can drive a loop of their own", InSim(func(ctx context.Context) {
 		Expect(async.Run(ctx, func(inner context.Context) error {
 			Expect(async.RunningLoop(inner)).NotTo(BeIdenticalTo(async.RunningLoop(ctx)))
 			return busy(inner)
@@ -256,16 +256,16 @@ var _ = Describe("Coroutines", func() {
 		for range 2 {
 			var took time.Duration
 			var errs [3]error
-			var reports harness.Reports
-			synctest.Test(suiteT, func(*testing.T) {
+			var reports Reports
+			synctest.Test(SuiteT(), func(*testing.T) {
 				start := time.Now()
 				errs[0] = async.Run(background, func(ctx context.Context) error {
-					async.Spawn(ctx, fail)
-					errs[1] = timeout.Do(ctx, time.Hour, parked)
+					async.Spawn(ctx, returnBoom)
+					errs[1] = timeout.Do(ctx, time.Hour, Forever)
 					runtime.GC()
 					std, cancel := context.WithTimeout(ctx, time.Hour)
 					defer cancel()
-					errs[2] = parked(std)
+					errs[2] = Forever(std)
 					_, _, _ = async.Recv(ctx, time.After(time.Hour))
 					return busy(ctx)
 				}, async.WithErrorHandler(reports.Add))
@@ -273,7 +273,7 @@ var _ = Describe("Coroutines", func() {
 			})
 			Expect(errs).To(HaveExactElements(Succeed(), MatchError(context.DeadlineExceeded), MatchError(context.DeadlineExceeded)))
 			Expect(took).To(Equal(3*time.Hour + 1))
-			Expect(reports.All()).To(HaveExactElements(MatchError(errBoom)))
+			Expect(reports.All()).To(HaveExactElements(MatchError(ErrBoom)))
 		}
 	})
 })

@@ -14,7 +14,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/loopimpl/sim"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/task"
 	"github.com/aio/aio/threadpool"
 )
@@ -25,12 +25,12 @@ func occupy(ctx context.Context, p *threadpool.Pool) (job *async.Task[int], rele
 	started := make(chan struct{})
 	held, release := context.WithCancel(ctx)
 	job = threadpool.Submit(ctx, p, func(context.Context) (int, error) { close(started); <-held.Done(); return 1, nil })
-	within(started)
+	MustReceive(started)
 	return job, release
 }
 
 var _ = Describe("A thread pool", func() {
-	It("runs as many jobs at once as it has workers, and no more", inReal(func(ctx context.Context) {
+	It("runs as many jobs at once as it has workers, and no more", InReal(func(ctx context.Context) {
 		p := threadpool.New(2)
 		first, release := occupy(ctx, p)
 		occupy(ctx, p)
@@ -41,11 +41,11 @@ var _ = Describe("A thread pool", func() {
 		Expect(third.Await(ctx)).To(Equal(1))
 	}))
 
-	It("has GOMAXPROCS workers by default, which do not bound ToGoroutine", inReal(func(ctx context.Context) {
+	It("has GOMAXPROCS workers by default, which do not bound ToGoroutine", InReal(func(ctx context.Context) {
 		for range runtime.GOMAXPROCS(0) {
 			occupy(ctx, nil)
 		}
-		Expect(errOf(async.Timeout(ctx, 2*time.Millisecond, func(ctx context.Context) (int, error) { return async.ToThread(ctx, one) }))).
+		Expect(ErrOf(async.Timeout(ctx, 2*time.Millisecond, func(ctx context.Context) (int, error) { return async.ToThread(ctx, one) }))).
 			To(MatchError(context.DeadlineExceeded))
 		var all sync.WaitGroup
 		all.Add(100)
@@ -58,7 +58,7 @@ var _ = Describe("A thread pool", func() {
 		Expect(async.Gather(ctx, ts...)).To(HaveLen(100))
 	}))
 
-	It("runs jobs in the order in which they came", inReal(func(ctx context.Context) {
+	It("runs jobs in the order in which they came", InReal(func(ctx context.Context) {
 		p := threadpool.New(1)
 		var next atomic.Int32
 		var jobs []*async.Task[int32]
@@ -68,32 +68,32 @@ var _ = Describe("A thread pool", func() {
 		Expect(async.Gather(ctx, jobs...)).To(Equal([]int32{1, 2, 3, 4, 5}))
 	}))
 
-	It("never runs a job that is cancelled in the queue, and ends it without a free worker", inReal(func(ctx context.Context) {
+	It("never runs a job that is cancelled in the queue, and ends it without a free worker", InReal(func(ctx context.Context) {
 		p := threadpool.New(1)
 		_, release := occupy(ctx, p)
 		var ran atomic.Bool
 		queued := threadpool.Submit(ctx, p, func(context.Context) (int, error) { ran.Store(true); return 0, nil })
 		Expect(queued.Cancel()).To(BeTrue())
-		Expect(errOf(queued.Await(ctx))).To(MatchError(context.Canceled))
+		Expect(ErrOf(queued.Await(ctx))).To(MatchError(context.Canceled))
 		Expect(queued.Cancelled()).To(BeTrue())
 		release()
 		Expect(threadpool.Submit(ctx, p, one).Await(ctx)).To(Equal(1))
 		Expect(ran.Load()).To(BeFalse())
 	}))
 
-	It("either runs a job or says that it was cancelled, when the two race", inReal(func(ctx context.Context) {
+	It("either runs a job or says that it was cancelled, when the two race", InReal(func(ctx context.Context) {
 		p := threadpool.New(1)
 		for i := range 500 {
 			var ran atomic.Bool
 			job := threadpool.Submit(ctx, p, func(context.Context) (int, error) { ran.Store(true); return 1, nil })
-			turns(ctx, i%20)
+			Turns(ctx, i%20)
 			job.Cancel()
-			Expect(errOf(job.Await(ctx)) == nil).To(Equal(ran.Load()))
+			Expect(ErrOf(job.Await(ctx)) == nil).To(Equal(ran.Load()))
 		}
 	}))
 
 	It("of one worker completes a job that awaits a task that calls ToThread", func() {
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 			defer cancel()
 			Expect(async.ToThread(ctx, func(ctx context.Context) (int, error) {
@@ -105,32 +105,32 @@ var _ = Describe("A thread pool", func() {
 
 	It("outlives the loops that use it, and once closed finishes its jobs and refuses more", func() {
 		p := threadpool.New(1)
-		harness.Real(func(ctx context.Context) { Expect(async.ToThread(ctx, one)).To(Equal(1)) }, async.WithThreadPool(p))
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) { Expect(async.ToThread(ctx, one)).To(Equal(1)) }, async.WithThreadPool(p))
+		Real(func(ctx context.Context) {
 			_, release := occupy(ctx, p)
 			accepted := threadpool.Submit(ctx, p, one)
 			release()
 			p.Close()
 			p.Close()
-			Expect(threadpool.Submit(ctx, p, one).Err()).To(explain("Submit", async.ErrClosed))
-			Expect(errOf(async.ToThread(ctx, one))).To(explain("ToThread", async.ErrClosed))
+			Expect(threadpool.Submit(ctx, p, one).Err()).To(Explain("Submit", async.ErrClosed))
+			Expect(ErrOf(async.ToThread(ctx, one))).To(Explain("ToThread", async.ErrClosed))
 			Expect(accepted.Await(ctx)).To(Equal(1))
 		}, async.WithThreadPool(p))
 	})
 
 	It("ends a cancelled job although its loop is not running", func() {
-		r, p := newRig(), threadpool.New(1)
-		Expect(within(aside(func() error { return errOf(async.ToThread(ended(r.ctx), one)) }))).To(MatchError(context.Canceled))
-		_, release := occupy(r.ctx, p)
+		r, p := NewRig(), threadpool.New(1)
+		Expect(MustReceive(OnGoroutine(func() error { return ErrOf(async.ToThread(Ended(r.Ctx), one)) }))).To(MatchError(context.Canceled))
+		_, release := occupy(r.Ctx, p)
 		defer release()
-		queued := threadpool.Submit(r.ctx, p, one)
+		queued := threadpool.Submit(r.Ctx, p, one)
 		Expect(queued.Cancel()).To(BeTrue())
 		Expect(queued.Done()).To(BeClosed())
 	})
 
 	It("serves a shielded clean-up while the loop closes", func() {
-		r := newRig()
-		t := async.Go(r.ctx, func(ctx context.Context) (int, error) { return async.ToGoroutine(context.WithoutCancel(ctx), one) })
+		r := NewRig()
+		t := async.Go(r.Ctx, func(ctx context.Context) (int, error) { return async.ToGoroutine(context.WithoutCancel(ctx), one) })
 		Expect(r.Close()).To(Succeed())
 		Expect(t.Result()).To(Equal(1))
 	})
@@ -140,7 +140,7 @@ var _ = Describe("A thread pool in a simulation", func() {
 	DescribeTable("lets a job overtake only as many others as its workers allow", func(workers int, orders ...string) {
 		seen := map[string]bool{}
 		for seed := range uint64(300) {
-			harness.Sim(func(ctx context.Context) {
+			Sim(func(ctx context.Context) {
 				p, order := threadpool.New(workers), ""
 				var started atomic.Int32
 				for i, name := range []string{"a", "b", "c"} {
@@ -150,7 +150,7 @@ var _ = Describe("A thread pool in a simulation", func() {
 							Expect(nth).To(Satisfy(func(nth int) bool { return workers > 1 || nth == i+1 }))
 						})
 				}
-				turns(ctx, 4)
+				Turns(ctx, 4)
 				Expect(async.Sleep(ctx, 1)).To(Succeed())
 				seen[order] = true
 			}, async.WithLoop(sim.New(sim.WithSeed(seed))))
@@ -162,28 +162,28 @@ var _ = Describe("A thread pool in a simulation", func() {
 		Entry("three", 3, "abc", "acb", "bac", "bca", "cab", "cba"),
 	)
 
-	It("ends a job that is cancelled in the queue without a free worker", inSim(func(ctx context.Context) {
+	It("ends a job that is cancelled in the queue without a free worker", InSim(func(ctx context.Context) {
 		p := threadpool.New(1)
 		held, release := context.WithTimeout(background, 5*time.Second)
 		defer release()
 		threadpool.Submit(ctx, p, func(context.Context) (int, error) { <-held.Done(); return 1, nil })
 		queued := threadpool.Submit(ctx, p, one)
 		Expect(queued.Cancel()).To(BeTrue())
-		Expect(errOf(queued.Await(ctx))).To(MatchError(context.Canceled))
+		Expect(ErrOf(queued.Await(ctx))).To(MatchError(context.Canceled))
 		Expect(held.Err()).To(Succeed())
 	}))
 
-	It("starts the jobs, in order, that a step blocks for", inSim(func(ctx context.Context) {
+	It("starts the jobs, in order, that a step blocks for", InSim(func(ctx context.Context) {
 		p, started := threadpool.New(1), make(chan int, 20)
 		for i := range cap(started) {
 			threadpool.Submit(ctx, p, func(context.Context) (int, error) { started <- i; return i, nil })
 		}
 		for i := range cap(started) {
-			Expect(within(started)).To(Equal(i))
+			Expect(MustReceive(started)).To(Equal(i))
 		}
 	}))
 
-	It("holds the clock for short jobs that take over a second in all", inSim(func(ctx context.Context) {
+	It("holds the clock for short jobs that take over a second in all", InSim(func(ctx context.Context) {
 		p := threadpool.New(1)
 		var jobs []*async.Task[int]
 		for range 60 {

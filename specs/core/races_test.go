@@ -12,16 +12,17 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/gather"
 	"github.com/aio/aio/loopimpl/sim"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
 
 // These repeat a race until each order has had its chance.
 var _ = Describe("A cancellation that races with another goroutine", func() {
 	It("is safe beside tasks that are refused on the same ctx", func() {
-		r := newRig()
-		parents, finished := make(chan context.Context), async.NewFuture[int](r.ctx)
-		async.Spawn(r.ctx, func(ctx context.Context) error {
-			_ = parked(ctx) // from here on the loop is closing
+		r := NewRig()
+		parents, finished := make(chan context.Context), async.NewFuture[int](r.Ctx)
+		async.Spawn(r.Ctx, func(ctx context.Context) error {
+			_ = Forever(ctx) // from here on the loop is closing
 			for range 300 {
 				_ = timeout.Do(context.WithoutCancel(ctx), time.Hour, func(ctx context.Context) error {
 					parents <- ctx
@@ -30,20 +31,20 @@ var _ = Describe("A cancellation that races with another goroutine", func() {
 				})
 			}
 			close(parents)
-			return errOf(finished.Await(background))
+			return ErrOf(finished.Await(background))
 		})
-		closed := aside(r.Close)
+		closed := OnGoroutine(r.Close)
 		for parent := range parents {
 			for last := false; !last; {
 				last = parent.Err() != nil
-				Expect(errors.Is(async.Spawn(parent, idle).Err(), async.ErrClosed)).To(BeTrue())
+				Expect(errors.Is(async.Spawn(parent, Noop).Err(), async.ErrClosed)).To(BeTrue())
 			}
 		}
 		Expect(finished.SetResult(1)).To(Succeed())
-		Expect(within(closed)).To(Succeed())
+		Expect(MustReceive(closed)).To(Succeed())
 	})
 
-	It("gives all that is under a Timeout one error if it comes just at the deadline", inReal(func(ctx context.Context) {
+	It("gives all that is under a Timeout one error if it comes just at the deadline", InReal(func(ctx context.Context) {
 		for round := range 10 {
 			outer, cancel := context.WithCancel(ctx)
 			var tasks []*async.Task[struct{}]
@@ -59,35 +60,35 @@ var _ = Describe("A cancellation that races with another goroutine", func() {
 				return want
 			})
 			cancel()
-			Expect(join(ctx, tasks[len(tasks)-1])).To(MatchError(want))
+			Expect(AwaitErr(ctx, tasks[len(tasks)-1])).To(MatchError(want))
 			Expect(gather.Settled(ctx, tasks...)).To(HaveLen(len(tasks)))
 		}
 	}))
 
 	It("by Close does not report the error that RunUntilComplete returns", func() {
 		for range 1000 {
-			r := newRig()
+			r := NewRig()
 			var closed <-chan error
-			t := async.Spawn(r.ctx, func(context.Context) error {
-				closed = aside(r.Close)
-				return errBoom
+			t := async.Spawn(r.Ctx, func(context.Context) error {
+				closed = OnGoroutine(r.Close)
+				return ErrBoom
 			})
-			Expect(r.RunUntilComplete(t)).To(MatchError(errBoom))
-			Expect(within(closed)).To(Succeed())
-			Expect(r.reports.All()).To(BeEmpty())
+			Expect(r.RunUntilComplete(t)).To(MatchError(ErrBoom))
+			Expect(MustReceive(closed)).To(Succeed())
+			Expect(r.Reports.All()).To(BeEmpty())
 		}
 	})
 
 	It("finds a future's result if it comes too late", func() {
-		r := newRig()
+		r := NewRig()
 		for round := range 100 {
-			f := async.NewFuture[[1 << 20]byte](r.ctx) // slow to write
-			set := aside(func() error { return f.SetResult([1 << 20]byte{}) })
+			f := async.NewFuture[[1 << 20]byte](r.Ctx) // slow to write
+			set := OnGoroutine(func() error { return f.SetResult([1 << 20]byte{}) })
 			for start := time.Now(); time.Since(start) < time.Duration(round)*20*time.Microsecond && !f.IsDone(); {
 			}
 			f.Cancel()
 			Expect(f.IsDone()).To(BeTrue())
-			Expect(within(set) != nil).To(Equal(f.Cancelled()))
+			Expect(MustReceive(set) != nil).To(Equal(f.Cancelled()))
 		}
 	})
 
@@ -98,7 +99,7 @@ var _ = Describe("A cancellation that races with another goroutine", func() {
 			ctx := l.Bind(background)
 			std, cancel := context.WithCancel(ctx)
 			for range 20 {
-				async.Spawn(ctx, func(context.Context) error { return parked(std) })
+				async.Spawn(ctx, func(context.Context) error { return Forever(std) })
 			}
 			Expect(l.RunOnce()).To(Succeed())
 			cancel()
@@ -111,27 +112,27 @@ var _ = Describe("A cancellation that races with another goroutine", func() {
 	})
 
 	It("reaches its task before Close moves a simulated clock, however slow the goroutine", func() {
-		r := newSimRig()
-		slow := &slowToLetGo{r.ctx, make(chan struct{}), make(chan struct{})}
-		t := async.Spawn(slow, parked)
+		r := NewSimRig()
+		slow := &slowStopContext{r.Ctx, make(chan struct{}), make(chan struct{})}
+		t := async.Spawn(slow, Forever)
 		Expect(r.RunOnce()).To(Succeed())
-		cancelled := aside(t.Cancel)
-		within(slow.lettingGo)
+		cancelled := OnGoroutine(t.Cancel)
+		MustReceive(slow.lettingGo)
 		Expect(r.Close()).To(Succeed())
-		Expect(within(cancelled)).To(BeTrue())
-		Expect(elapsed(r.ctx)).To(BeZero())
+		Expect(MustReceive(cancelled)).To(BeTrue())
+		Expect(elapsed(r.Ctx)).To(BeZero())
 	})
 })
 
-// slowToLetGo holds up a Cancel of the last task under it, once that task's ctx has ended.
-type slowToLetGo struct {
+// slowStopContext holds up a Cancel of the last task under it, once that task's ctx has ended.
+type slowStopContext struct {
 	context.Context
 	done, lettingGo chan struct{}
 }
 
-func (c *slowToLetGo) Done() <-chan struct{} { return c.done }
+func (c *slowStopContext) Done() <-chan struct{} { return c.done }
 
-func (c *slowToLetGo) AfterFunc(func()) (stop func() bool) {
+func (c *slowStopContext) AfterFunc(func()) (stop func() bool) {
 	return func() bool {
 		close(c.lettingGo)
 		time.Sleep(20 * time.Millisecond)

@@ -11,23 +11,23 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/loopimpl/sim"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/threadpool"
 	"github.com/aio/aio/timeout"
 )
 
-func simulate(main func(context.Context) error) error {
+func runOnSim(main func(context.Context) error) error {
 	return async.Run(background, main, async.WithLoop(sim.New()))
 }
 
 var _ = Describe("The simulation", func() {
-	It("starts at 2000-01-01 UTC, and jumps to the next timer", inSim(func(ctx context.Context) {
+	It("starts at 2000-01-01 UTC, and jumps to the next timer", InSim(func(ctx context.Context) {
 		Expect(async.Now(ctx)).To(Equal(simStart))
 		Expect(async.Sleep(ctx, 366*24*time.Hour)).To(Succeed())
 		Expect(async.Now(ctx)).To(Equal(simStart.AddDate(1, 0, 0)))
 	}))
 
-	It("holds the clock while a job runs", inSim(func(ctx context.Context) {
+	It("holds the clock while a job runs", InSim(func(ctx context.Context) {
 		Expect(async.Timeout(ctx, time.Nanosecond, func(ctx context.Context) (time.Duration, error) {
 			return async.ToThread(ctx, func(ctx context.Context) (time.Duration, error) {
 				time.Sleep(5 * time.Millisecond)
@@ -36,7 +36,7 @@ var _ = Describe("The simulation", func() {
 		})).To(BeZero())
 	}))
 
-	It("completes jobs in the order in which they came, however long they take", inSim(func(ctx context.Context) {
+	It("completes jobs in the order in which they came, however long they take", InSim(func(ctx context.Context) {
 		var j journal
 		for _, d := range []time.Duration{3 * time.Millisecond, 0, time.Millisecond} {
 			threadpool.Submit(ctx, nil, func(context.Context) (string, error) { time.Sleep(d); return d.String(), nil }).
@@ -46,36 +46,36 @@ var _ = Describe("The simulation", func() {
 		Expect(j).To(HaveExactElements("3ms", "0s", "1ms"))
 	}))
 
-	It("completes a job for a task that polls", inSim(func(ctx context.Context) {
+	It("completes a job for a task that polls", InSim(func(ctx context.Context) {
 		job := threadpool.Submit(ctx, nil, one)
 		for i := 0; i < 100_000 && !job.IsDone(); i++ {
-			turns(ctx, 1)
+			Turns(ctx, 1)
 		}
 		Expect(job.Result()).To(Equal(1))
 	}))
 
-	It("does not hold the clock for Recv", inSim(func(ctx context.Context) {
+	It("does not hold the clock for Recv", InSim(func(ctx context.Context) {
 		Expect(timeout.Do(ctx, time.Hour, func(ctx context.Context) error {
 			_, _, err := async.Recv(ctx, time.After(900*time.Millisecond))
 			return err
 		})).To(MatchError(context.DeadlineExceeded))
 	}))
 
-	It("waits in real time for a Recv, or a standard deadline, when nothing else is left", inSim(func(ctx context.Context) {
+	It("waits in real time for a Recv, or a standard deadline, when nothing else is left", InSim(func(ctx context.Context) {
 		_, ok, err := async.Recv(ctx, time.After(2*time.Millisecond))
 		Expect(ok, err).To(BeTrue())
 		std, cancel := context.WithTimeout(ctx, 2*time.Millisecond)
 		defer cancel()
-		Expect(parked(std)).To(MatchError(context.DeadlineExceeded))
+		Expect(Forever(std)).To(MatchError(context.DeadlineExceeded))
 		Expect(elapsed(ctx)).To(BeZero())
 	}))
 
 	It("calls a deadlock, names who waits, and still cleans up", func() {
 		var t *async.Task[struct{}]
-		err := simulate(func(ctx context.Context) error {
-			_ = timeout.Do(ctx, time.Hour, idle) // its timer must be gone
-			t = async.Spawn(ctx, parked, async.Named("stuck"))
-			_ = join(ctx, t)
+		err := runOnSim(func(ctx context.Context) error {
+			_ = timeout.Do(ctx, time.Hour, Noop) // its timer must be gone
+			t = async.Spawn(ctx, Forever, async.Named("stuck"))
+			_ = AwaitErr(ctx, t)
 			Expect(elapsed(ctx)).To(BeZero())
 			return ctx.Err()
 		})
@@ -85,20 +85,20 @@ var _ = Describe("The simulation", func() {
 	})
 
 	It("names the first thousand tasks of a deadlock, and counts the rest", func() {
-		err := simulate(func(ctx context.Context) error {
+		err := runOnSim(func(ctx context.Context) error {
 			for range 1004 {
-				async.Spawn(ctx, parked)
+				async.Spawn(ctx, Forever)
 			}
-			return parked(ctx)
+			return Forever(ctx)
 		})
 		Expect(err).To(MatchError(HaveSuffix("\n  and 5 more")))
 		Expect(strings.Count(err.Error(), "waits in")).To(Equal(1000))
 	})
 
 	It("can go on after RunUntilComplete has met a deadlock", func() {
-		r := newSimRig()
-		f := async.NewFuture[int](r.ctx)
-		t := async.Go(r.ctx, f.Await)
+		r := NewSimRig()
+		f := async.NewFuture[int](r.Ctx)
+		t := async.Go(r.Ctx, f.Await)
 		Expect(r.RunUntilComplete(t)).To(MatchError(async.ErrDeadlock))
 		Expect(f.SetResult(1)).To(Succeed())
 		Expect(r.RunUntilComplete(t)).To(Succeed())
@@ -111,7 +111,7 @@ var _ = Describe("The simulation", func() {
 		}{
 			{func(ctx context.Context) error {
 				return timeout.Do(ctx, time.Hour, func(ctx context.Context) error {
-					return errOf(async.ToThread(ctx, func(ctx context.Context) (int, error) { <-ctx.Done(); return 0, ctx.Err() }))
+					return ErrOf(async.ToThread(ctx, func(ctx context.Context) (int, error) { <-ctx.Done(); return 0, ctx.Err() }))
 				})
 			}, MatchError(context.DeadlineExceeded)},
 			{func(ctx context.Context) error {
@@ -120,35 +120,35 @@ var _ = Describe("The simulation", func() {
 			{func(ctx context.Context) error {
 				std, cancel := context.WithTimeout(ctx, time.Hour)
 				defer cancel()
-				return parked(std)
+				return Forever(std)
 			}, And(MatchError(async.ErrDeadlock), MatchError(ContainSubstring("deadline")))},
 			{func(ctx context.Context) error { // closing does not take that jump for the shutdown limit
 				async.Spawn(ctx, func(ctx context.Context) error {
-					return errOf(async.ToThread(ctx, func(ctx context.Context) (int, error) {
+					return ErrOf(async.ToThread(ctx, func(ctx context.Context) (int, error) {
 						async.RunningLoop(ctx).Stop()
 						time.Sleep(1200 * time.Millisecond)
 						return 0, nil
 					}))
 				})
-				_ = parked(ctx)
+				_ = Forever(ctx)
 				return nil
 			}, Succeed()},
 		}
 		var results []<-chan bool
 		for _, c := range cases { // side by side, to take that second once
-			results = append(results, aside(func() bool {
+			results = append(results, OnGoroutine(func() bool {
 				start := time.Now()
-				Expect(simulate(c.main)).To(c.want)
+				Expect(runOnSim(c.main)).To(c.want)
 				return time.Since(start) >= time.Second
 			}))
 		}
 		for _, waited := range results {
-			Expect(within(waited)).To(BeTrue())
+			Expect(MustReceive(waited)).To(BeTrue())
 		}
 	})
 
 	DescribeTable("lets a standard ctx that a task cancels take effect before the clock moves", func(depth int) {
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			var nest func(context.Context, int) error
 			nest = func(ctx context.Context, depth int) error {
 				if depth == 0 {
@@ -160,15 +160,15 @@ var _ = Describe("The simulation", func() {
 			}
 			std, cancel := context.WithCancel(ctx)
 			t := async.Spawn(std, func(ctx context.Context) error { return nest(ctx, depth) })
-			turns(ctx, 1)
+			Turns(ctx, 1)
 			cancel()
-			Expect(join(ctx, t)).To(MatchError(context.Canceled))
+			Expect(AwaitErr(ctx, t)).To(MatchError(context.Canceled))
 			Expect(elapsed(ctx)).To(BeZero())
 		})
 	}, Entry("directly", 0), Entry("through another", 1), Entry("through several", 4))
 
-	It("never mixes the two clocks", inSim(func(ctx context.Context) {
-		Expect(async.RunningLoop(ctx).CallAt(time.Now(), explode).Err()).To(explain("CallAt"))
+	It("never mixes the two clocks", InSim(func(ctx context.Context) {
+		Expect(async.RunningLoop(ctx).CallAt(time.Now(), explode).Err()).To(Explain("CallAt"))
 		Expect(timeout.Do(ctx, time.Nanosecond, func(ctx context.Context) error {
 			_, reported := ctx.Deadline()
 			Expect(reported).To(BeFalse())
@@ -180,28 +180,28 @@ var _ = Describe("The simulation", func() {
 	}))
 
 	It("reports unread errors at close, in their order, and never through the collector", func() {
-		r := newSimRig()
-		r.run(func(ctx context.Context) {
-			after(ctx, 2, 0, errOther)
-			after(ctx, 1, 0, errBoom)
+		r := NewSimRig()
+		r.Run(func(ctx context.Context) {
+			taskAfter(ctx, 2, 0, errOther)
+			taskAfter(ctx, 1, 0, ErrBoom)
 			for range 3 {
 				Expect(async.Sleep(ctx, time.Second)).To(Succeed())
 				runtime.GC()
 				time.Sleep(time.Millisecond)
 			}
 		})
-		Expect(r.reports.All()).To(BeEmpty())
+		Expect(r.Reports.All()).To(BeEmpty())
 		Expect(r.Close()).To(Succeed())
-		Expect(r.reports.All()).To(HaveExactElements(MatchError(errBoom), MatchError(errOther)))
+		Expect(r.Reports.All()).To(HaveExactElements(MatchError(ErrBoom), MatchError(errOther)))
 	})
 
 	It("draws the same random numbers on every run, unlike a real loop", func() {
 		var draws []uint64
 		draw := func(ctx context.Context) { draws = append(draws, async.Rand(ctx).Uint64()) }
-		harness.Sim(draw)
-		harness.Sim(draw)
-		harness.Real(draw)
-		harness.Real(draw)
+		Sim(draw)
+		Sim(draw)
+		Real(draw)
+		Real(draw)
 		Expect(draws[0]).To(Equal(draws[1]))
 		Expect(draws[2]).NotTo(Equal(draws[3]))
 	})

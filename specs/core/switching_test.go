@@ -11,11 +11,12 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
 
 // play runs a random program that needs no clock, and returns what happened. With exits set, a task may call Goexit.
-func play(r *rig, seed uint64, exits bool) (j journal) {
+func play(r *Rig, seed uint64, exits bool) (j journal) {
 	rng := rand.New(rand.NewPCG(seed, 0))
 	var tasks []*async.Task[struct{}]
 	var body func(context.Context) error
@@ -36,7 +37,7 @@ func play(r *rig, seed uint64, exits bool) (j journal) {
 			case op < 45:
 				tasks[rng.IntN(len(tasks))].Cancel()
 			case op < 55 && id > 0:
-				err = timeout.Do(ctx, time.Hour, func(ctx context.Context) error { return join(ctx, older[rng.IntN(id)]) })
+				err = timeout.Do(ctx, time.Hour, func(ctx context.Context) error { return AwaitErr(ctx, older[rng.IntN(id)]) })
 			case op < 60:
 				_, _, err = async.Wait(ctx, async.FirstCompleted, older[id/2:]...)
 			case op < 62 && exits:
@@ -49,9 +50,9 @@ func play(r *rig, seed uint64, exits bool) (j journal) {
 		return nil
 	}
 	for range 4 {
-		start(r.ctx)
+		start(r.Ctx)
 	}
-	Expect(within(aside(func() error {
+	Expect(MustReceive(OnGoroutine(func() error {
 		for i := 0; i < len(tasks); i++ {
 			_ = r.RunUntilComplete(tasks[i])
 			j.add("the run returns")
@@ -60,7 +61,7 @@ func play(r *rig, seed uint64, exits bool) (j journal) {
 	}))).To(Succeed())
 	Expect(r.IsClosed()).To(BeTrue())
 	Expect(begun).To(Equal(len(tasks)))
-	Expect(r.reports.All()).To(BeEmpty())
+	Expect(r.Reports.All()).To(BeEmpty())
 	return j
 }
 
@@ -68,37 +69,37 @@ func play(r *rig, seed uint64, exits bool) (j journal) {
 var _ = Describe("The default loop", func() {
 	DescribeTable("runs a program in the same order as a decorated and a simulated one", func(exits bool) {
 		for seed := range uint64(scaled(100)) {
-			want := play(newRig(async.WithLoop(newCounter())), seed, exits)
-			Expect(play(newRig(), seed, exits)).To(Equal(want), "seed %d", seed)
-			Expect(play(newSimRig(), seed, exits)).To(Equal(want), "seed %d", seed)
+			want := play(NewRig(async.WithLoop(NewTurnCounter())), seed, exits)
+			Expect(play(NewRig(), seed, exits)).To(Equal(want), "seed %d", seed)
+			Expect(play(NewSimRig(), seed, exits)).To(Equal(want), "seed %d", seed)
 		}
 	}, Entry("to its end", false), Entry("up to a Goexit, and through the closing", true))
 
 	It("serves timers, jobs, goroutines and Stop while tasks keep yielding", func() {
-		r := newRig()
+		r := NewRig()
 		for range 3 {
-			async.Spawn(r.ctx, func(ctx context.Context) (err error) {
+			async.Spawn(r.Ctx, func(ctx context.Context) (err error) {
 				for err == nil {
 					err = async.Yield(ctx)
 				}
 				return err
 			})
 		}
-		served := r.serve()
-		within(after(r.ctx, time.Millisecond, 1, nil).Done())
-		within(async.Go(r.ctx, func(ctx context.Context) (int, error) { return async.ToThread(ctx, one) }).Done())
-		within(async.Spawn(r.ctx, func(ctx context.Context) error { return timeout.Do(ctx, time.Millisecond, parked) }).Done())
+		served := r.Start()
+		MustReceive(taskAfter(r.Ctx, time.Millisecond, 1, nil).Done())
+		MustReceive(async.Go(r.Ctx, func(ctx context.Context) (int, error) { return async.ToThread(ctx, one) }).Done())
+		MustReceive(async.Spawn(r.Ctx, func(ctx context.Context) error { return timeout.Do(ctx, time.Millisecond, Forever) }).Done())
 		r.Stop()
-		Expect(within(served)).To(Succeed())
+		Expect(MustReceive(served)).To(Succeed())
 	})
 
-	It("fires an outer Timeout that was entered with no suspension before the inner ones", inReal(func(ctx context.Context) {
+	It("fires an outer Timeout that was entered with no suspension before the inner ones", InReal(func(ctx context.Context) {
 		giveUp, cancel := context.WithTimeout(ctx, 10*time.Second)
 		defer cancel()
 		Expect(timeout.Do(giveUp, 2*time.Millisecond, func(ctx context.Context) error {
-			_ = timeout.Do(ctx, time.Hour, idle)
+			_ = timeout.Do(ctx, time.Hour, Noop)
 			_ = timeout.Do(ctx, time.Hour, async.Yield)
-			return timeout.Do(ctx, time.Hour, parked)
+			return timeout.Do(ctx, time.Hour, Forever)
 		})).To(MatchError(context.DeadlineExceeded))
 		expectLive(giveUp)
 	}))

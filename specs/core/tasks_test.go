@@ -11,15 +11,16 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/future"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/task"
 	"github.com/aio/aio/timeout"
 )
 
 var _ = Describe("A future", func() {
-	It("is pending until it is set, and then has its value", inSim(func(ctx context.Context) {
+	It("is pending until it is set, and then has its value", InSim(func(ctx context.Context) {
 		f := async.NewFuture[string](ctx)
 		done := f.Done()
-		Expect(errOf(f.Result())).To(MatchError(future.ErrPending))
+		Expect(ErrOf(f.Result())).To(MatchError(future.ErrPending))
 		Expect(f.Err()).To(Succeed())
 		Expect(f.IsDone()).To(BeFalse())
 		Expect(done).NotTo(BeClosed())
@@ -29,26 +30,26 @@ var _ = Describe("A future", func() {
 		Expect(f.Cancel() || f.Cancelled()).To(BeFalse())
 	}))
 
-	It("gives every waiter its error, unchanged", inSim(func(ctx context.Context) {
+	It("gives every waiter its error, unchanged", InSim(func(ctx context.Context) {
 		f := async.NewFuture[int](ctx)
 		a, b := async.Go(ctx, f.Await), async.Go(ctx, f.Await)
-		turns(ctx, 1)
-		Expect(f.SetError(errBoom)).To(Succeed())
-		Expect(errOf(a.Await(ctx))).To(BeIdenticalTo(errBoom))
-		Expect(errOf(b.Await(ctx))).To(BeIdenticalTo(errBoom))
+		Turns(ctx, 1)
+		Expect(f.SetError(ErrBoom)).To(Succeed())
+		Expect(ErrOf(a.Await(ctx))).To(BeIdenticalTo(ErrBoom))
+		Expect(ErrOf(b.Await(ctx))).To(BeIdenticalTo(ErrBoom))
 		Expect(f.Done()).To(BeClosed())
 		Expect(f.Cancelled()).To(BeFalse())
 	}))
 
-	It("can be cancelled once", inSim(func(ctx context.Context) {
+	It("can be cancelled once", InSim(func(ctx context.Context) {
 		f := async.NewFuture[int](ctx)
 		Expect(f.Cancel()).To(BeTrue())
 		Expect(f.Cancel()).To(BeFalse())
 		Expect(f.Cancelled()).To(BeTrue())
-		Expect(errOf(f.Await(ctx))).To(MatchError(context.Canceled))
+		Expect(ErrOf(f.Await(ctx))).To(MatchError(context.Canceled))
 	}))
 
-	It("does not call a callback that was removed, even once it is queued", inSim(func(ctx context.Context) {
+	It("does not call a callback that was removed, even once it is queued", InSim(func(ctx context.Context) {
 		f, j := async.NewFuture[int](ctx), journal{}
 		early := f.OnDone(func(int, error) { j.add("early") })
 		queued := f.OnDone(func(int, error) { j.add("queued") })
@@ -56,55 +57,55 @@ var _ = Describe("A future", func() {
 		Expect(early()).To(BeTrue())
 		Expect(f.SetResult(7)).To(Succeed())
 		Expect(queued()).To(BeTrue())
-		turns(ctx, 1)
+		Turns(ctx, 1)
 		Expect(early() || late()).To(BeFalse())
 		Expect(j).To(HaveExactElements("late"))
 	}))
 })
 
 var _ = Describe("A task", func() {
-	It("goes from pending through running and suspended to done", inSim(func(ctx context.Context) {
+	It("goes from pending through running and suspended to done", InSim(func(ctx context.Context) {
 		var t *async.Task[struct{}]
 		t = async.Spawn(ctx, func(ctx context.Context) error {
 			Expect(t.State()).To(Equal(task.Running))
-			turns(ctx, 2)
-			Expect(within(aside(t.State))).To(Equal(task.Running))
+			Turns(ctx, 2)
+			Expect(MustReceive(OnGoroutine(t.State))).To(Equal(task.Running))
 			return nil
 		}, async.Named("worker"))
 		Expect(t.Name()).To(Equal("worker"))
 		Expect(t.State()).To(Equal(task.Pending))
-		turns(ctx, 1)
+		Turns(ctx, 1)
 		Expect(t.State()).To(Equal(task.Suspended))
-		Expect(errOf(t.Result())).To(MatchError(future.ErrPending))
-		Expect(join(ctx, t)).To(Succeed())
+		Expect(ErrOf(t.Result())).To(MatchError(future.ErrPending))
+		Expect(AwaitErr(ctx, t)).To(Succeed())
 		Expect(t.State()).To(Equal(task.Done))
 		Expect(t.Cancel()).To(BeFalse())
 	}))
 
-	It("gives both the value and the error that its function returned", inSim(func(ctx context.Context) {
-		v, err := after(ctx, 0, 7, errBoom).Await(ctx)
-		Expect(err).To(BeIdenticalTo(errBoom))
+	It("gives both the value and the error that its function returned", InSim(func(ctx context.Context) {
+		v, err := taskAfter(ctx, 0, 7, ErrBoom).Await(ctx)
+		Expect(err).To(BeIdenticalTo(ErrBoom))
 		Expect(v).To(Equal(7))
 	}))
 })
 
 var _ = Describe("Rule 6: an accepted task's body", func() {
-	It("runs although it is cancelled first, or started on an ended ctx", inSim(func(ctx context.Context) {
+	It("runs although it is cancelled first, or started on an ended ctx", InSim(func(ctx context.Context) {
 		var j journal
 		body := func(ctx context.Context) error { defer j.add("deferred"); return ctx.Err() }
-		cancelled, stillborn := async.Spawn(ctx, body), async.Spawn(ended(ctx), body)
+		cancelled, stillborn := async.Spawn(ctx, body), async.Spawn(Ended(ctx), body)
 		Expect(cancelled.Cancel()).To(BeTrue())
 		Expect(cancelled.IsDone() || stillborn.IsDone()).To(BeFalse())
-		turns(ctx, 1)
+		Turns(ctx, 1)
 		Expect(j).To(HaveLen(2))
 		Expect(cancelled.Cancelled() && stillborn.Cancelled()).To(BeTrue())
 	}))
 
-	It("decides when the task is done, and how", inSim(func(ctx context.Context) {
+	It("decides when the task is done, and how", InSim(func(ctx context.Context) {
 		t := async.Go(ctx, func(ctx context.Context) (int, error) {
 			return 7, async.Shield(ctx, func(ctx context.Context) error { return async.Sleep(ctx, time.Minute) })
 		})
-		turns(ctx, 1)
+		Turns(ctx, 1)
 		Expect(t.Cancel()).To(BeTrue())
 		Expect(t.Await(ctx)).To(Equal(7))
 		Expect(t.Cancelled()).To(BeFalse())
@@ -118,17 +119,17 @@ var _ = Describe("Rule 7: the end of a ctx", func() {
 
 	// orphan returns a parked task whose parent task has returned, and the ctx of each.
 	orphan := func(ctx context.Context, derive func(context.Context) context.Context) (t *async.Task[struct{}], own, parent context.Context) {
-		Expect(join(ctx, async.Spawn(ctx, func(ctx context.Context) error {
+		Expect(AwaitErr(ctx, async.Spawn(ctx, func(ctx context.Context) error {
 			parent = ctx
 			t, own = parkedTask(derive(ctx))
 			return nil
 		}))).To(Succeed())
-		turns(ctx, 2)
+		Turns(ctx, 2)
 		return t, own, parent
 	}
 
 	for name, derive := range map[string]func(context.Context) context.Context{"its ctx": same, "a WithValue of it": valued} {
-		It("comes when its task returns, while tasks on "+name+" live on under the parent", inSim(func(ctx context.Context) {
+		It("comes when its task returns, while tasks on "+name+" live on under the parent", InSim(func(ctx context.Context) {
 			grandparent, grandparentCtx := parkedTask(ctx)
 			t, own, parent := orphan(grandparentCtx, derive)
 			expectEnded(parent, context.Canceled, context.Canceled)
@@ -138,10 +139,10 @@ var _ = Describe("Rule 7: the end of a ctx", func() {
 			expectLive(std)
 			grandparent.Cancel()
 			expectEnded(std, context.Canceled, context.Canceled)
-			Expect(join(ctx, t)).To(MatchError(context.Canceled))
+			Expect(AwaitErr(ctx, t)).To(MatchError(context.Canceled))
 		}))
 
-		It("lets go of a finished task, though one on "+name+" lives on", inSim(func(ctx context.Context) {
+		It("lets go of a finished task, though one on "+name+" lives on", InSim(func(ctx context.Context) {
 			var child *async.Task[struct{}]
 			result := func() weak.Pointer[[64]byte] {
 				payload, err := async.Go(ctx, func(ctx context.Context) (*[64]byte, error) {
@@ -157,115 +158,115 @@ var _ = Describe("Rule 7: the end of a ctx", func() {
 		}))
 	}
 
-	It("reaches a task on a standard child of a task that returns", inSim(func(ctx context.Context) {
+	It("reaches a task on a standard child of a task that returns", InSim(func(ctx context.Context) {
 		t, _, _ := orphan(ctx, func(ctx context.Context) context.Context {
 			ctx, cancel := context.WithCancel(ctx)
 			DeferCleanup(cancel)
 			return ctx
 		})
-		Expect(join(ctx, t)).To(MatchError(context.Canceled))
+		Expect(AwaitErr(ctx, t)).To(MatchError(context.Canceled))
 	}))
 
-	It("reaches an orphan through the Timeout that its parent ran under", inSim(func(ctx context.Context) {
+	It("reaches an orphan through the Timeout that its parent ran under", InSim(func(ctx context.Context) {
 		_ = timeout.Do(ctx, time.Second, func(limited context.Context) error {
 			t, _, _ := orphan(limited, same)
-			Expect(join(ctx, t)).To(MatchError(context.DeadlineExceeded))
+			Expect(AwaitErr(ctx, t)).To(MatchError(context.DeadlineExceeded))
 			return nil
 		})
 	}))
 
 	It("leaves the other orphans of a task with no parent alone", func() {
-		newSimRig().run(func(ctx context.Context) {
+		NewSimRig().Run(func(ctx context.Context) {
 			var a, b *async.Task[struct{}]
 			var bCtx context.Context
-			Expect(join(ctx, async.Spawn(context.WithoutCancel(ctx), func(ctx context.Context) error {
+			Expect(AwaitErr(ctx, async.Spawn(context.WithoutCancel(ctx), func(ctx context.Context) error {
 				a, _ = parkedTask(ctx)
 				b, bCtx = parkedTask(ctx)
 				return nil
 			}))).To(Succeed())
 			below, _ := parkedTask(bCtx)
 			a.Cancel()
-			Expect(join(ctx, a)).To(MatchError(context.Canceled))
+			Expect(AwaitErr(ctx, a)).To(MatchError(context.Canceled))
 			expectLive(bCtx)
 			b.Cancel()
-			Expect(join(ctx, below)).To(MatchError(context.Canceled))
+			Expect(AwaitErr(ctx, below)).To(MatchError(context.Canceled))
 		})
 	})
 
-	It("comes when a Timeout exits, even by a panic, and cancels what runs under it", inSim(func(ctx context.Context) {
+	It("comes when a Timeout exits, even by a panic, and cancels what runs under it", InSim(func(ctx context.Context) {
 		var a, b *async.Task[struct{}]
 		Expect(timeout.Do(ctx, time.Hour, func(ctx context.Context) error { a, _ = parkedTask(ctx); return nil })).To(Succeed())
 		Expect(func() {
 			_ = timeout.Do(ctx, time.Hour, func(ctx context.Context) error { b, _ = parkedTask(ctx); panic("up") })
 		}).To(PanicWith("up"))
-		turns(ctx, 1)
+		Turns(ctx, 1)
 		Expect(a.Cancelled() && b.Cancelled()).To(BeTrue())
 		expectLive(ctx)
 	}))
 
-	It("does not come when a Scope or a Shield exits", inSim(func(ctx context.Context) {
+	It("does not come when a Scope or a Shield exits", InSim(func(ctx context.Context) {
 		for _, enter := range []func(context.Context, func(context.Context) error) error{async.Scope, async.Shield} {
 			var t *async.Task[int]
-			Expect(enter(ctx, func(ctx context.Context) error { t = after(ctx, time.Second, 1, nil); return errBoom })).
-				To(BeIdenticalTo(errBoom))
+			Expect(enter(ctx, func(ctx context.Context) error { t = taskAfter(ctx, time.Second, 1, nil); return ErrBoom })).
+				To(BeIdenticalTo(ErrBoom))
 			Expect(t.Await(ctx)).To(Equal(1))
 		}
 	}))
 
 	It("reaches a detached task only through its own Cancel or the loop's Close", func() {
-		r := newSimRig()
+		r := NewSimRig()
 		var kept *async.Task[struct{}]
-		r.run(func(ctx context.Context) {
+		r.Run(func(ctx context.Context) {
 			parent, parentCtx := parkedTask(ctx)
 			t, own := parkedTask(context.WithoutCancel(parentCtx))
 			kept, _ = parkedTask(context.WithoutCancel(parentCtx))
 			parent.Cancel()
-			turns(ctx, 2)
+			Turns(ctx, 2)
 			expectLive(own)
 			t.Cancel()
-			Expect(join(ctx, t)).To(MatchError(context.Canceled))
+			Expect(AwaitErr(ctx, t)).To(MatchError(context.Canceled))
 		})
 		Expect(kept.IsDone()).To(BeFalse())
 		Expect(r.Close()).To(Succeed())
 		Expect(kept.Cancelled()).To(BeTrue())
 	})
 
-	It("reaches the bottom of a deep tree in one turn", inSim(func(ctx context.Context) {
+	It("reaches the bottom of a deep tree in one turn", InSim(func(ctx context.Context) {
 		top, own := parkedTask(ctx)
 		bottom := top
 		for range 1000 {
 			bottom, own = parkedTask(own)
 		}
 		top.Cancel()
-		turns(ctx, 1)
+		Turns(ctx, 1)
 		Expect(bottom.Cancelled()).To(BeTrue())
 	}))
 })
 
 var _ = Describe("Timeout", func() {
-	It("runs its function in the caller, and returns its result unchanged, even a late one", inSim(func(ctx context.Context) {
+	It("runs its function in the caller, and returns its result unchanged, even a late one", InSim(func(ctx context.Context) {
 		Expect(async.Timeout(ctx, time.Second, func(ctx context.Context) (int, error) {
-			Expect(parked(ctx)).To(BeIdenticalTo(context.DeadlineExceeded))
+			Expect(Forever(ctx)).To(BeIdenticalTo(context.DeadlineExceeded))
 			return 7, nil
 		})).To(Equal(7))
 		Expect(elapsed(ctx)).To(Equal(time.Second))
 	}))
 
-	It("gives its function an ended ctx if the time is up already", inSim(func(ctx context.Context) {
+	It("gives its function an ended ctx if the time is up already", InSim(func(ctx context.Context) {
 		check := func(ctx context.Context) (int, error) { return 0, ctx.Err() }
 		for _, d := range []time.Duration{0, -1, -1 << 63} {
-			Expect(errOf(async.Timeout(ctx, d, check))).To(MatchError(context.DeadlineExceeded))
+			Expect(ErrOf(async.Timeout(ctx, d, check))).To(MatchError(context.DeadlineExceeded))
 		}
 		for _, t := range []time.Time{async.Now(ctx), {}} {
-			Expect(errOf(timeout.At(ctx, t, check))).To(MatchError(context.DeadlineExceeded))
+			Expect(ErrOf(timeout.At(ctx, t, check))).To(MatchError(context.DeadlineExceeded))
 		}
 	}))
 
-	It("ends at the earlier of nested deadlines, and an inner one leaves the outer alone", inSim(func(ctx context.Context) {
+	It("ends at the earlier of nested deadlines, and an inner one leaves the outer alone", InSim(func(ctx context.Context) {
 		Expect(timeout.Do(ctx, time.Minute, func(ctx context.Context) error {
-			Expect(timeout.Do(ctx, time.Second, parked)).To(MatchError(context.DeadlineExceeded))
+			Expect(timeout.Do(ctx, time.Second, Forever)).To(MatchError(context.DeadlineExceeded))
 			expectLive(ctx)
-			return errOf(timeout.At(ctx, simStart.Add(time.Hour), async.NewFuture[int](ctx).Await))
+			return ErrOf(timeout.At(ctx, simStart.Add(time.Hour), async.NewFuture[int](ctx).Await))
 		})).To(MatchError(context.DeadlineExceeded))
 		Expect(elapsed(ctx)).To(Equal(time.Minute))
 	}))
@@ -273,15 +274,15 @@ var _ = Describe("Timeout", func() {
 	It("is on the real clock for a goroutine whose ctx names no loop", func() {
 		at := time.Now().Add(time.Millisecond)
 		Expect(timeout.At(background, at, func(ctx context.Context) (time.Time, error) {
-			within(ctx.Done())
+			MustReceive(ctx.Done())
 			Expect(ctx.Err()).To(MatchError(context.DeadlineExceeded))
 			deadline, _ := ctx.Deadline()
 			return deadline, nil
 		})).To(Equal(at))
 	})
 
-	It("bounds a shielded clean-up", inSim(func(ctx context.Context) {
-		Expect(async.Shield(ended(ctx), func(ctx context.Context) error { return timeout.Do(ctx, time.Second, parked) })).
+	It("bounds a shielded clean-up", InSim(func(ctx context.Context) {
+		Expect(async.Shield(Ended(ctx), func(ctx context.Context) error { return timeout.Do(ctx, time.Second, Forever) })).
 			To(MatchError(context.DeadlineExceeded))
 	}))
 })

@@ -59,16 +59,16 @@ func startBrowser() *browser {
 	})
 
 	b.reader = bufio.NewReader(b.replies)
-	tab := call[struct{ TargetID string }](b, "Target.createTarget", object{"url": "about:blank"})
+	tab := devToolsCall[struct{ TargetID string }](b, "Target.createTarget", object{"url": "about:blank"})
 	attach := object{"targetId": tab.TargetID, "flatten": true}
-	b.session = call[struct{ SessionID string }](b, "Target.attachToTarget", attach).SessionID
+	b.session = devToolsCall[struct{ SessionID string }](b, "Target.attachToTarget", attach).SessionID
 	for _, domain := range []string{"Runtime", "Network", "Log"} {
 		b.do(domain+".enable", object{})
 	}
 	return b
 }
 
-func call[T any](b *browser, method string, params object) (result T) {
+func devToolsCall[T any](b *browser, method string, params object) (result T) {
 	GinkgoHelper()
 	b.lastID++
 	command := object{"id": b.lastID, "method": method, "params": params}
@@ -104,12 +104,12 @@ func call[T any](b *browser, method string, params object) (result T) {
 
 func (b *browser) do(method string, params object) {
 	GinkgoHelper()
-	call[struct{}](b, method, params)
+	devToolsCall[struct{}](b, method, params)
 }
 
 func eval[T any](b *browser, expression string) T {
 	GinkgoHelper()
-	reply := call[struct {
+	reply := devToolsCall[struct {
 		Result           struct{ Value T }
 		ExceptionDetails json.RawMessage
 	}](b, "Runtime.evaluate", object{"expression": expression, "returnByValue": true})

@@ -15,7 +15,7 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/inspect"
 	"github.com/aio/aio/loopimpl"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 // bare is a loop that offers no capability, as another author's may not.
@@ -24,12 +24,12 @@ type bare struct{ loopimpl.Loop }
 func (bare) Capability(any) any { return nil }
 
 var _ = Describe("Counters", func() {
-	harness.CheckLeaks()
+	CheckLeaks()
 
 	It("counts tasks, ready steps, timers and turns, in a form that expvar can publish", func() {
-		l, ctx := newLoop()
+		l, ctx := NewLoop()
 		for range 3 {
-			async.Spawn(ctx, forever)
+			async.Spawn(ctx, sleepLong)
 		}
 		Expect(inspect.Counters(l)).To(Equal(inspect.Counts{Tasks: 3, Ready: 3}))
 		Expect(l.RunOnce()).To(Succeed())
@@ -47,7 +47,7 @@ var _ = Describe("Counters", func() {
 		Expect(err).NotTo(HaveOccurred())
 		defer r.Close()
 		defer w.Close()
-		l, _ := newLoop()
+		l, _ := NewLoop()
 		h, err := l.AddReader(r.Fd(), func() {})
 		if errors.Is(err, errors.ErrUnsupported) {
 			Skip("this system has no selector")
@@ -60,14 +60,14 @@ var _ = Describe("Counters", func() {
 	It("counts what it can on another author's loop", func() {
 		impl, err := loopimpl.New()
 		Expect(err).NotTo(HaveOccurred())
-		l, ctx := newLoop(async.WithLoop(bare{impl}))
-		async.Spawn(ctx, forever)
+		l, ctx := NewLoop(async.WithLoop(bare{impl}))
+		async.Spawn(ctx, sleepLong)
 		Expect(l.RunOnce()).To(Succeed())
 		Expect(inspect.Counters(l)).To(Equal(inspect.Counts{Tasks: 1, Turns: 1}))
 	})
 
 	It("agrees with the tree while goroutines ask a loop that starts, works, stops and closes", func() {
-		l, ctx := newLoop(async.WithDebug())
+		l, ctx := NewLoop(async.WithDebug())
 		spawn(ctx, "churn", func(ctx context.Context) error {
 			for ctx.Err() == nil {
 				_, _ = async.Spawn(ctx, async.Yield).Await(ctx)

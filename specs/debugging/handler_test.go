@@ -12,21 +12,21 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/inspect"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 var _ = Describe("Handler", func() {
-	harness.CheckLeaks()
+	CheckLeaks()
 
 	var l *async.Loop
 	BeforeEach(func() {
 		var ctx context.Context
-		l, ctx = newLoop()
+		l, ctx = NewLoop()
 		spawn(ctx, markup, func(ctx context.Context) error {
-			_, err := spawn(ctx, twoLines, forever).Await(ctx)
+			_, err := spawn(ctx, twoLines, sleepLong).Await(ctx)
 			return err
 		})
-		settle(l)
+		runUntilIdle(l)
 	})
 
 	It("serves text in which a name cannot start a line or pass for markup", func() {

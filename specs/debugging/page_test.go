@@ -21,6 +21,7 @@ import (
 	"github.com/aio/aio/async/lock"
 	"github.com/aio/aio/async/queue"
 	"github.com/aio/aio/loopimpl/sim"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder to save pictures of the page in")
@@ -46,14 +47,14 @@ func shop(ctx context.Context) error {
 				return err
 			}, async.Named("checkout"))
 		}
-		return forever(ctx)
+		return sleepLong(ctx)
 	}, async.Named("server"))
 	async.Spawn(ctx, func(ctx context.Context) error {
 		return async.Sleep(context.WithoutCancel(ctx), 20*time.Second)
 	}, async.Named("flush")).Cancel()
 	_ = async.Sleep(ctx, 12*time.Second)
 	async.RunningLoop(ctx).Stop()
-	return forever(ctx)
+	return sleepLong(ctx)
 }
 
 var _ = Describe("The page, in a browser", Ordered, ContinueOnFailure, func() {
@@ -69,7 +70,7 @@ var _ = Describe("The page, in a browser", Ordered, ContinueOnFailure, func() {
 		return server
 	}
 	visitShop := func() (*httptest.Server, context.Context) {
-		l, ctx := newLoop(async.WithLoop(sim.New()), async.WithDebug())
+		l, ctx := NewLoop(async.WithLoop(sim.New()), async.WithDebug())
 		async.Spawn(ctx, shop, async.Named("shop"))
 		Expect(l.RunForever()).To(Succeed())
 		return visit(l), ctx
@@ -127,7 +128,7 @@ var _ = Describe("The page, in a browser", Ordered, ContinueOnFailure, func() {
 	It("refreshes and collects stacks under its prefix, keeps its folds, and says when it cannot", func() {
 		server, ctx := visitShop()
 		b.click("tr.task:nth-child(4) .twist")
-		spawn(ctx, "latecomer", forever)
+		spawn(ctx, "latecomer", sleepLong)
 		b.click("#refresh")
 		Eventually(names).Should(Equal([]string{"shop", "warehouse", "packer", "server", "flush", "latecomer"}))
 		b.click("#stacks")
@@ -144,9 +145,9 @@ var _ = Describe("The page, in a browser", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("shows a name as text, whatever is in it", func() {
-		l, ctx := newLoop()
+		l, ctx := NewLoop()
 		for _, name := range []string{"<script>", markup, twoLines, "<!--<script>", "{{js}}"} {
-			spawn(ctx, name, forever)
+			spawn(ctx, name, sleepLong)
 		}
 		visit(l)
 		Expect(names()).To(Equal([]string{"<script>", strconv.Quote(markup), `"first\nsecond"`, "<!--<script>", "{{js}}"}))
@@ -155,7 +156,7 @@ var _ = Describe("The page, in a browser", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("opens on the stack of what holds a stalled loop", func() {
-		l, ctx := runningLoop()
+		l, ctx := NewRunningLoop()
 		hog := stall(ctx)
 		visit(l)
 		Expect(b.texts("#notice:not([hidden])")).To(HaveExactElements(HavePrefix("Partial")))
@@ -164,9 +165,9 @@ var _ = Describe("The page, in a browser", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("draws a very long chain a part at a time, and finds its end", func() {
-		l, ctx := newLoop()
+		l, ctx := NewLoop()
 		spawn(ctx, "link", chain(*links))
-		settle(l)
+		runUntilIdle(l)
 		visit(l)
 		Expect(names()).To(HaveLen(500))
 		b.click("#more")
@@ -197,6 +198,6 @@ func (b *browser) saveScreenshot(name string) {
 		return
 	}
 	b.do("Emulation.setDeviceMetricsOverride", object{"width": 1100, "height": 432, "deviceScaleFactor": 1, "mobile": false})
-	picture := call[struct{ Data []byte }](b, "Page.captureScreenshot", object{})
+	picture := devToolsCall[struct{ Data []byte }](b, "Page.captureScreenshot", object{})
 	Expect(os.WriteFile(filepath.Join(*screenshots, name), picture.Data, 0o600)).To(Succeed())
 }

@@ -12,17 +12,17 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/inspect"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 // The default is past what encoding/json could decode if the tree were nested.
 var links = flag.Int("links", 6000, "how many tasks the specs of a long chain nest")
 
 var _ = Describe("A very large tree", func() {
-	harness.CheckLeaks()
+	CheckLeaks()
 
 	It("of 100,000 like tasks is one row", func() {
-		l, ctx := newLoop()
+		l, ctx := NewLoop()
 		for range manyTasks {
 			spawn(ctx, "worker", func(context.Context) error { return nil })
 		}
@@ -35,9 +35,9 @@ var _ = Describe("A very large tree", func() {
 	})
 
 	It("that is one chain takes room in proportion to its length, in every format", func() {
-		l, ctx := newLoop()
+		l, ctx := NewLoop()
 		spawn(ctx, "link", chain(*links))
-		settle(l)
+		runUntilIdle(l)
 		rows := rowsOf(snapshot(l))
 		Expect(rows[len(rows)-1]).To(HaveSuffix(
 			fmt.Sprintf(" [depth %d] link #%d: suspended in async.Sleep", *links-1, *links)))
@@ -69,7 +69,7 @@ func BenchmarkSnapshot(b *testing.B) {
 			defer l.Close()
 			ctx := l.Bind(b.Context())
 			for range manyTasks {
-				async.Spawn(ctx, forever)
+				async.Spawn(ctx, sleepLong)
 			}
 			g.Expect(l.RunOnce()).To(Succeed())
 			for b.Loop() {

@@ -13,7 +13,7 @@ import (
 	"github.com/aio/aio/async/inspect"
 	"github.com/aio/aio/async/queue"
 	"github.com/aio/aio/loopimpl/sim"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/threadpool"
 )
 
@@ -29,12 +29,12 @@ func rowsOf(tree *inspect.Tree) []string {
 }
 
 var _ = Describe("Snapshot", func() {
-	harness.CheckLeaks()
+	CheckLeaks()
 
 	It("lists each task under the one that started it, with its state and what it waits in", func() {
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			spawn(ctx, "older", func(ctx context.Context) error {
-				_, err := spawn(ctx, "child", forever).Await(ctx)
+				_, err := spawn(ctx, "child", sleepLong).Await(ctx)
 				return err
 			})
 			spawn(ctx, "younger", func(ctx context.Context) error {
@@ -42,7 +42,7 @@ var _ = Describe("Snapshot", func() {
 				return err
 			})
 			Expect(async.Sleep(ctx, time.Second)).To(Succeed())
-			async.Spawn(ctx, forever)
+			async.Spawn(ctx, sleepLong)
 
 			tree := snapshot(async.RunningLoop(ctx))
 			Expect(outline(tree)).To(Equal([]string{
@@ -50,7 +50,7 @@ var _ = Describe("Snapshot", func() {
 				"1 older suspended task.Task.Await",
 				"2 child suspended async.Sleep",
 				"1 younger suspended queue.Queue.Get",
-				"1 debugging_test.forever pending",
+				"1 debugging_test.sleepLong pending",
 			}))
 			older, child := named(tree, "older"), named(tree, "child")
 			Expect(older.Awaits).To(Equal(child.ID))
@@ -61,31 +61,31 @@ var _ = Describe("Snapshot", func() {
 	})
 
 	It("puts a group's members under its owner, and an orphan at the top", func() {
-		l, ctx := newLoop()
+		l, ctx := NewLoop()
 		spawn(ctx, "owner", func(ctx context.Context) error {
 			return async.WithGroup(ctx, func(_ context.Context, g *async.Group) error {
 				g.Spawn(func(ctx context.Context) error {
-					g.Spawn(forever, async.Named("member"))
-					spawn(ctx, "orphan", forever)
+					g.Spawn(sleepLong, async.Named("member"))
+					spawn(ctx, "orphan", sleepLong)
 					return nil
 				})
 				return nil
 			})
 		})
-		settle(l)
+		runUntilIdle(l)
 		Expect(outline(snapshot(l))).To(HaveExactElements(
 			HavePrefix("0 owner "), HavePrefix("1 member "), HavePrefix("0 orphan ")))
 	})
 
 	It("gives under WithDebug a task's age and the lines where it started and waits", func() {
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			Expect(async.Sleep(ctx, time.Hour)).To(Succeed())
 			var waits string
 			sleep := func(ctx context.Context) error {
-				waits = nextLine()
+				waits = NextLine()
 				return async.Sleep(ctx, time.Hour)
 			}
-			started := nextLine()
+			started := NextLine()
 			async.Spawn(ctx, sleep, async.Named("sleeper"))
 			Expect(async.Sleep(ctx, 90*time.Second)).To(Succeed())
 
@@ -97,7 +97,7 @@ var _ = Describe("Snapshot", func() {
 	})
 
 	It("marks a task that was cancelled and has not returned", func() {
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			spawn(ctx, "slow", func(ctx context.Context) error {
 				return async.Sleep(context.WithoutCancel(ctx), time.Second)
 			}).Cancel()
@@ -110,7 +110,7 @@ var _ = Describe("Snapshot", func() {
 
 	It("shows offloaded jobs, queued or running, and the running one's stack on request", func() {
 		pool := threadpool.New(1)
-		l, ctx := runningLoop(async.WithThreadPool(pool))
+		l, ctx := NewRunningLoop(async.WithThreadPool(pool))
 		b := newBlocker()
 		threadpool.Submit(ctx, pool, func(ctx context.Context) (int, error) { return 0, b.task(ctx) })
 		threadpool.Submit(ctx, pool, func(context.Context) (int, error) { return 0, nil })
@@ -123,19 +123,19 @@ var _ = Describe("Snapshot", func() {
 	})
 
 	It("gives each suspended task its own stack on request, and still groups those at one place", func() {
-		l, ctx := newLoop()
+		l, ctx := NewLoop()
 		var here, there string
 		for i := range 6 {
 			spawn(ctx, "worker", func(ctx context.Context) error {
 				if i < 4 {
-					here = nextLine()
+					here = NextLine()
 					return async.Sleep(ctx, time.Duration(i+1)*time.Hour)
 				}
-				there = nextLine()
+				there = NextLine()
 				return async.Sleep(ctx, time.Hour)
 			})
 		}
-		settle(l)
+		runUntilIdle(l)
 		tree, err := inspect.SnapshotWithStacks(ctx, l)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(tree.Tasks[0].Stack).To(HavePrefix("github.com/aio/aio/async.Sleep\n\t"))
@@ -145,20 +145,20 @@ var _ = Describe("Snapshot", func() {
 	})
 
 	It("groups tasks that look alike, and then their children", func() {
-		l, ctx := newLoop()
+		l, ctx := NewLoop()
 		for i := range 3 {
 			spawn(ctx, "conn", func(ctx context.Context) error {
 				if i == 2 {
-					spawn(ctx, "pinger", forever)
+					spawn(ctx, "pinger", sleepLong)
 				}
-				_, err := spawn(ctx, "reader", forever).Await(ctx)
+				_, err := spawn(ctx, "reader", sleepLong).Await(ctx)
 				return err
 			})
 			if i == 0 {
-				spawn(ctx, "reader", forever)
+				spawn(ctx, "reader", sleepLong)
 			}
 		}
-		settle(l)
+		runUntilIdle(l)
 		Expect(rowsOf(snapshot(l))).To(Equal([]string{
 			"conn ×3: suspended in task.Task.Await for reader",
 			"  reader ×3: suspended in async.Sleep",
@@ -168,7 +168,7 @@ var _ = Describe("Snapshot", func() {
 	})
 
 	It("is taken between steps, so that no task of a busy loop is running in it", func() {
-		l, ctx := runningLoop()
+		l, ctx := NewRunningLoop()
 		for range 2 {
 			spawn(ctx, "spinner", func(ctx context.Context) error {
 				for async.Yield(ctx) == nil {
@@ -181,7 +181,7 @@ var _ = Describe("Snapshot", func() {
 	})
 
 	It("reads a simulated loop from outside", func() {
-		l, ctx := runningLoop(async.WithLoop(sim.New()))
+		l, ctx := NewRunningLoop(async.WithLoop(sim.New()))
 		spawn(ctx, "waiter", func(ctx context.Context) error {
 			_, err := async.NewFuture[int](ctx).Await(ctx)
 			return err
@@ -191,13 +191,13 @@ var _ = Describe("Snapshot", func() {
 	})
 
 	It("reads a loop that has never run, from a callback, and after it has closed", func() {
-		l, ctx := newLoop()
-		spawn(ctx, "early", forever)
+		l, ctx := NewLoop()
+		spawn(ctx, "early", sleepLong)
 		Expect(outline(snapshot(l))).To(Equal([]string{"0 early pending"}))
 
 		var fromCallback []string
 		l.CallSoon(func() { fromCallback = outline(snapshot(l)) })
-		settle(l)
+		runUntilIdle(l)
 		Expect(fromCallback).To(Equal([]string{"0 early suspended async.Sleep"}))
 
 		Expect(l.Close()).To(Succeed())
@@ -205,15 +205,15 @@ var _ = Describe("Snapshot", func() {
 		Expect(rowsOf(snapshot(l))).To(Equal([]string{"The loop is closed."}))
 	})
 
-	It("lists what a closed loop left behind", Label(harness.Abandons), func() {
-		l, ctx := newLoop(async.WithLoop(sim.New()))
-		spawn(ctx, "stubborn", func(ctx context.Context) error { return async.Shield(ctx, forever) })
+	It("lists what a closed loop left behind", Label(Abandons), func() {
+		l, ctx := NewLoop(async.WithLoop(sim.New()))
+		spawn(ctx, "stubborn", func(ctx context.Context) error { return async.Shield(ctx, sleepLong) })
 		Expect(l.Close()).To(MatchError(async.ErrShutdownTimeout))
 		Expect(rowsOf(snapshot(l))).To(ContainElement("stubborn #1: suspended in async.Sleep, cancelled"))
 	})
 
 	It("refuses a nil loop, a nil ctx and an ended ctx", func() {
-		l, ctx := newLoop()
+		l, ctx := NewLoop()
 		Expect(inspect.Snapshot(ctx, nil)).Error().To(MatchError(HavePrefix("inspect.Snapshot: the loop is nil; pass")))
 		var none context.Context
 		Expect(inspect.Snapshot(none, l)).Error().To(MatchError(HavePrefix("inspect.Snapshot: ctx is nil")))

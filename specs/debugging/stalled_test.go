@@ -2,7 +2,6 @@ package debugging_test
 
 import (
 	"context"
-	"runtime"
 	"sync"
 	"time"
 
@@ -11,22 +10,15 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/inspect"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
-func liveHeap() int64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
-
 var _ = Describe("Inspecting a stalled loop", func() {
-	harness.CheckLeaks()
+	CheckLeaks()
 
 	It("gives a partial tree of the running task and its stack, and a whole one afterwards", func() {
-		l, ctx := runningLoop()
-		spawn(ctx, "bystander", forever)
+		l, ctx := NewRunningLoop()
+		spawn(ctx, "bystander", sleepLong)
 		b := stall(ctx)
 		tree, err := inspect.Snapshot(ctx, l)
 		Expect(err).NotTo(HaveOccurred())
@@ -59,7 +51,7 @@ var _ = Describe("Inspecting a stalled loop", func() {
 	})
 
 	It("shows a callback that holds the loop", func() {
-		l, ctx := runningLoop()
+		l, ctx := NewRunningLoop()
 		b := newBlocker()
 		l.CallSoon(b.block)
 		Eventually(b.entered).Should(BeClosed())
@@ -68,9 +60,9 @@ var _ = Describe("Inspecting a stalled loop", func() {
 	})
 
 	It("gives the counters of the last answer, and the stalls as they are now", func() {
-		var reports harness.Reports
-		l, ctx := runningLoop(async.WithStallLimit(20*time.Millisecond), async.WithErrorHandler(reports.Add))
-		spawn(ctx, "bystander", forever)
+		var reports Reports
+		l, ctx := NewRunningLoop(async.WithStallLimit(20*time.Millisecond), async.WithErrorHandler(reports.Add))
+		spawn(ctx, "bystander", sleepLong)
 		before := snapshot(l).Counts
 		stall(ctx)
 		Eventually(reports.All).Should(ContainElement(MatchError(ContainSubstring("task hog"))))
@@ -84,11 +76,11 @@ var _ = Describe("Inspecting a stalled loop", func() {
 		inBubble(func(ctx context.Context) {
 			var asker sync.WaitGroup
 			asker.Go(func() {
-				before := liveHeap()
+				before := LiveHeap()
 				for range 20_000 {
 					inspect.Counters(async.RunningLoop(ctx))
 				}
-				grown = liveHeap() - before
+				grown = LiveHeap() - before
 			})
 			asker.Wait()
 		})
@@ -127,9 +119,9 @@ var _ = Describe("Inspecting a stalled loop", func() {
 	})
 
 	It("suspends a task of another loop instead of stalling that too", func() {
-		stalled, ctx := runningLoop()
+		stalled, ctx := NewRunningLoop()
 		stall(ctx)
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			other := async.Spawn(ctx, func(context.Context) error { return nil })
 			Expect(inspect.Snapshot(ctx, stalled)).To(HaveField("Partial", true))
 			Expect(other.IsDone()).To(BeTrue())

@@ -2,12 +2,9 @@ package debugging_test
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"path"
-	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -18,14 +15,11 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/inspect"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
-var suiteT *testing.T // for testing/synctest
-
 func TestDebugging(t *testing.T) {
-	suiteT = t
-	harness.Suite(t, "Debugging")
+	Suite(t, "Debugging")
 }
 
 const (
@@ -34,38 +28,14 @@ const (
 	manyTasks = 100_000
 )
 
-func forever(ctx context.Context) error { return async.Sleep(ctx, 1000*time.Hour) }
+func sleepLong(ctx context.Context) error { return async.Sleep(ctx, 1000*time.Hour) }
 
 func spawn(ctx context.Context, name string, fn func(context.Context) error) *async.Task[struct{}] {
 	return async.Spawn(ctx, fn, async.Named(name))
 }
 
-// nextLine returns the place of the line after its call, as "file.go:12".
-func nextLine() string {
-	_, file, line, _ := runtime.Caller(1)
-	return fmt.Sprintf("%s:%d", path.Base(file), line+1)
-}
-
-// newLoop returns a loop that is closed after the spec, and the ctx that names it.
-func newLoop(opts ...async.Option) (*async.Loop, context.Context) {
-	GinkgoHelper()
-	l, err := async.NewLoop(append([]async.Option{async.WithStallLimit(0)}, opts...)...)
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(l.Close)
-	return l, l.Bind(context.Background())
-}
-
-// runningLoop is newLoop, driven by a goroutine of its own.
-func runningLoop(opts ...async.Option) (*async.Loop, context.Context) {
-	GinkgoHelper()
-	l, ctx := newLoop(opts...)
-	go func() { _ = l.RunForever() }()
-	Eventually(l.IsRunning).Should(BeTrue())
-	return l, ctx
-}
-
-// settle runs a stopped loop until its tasks all wait.
-func settle(l *async.Loop) {
+// runUntilIdle runs a stopped loop until its tasks all wait.
+func runUntilIdle(l *async.Loop) {
 	GinkgoHelper()
 	for inspect.Counters(l).Ready > 0 {
 		Expect(l.RunOnce()).To(Succeed())
@@ -87,7 +57,7 @@ func newBlocker() *blocker {
 }
 
 func (b *blocker) block() {
-	b.line = nextLine()
+	b.line = NextLine()
 	func() { close(b.entered); <-b.gate }()
 }
 
@@ -135,7 +105,7 @@ func get(l *async.Loop, query string) (body string, response *http.Response) {
 func chain(n int) func(context.Context) error {
 	return func(ctx context.Context) error {
 		if n == 1 {
-			return forever(ctx)
+			return sleepLong(ctx)
 		}
 		_, err := spawn(ctx, "link", chain(n-1)).Await(ctx)
 		return err

@@ -16,7 +16,7 @@ import (
 	exptrace "golang.org/x/exp/trace"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/threadpool"
 )
 
@@ -26,8 +26,8 @@ type traced struct {
 	regions, logs []string
 }
 
-// traceOf runs main under the execution tracer, and returns the trace's tasks by name.
-func traceOf(main func(context.Context)) map[string]traced {
+// executionTraceOf runs main under the execution tracer, and returns the trace's tasks by name.
+func executionTraceOf(main func(context.Context)) map[string]traced {
 	GinkgoHelper()
 	if trace.IsEnabled() {
 		Skip("the suite itself is being traced")
@@ -36,7 +36,7 @@ func traceOf(main func(context.Context)) map[string]traced {
 	func() {
 		Expect(trace.Start(&buf)).To(Succeed())
 		defer trace.Stop()
-		harness.Sim(main)
+		Sim(main)
 	}()
 	reader, err := exptrace.NewReader(&buf)
 	Expect(err).NotTo(HaveOccurred())
@@ -99,11 +99,11 @@ func burn(context.Context) error {
 }
 
 var _ = Describe("Go's own tools", func() {
-	harness.CheckLeaks()
+	CheckLeaks()
 
 	It("show each task as a trace task with its name, its parent, a region and its logs", func() {
-		Expect(traceOf(func(ctx context.Context) {
-			async.Spawn(ctx, forever)
+		Expect(executionTraceOf(func(ctx context.Context) {
+			async.Spawn(ctx, sleepLong)
 			Expect(spawn(ctx, "outer", func(ctx context.Context) error {
 				_, err := spawn(ctx, twoLines, func(ctx context.Context) error {
 					defer trace.Log(ctx, "", "hello")
@@ -112,10 +112,10 @@ var _ = Describe("Go's own tools", func() {
 				return err
 			}).Await(ctx)).Error().NotTo(HaveOccurred())
 		})).To(Equal(map[string]traced{
-			"main":                   {"", true, []string{"main"}, nil},
-			"debugging_test.forever": {"main", true, []string{"debugging_test.forever"}, nil},
-			"outer":                  {"main", true, []string{"outer"}, nil},
-			twoLines:                 {"outer", true, []string{twoLines}, []string{"hello"}},
+			"main":                     {"", true, []string{"main"}, nil},
+			"debugging_test.sleepLong": {"main", true, []string{"debugging_test.sleepLong"}, nil},
+			"outer":                    {"main", true, []string{"outer"}, nil},
+			twoLines:                   {"outer", true, []string{twoLines}, []string{"hello"}},
 		}))
 	})
 
@@ -125,7 +125,7 @@ var _ = Describe("Go's own tools", func() {
 			if err := pprof.StartCPUProfile(&buf); err != nil {
 				Skip("the suite itself is being profiled")
 			}
-			harness.Real(func(ctx context.Context) {
+			Real(func(ctx context.Context) {
 				spawn(ctx, "cruncher", burn)
 				async.Spawn(ctx, burn)
 			})
@@ -141,7 +141,7 @@ var _ = Describe("Go's own tools", func() {
 			labels = append(labels, ownLabel())
 			return err
 		}
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			for _, name := range []string{"a", "", "b"} {
 				Expect(spawn(ctx, name, note).Await(ctx)).Error().NotTo(HaveOccurred())
 			}
@@ -151,14 +151,14 @@ var _ = Describe("Go's own tools", func() {
 
 	It("charge a ToThread to the task that calls it, whatever ctx that passes", func() {
 		label := func(context.Context) (string, error) { return ownLabel(), nil }
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			Expect(async.ToThread(ctx, label)).To(Equal("main"))
 			Expect(async.ToThread(context.WithoutCancel(ctx), label)).To(Equal("main"))
 		})
 	})
 
 	It("do not charge a pool's job to the task that happened to start its worker", func() {
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			gate := make(chan struct{})
 			spawn(ctx, "first", func(ctx context.Context) error {
 				threadpool.Submit(ctx, nil, func(context.Context) (bool, error) { _, ok := <-gate; return ok, nil })

@@ -13,16 +13,16 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/inspect"
 	"github.com/aio/aio/loopimpl/sim"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 // inBubble runs main under testing/synctest, where time.Sleep holds the loop for an exact time that costs none. It
 // returns what the error handler was given. Assertions belong outside, since a bubble's panic ends the process.
 func inBubble(main func(context.Context), opts ...async.Option) []error {
 	GinkgoHelper()
-	var reports harness.Reports
+	var reports Reports
 	var err error
-	synctest.Test(suiteT, func(*testing.T) {
+	synctest.Test(SuiteT(), func(*testing.T) {
 		err = async.Run(context.Background(), func(ctx context.Context) error {
 			main(ctx)
 			return nil
@@ -55,21 +55,21 @@ func stallOf(parts ...string) OmegaMatcher {
 }
 
 var _ = Describe("The stall watchdog", func() {
-	harness.CheckLeaks()
+	CheckLeaks()
 
 	It("names the task and the line that blocks, while it still blocks", func() {
-		var reports harness.Reports
-		_, ctx := runningLoop(async.WithStallLimit(20*time.Millisecond), async.WithErrorHandler(reports.Add))
+		var reports Reports
+		_, ctx := NewRunningLoop(async.WithStallLimit(20*time.Millisecond), async.WithErrorHandler(reports.Add))
 		b := stall(ctx)
 		Eventually(reports.All).Should(ContainElement(
 			stallOf("task hog has held it for more than 20ms", b.line, "ToGoroutine")))
 	})
 
 	It("reports a task that computes", func() {
-		var reports harness.Reports
+		var reports Reports
 		var line string
-		harness.Real(func(context.Context) {
-			line = nextLine()
+		Real(func(context.Context) {
+			line = NextLine()
 			for end := time.Now().Add(10 * time.Second); reports.All() == nil && time.Now().Before(end); {
 			}
 		}, async.WithStallLimit(100*time.Millisecond), async.WithErrorHandler(reports.Add))
@@ -113,7 +113,7 @@ var _ = Describe("The stall watchdog", func() {
 	It("reports a plain callback with its stack", func() {
 		var line string
 		reports := inBubble(func(ctx context.Context) {
-			line = nextLine()
+			line = NextLine()
 			async.RunningLoop(ctx).CallSoon(func() { time.Sleep(time.Minute) })
 			_ = async.Yield(ctx)
 		})
@@ -133,8 +133,8 @@ var _ = Describe("The stall watchdog", func() {
 	})
 
 	It("watches a simulated loop by the real clock", func() {
-		var reports harness.Reports
-		_, ctx := runningLoop(async.WithLoop(sim.New()),
+		var reports Reports
+		_, ctx := NewRunningLoop(async.WithLoop(sim.New()),
 			async.WithStallLimit(20*time.Millisecond), async.WithErrorHandler(reports.Add))
 		b := stall(ctx)
 		Eventually(reports.All).Should(ContainElement(stallOf("task hog", b.line)))
@@ -161,8 +161,8 @@ var _ = Describe("The stall watchdog", func() {
 			_, _ = async.ToGoroutine(ctx, func(ctx context.Context) (int, error) { return 0, oversleep(ctx) })
 		})).To(BeEmpty())
 
-		var reports harness.Reports
-		synctest.Test(suiteT, func(*testing.T) {
+		var reports Reports
+		synctest.Test(SuiteT(), func(*testing.T) {
 			l, _ := async.NewLoop(async.WithErrorHandler(reports.Add))
 			defer l.Close()
 			async.Spawn(l.Bind(context.Background()), async.Yield)

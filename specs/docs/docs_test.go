@@ -13,7 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/tools/imports"
 
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 const (
@@ -27,7 +27,7 @@ var (
 	localLink     = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
 )
 
-func TestDocs(t *testing.T) { harness.Suite(t, "The manual") }
+func TestDocs(t *testing.T) { Suite(t, "The manual") }
 
 // pages returns the text of each page by its path.
 func pages() map[string]string {

@@ -13,14 +13,14 @@ import (
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
-func TestElection(t *testing.T) { harness.Suite(t, "election") }
+func TestElection(t *testing.T) { Suite(t, "election") }
 
 var _ = Describe("examples/election", Ordered, func() {
 	var binary string
-	BeforeAll(func() { binary = harness.Build("examples/election") })
+	BeforeAll(func() { binary = Build("examples/election") })
 
 	start := func(args ...string) *gexec.Session {
 		program, err := gexec.Start(exec.Command(binary, args...), GinkgoWriter, GinkgoWriter)

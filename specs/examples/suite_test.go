@@ -12,10 +12,10 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
 
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
-func TestExamples(t *testing.T) { harness.Suite(t, "Examples") }
+func TestExamples(t *testing.T) { Suite(t, "Examples") }
 
 var (
 	binaries = map[string]string{}
@@ -30,7 +30,7 @@ type sleeper struct {
 
 var _ = BeforeSuite(func() {
 	for _, name := range []string{"waiter", "tasks"} {
-		binaries[name] = harness.Build("examples/" + name)
+		binaries[name] = Build("examples/" + name)
 		began := time.Now()
 		s := &sleeper{start(name), make(chan time.Duration, 1)}
 		sleepers[name] = s
@@ -40,7 +40,7 @@ var _ = BeforeSuite(func() {
 		}()
 	}
 	for _, name := range []string{"readiness", "offload", "crawler", "embedded"} {
-		binaries[name] = harness.Build("examples/" + name)
+		binaries[name] = Build("examples/" + name)
 	}
 })
 

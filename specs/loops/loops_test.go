@@ -16,6 +16,7 @@ import (
 	"github.com/aio/aio/loopimpl"
 	"github.com/aio/aio/loopimpl/looptest"
 	"github.com/aio/aio/loopimpl/sim"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 func newDefault() loopimpl.Loop {
@@ -24,17 +25,6 @@ func newDefault() loopimpl.Loop {
 		panic(err)
 	}
 	return l
-}
-
-// counter is a decorator that counts turns.
-type counter struct {
-	loopimpl.Loop
-	turns int
-}
-
-func (c *counter) RunOnce(wait bool) error {
-	c.turns++
-	return c.Loop.RunOnce(wait)
 }
 
 func TestDefault(t *testing.T) { looptest.Run(t, newDefault) }
@@ -46,18 +36,18 @@ func TestSeededSim(t *testing.T) {
 }
 
 func TestDecorator(t *testing.T) {
-	looptest.Run(t, func() loopimpl.Loop { return &counter{Loop: newDefault()} })
+	looptest.Run(t, func() loopimpl.Loop { return &TurnCounter{Loop: newDefault()} })
 }
 
 func TestDecoratorSeesEveryTurnOfItsTasks(t *testing.T) {
 	g := NewWithT(t)
-	for _, c := range []*counter{{Loop: newDefault()}, {Loop: sim.New()}} {
+	for _, c := range []*TurnCounter{{Loop: newDefault()}, {Loop: sim.New()}} {
 		g.Expect(async.Run(t.Context(), func(ctx context.Context) error {
-			before := c.turns
+			before := c.Turns
 			for range 10 {
 				g.Expect(async.Yield(ctx)).To(Succeed())
 			}
-			g.Expect(c.turns - before).To(Equal(10))
+			g.Expect(c.Turns - before).To(Equal(10))
 			return async.Sleep(ctx, time.Millisecond)
 		}, async.WithLoop(c))).To(Succeed())
 		g.Expect(c.RunOnce(false)).To(MatchError(loopimpl.ErrClosed))

@@ -17,6 +17,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/task"
 	"github.com/aio/aio/timeout"
 )
@@ -45,15 +46,15 @@ func streamSpecs(n network, pair func(context.Context) (client, server duplex)) 
 	it("carries a megabyte each way at once", func(ctx context.Context, a, b duplex) {
 		data := noise(1 << 20)
 		server := async.Spawn(ctx, func(ctx context.Context) error { defer b.Close(); return echo(ctx, b) })
-		writer := start(ctx, func() error { must(a.Write(data)); return a.CloseWrite() })
-		Expect(bytes.Equal(must(io.ReadAll(a)), data)).To(BeTrue())
-		must(async.Gather(ctx, server, writer))
+		writer := spawnCall(ctx, func() error { Must(a.Write(data)); return a.CloseWrite() })
+		Expect(bytes.Equal(Must(io.ReadAll(a)), data)).To(BeTrue())
+		Must(async.Gather(ctx, server, writer))
 	})
 
 	it("works with bufio, encoding/json and http.ReadRequest", func(_ context.Context, a, b duplex) {
-		send(a, "POST /sum HTTP/1.1\r\nHost: localhost\r\nContent-Length: 6\r\n\r\n")
+		WriteText(a, "POST /sum HTTP/1.1\r\nHost: localhost\r\nContent-Length: 6\r\n\r\n")
 		Expect(json.NewEncoder(a).Encode([]int{1, 2})).To(Succeed())
-		request := must(http.ReadRequest(bufio.NewReader(b)))
+		request := Must(http.ReadRequest(bufio.NewReader(b)))
 		var terms []int
 		Expect(json.NewDecoder(request.Body).Decode(&terms)).To(Succeed())
 		Expect(request.URL.Path).To(Equal("/sum"))
@@ -71,9 +72,9 @@ func streamSpecs(n network, pair func(context.Context) (client, server duplex)) 
 	})
 
 	it("gives the last bytes and then a bare io.EOF, every time, when both arrived together", func(ctx context.Context, a, b duplex) {
-		send(a, "bye")
+		WriteText(a, "bye")
 		Expect(a.Close()).To(Succeed())
-		pause(ctx)
+		Pause(ctx, moment)
 		Expect(io.ReadAll(b)).To(BeEquivalentTo("bye"))
 		Expect(readByte(b)).To(BeIdenticalTo(io.EOF))
 	})
@@ -81,26 +82,26 @@ func streamSpecs(n network, pair func(context.Context) (client, server duplex)) 
 	it("goes on reading after CloseWrite, and refuses to write", func(_ context.Context, a, b duplex) {
 		Expect(a.CloseWrite()).To(Succeed())
 		Expect(readByte(b)).To(BeIdenticalTo(io.EOF))
-		send(b, "reply")
-		receive(a, "reply")
+		WriteText(b, "reply")
+		ExpectText(a, "reply")
 		Expect(a.Write([]byte("more"))).Error().To(HaveOccurred())
 	})
 
 	it("fails to write to a peer that has gone", func(ctx context.Context, a, b duplex) {
 		Expect(b.Close()).To(Succeed())
-		until(ctx, func() bool { return errorOf(a.Write([]byte("x"))) != nil })
+		Until(ctx, func() bool { return ErrOf(a.Write([]byte("x"))) != nil })
 		Expect(a.Write([]byte("x"))).Error().To(BeAssignableToTypeOf(&net.OpError{}))
 	})
 
 	it("wakes every waiting read and write with net.ErrClosed when it is closed", func(ctx context.Context, a, _ duplex) {
-		read, write := func() error { return readByte(a) }, func() error { return errorOf(a.Write(zeros)) }
-		reads := []*async.Task[struct{}]{start(ctx, read), start(ctx, read)}
-		writes := []*async.Task[struct{}]{start(ctx, write), start(ctx, write)}
-		pause(ctx)
+		read, write := func() error { return readByte(a) }, func() error { return ErrOf(a.Write(zeros)) }
+		reads := []*async.Task[struct{}]{spawnCall(ctx, read), spawnCall(ctx, read)}
+		writes := []*async.Task[struct{}]{spawnCall(ctx, write), spawnCall(ctx, write)}
+		Pause(ctx, moment)
 		Expect(a.Close()).To(Succeed())
 		for i := range 2 {
-			Expect(outcome(ctx, reads[i])).To(failWith("read", net.ErrClosed))
-			Expect(outcome(ctx, writes[i])).To(failWith("write", net.ErrClosed))
+			Expect(AwaitErr(ctx, reads[i])).To(failWith("read", net.ErrClosed))
+			Expect(AwaitErr(ctx, writes[i])).To(failWith("write", net.ErrClosed))
 		}
 	})
 
@@ -117,10 +118,10 @@ func streamSpecs(n network, pair func(context.Context) (client, server duplex)) 
 		var readers []*async.Task[struct{}]
 		got := make([]byte, 5)
 		for i := range got {
-			readers = append(readers, start(ctx, func() error { return errorOf(b.Read(got[i : i+1])) }))
+			readers = append(readers, spawnCall(ctx, func() error { return ErrOf(b.Read(got[i : i+1])) }))
 		}
-		send(a, "abcde")
-		must(async.Gather(ctx, readers...))
+		WriteText(a, "abcde")
+		Must(async.Gather(ctx, readers...))
 		Expect(string(got)).To(Equal("abcde"))
 	})
 
@@ -128,14 +129,14 @@ func streamSpecs(n network, pair func(context.Context) (client, server duplex)) 
 		const size = 3 << 20
 		var writers []*async.Task[struct{}]
 		for _, letter := range "abc" {
-			writers = append(writers, start(ctx, func() error { return errorOf(a.Write(bytes.Repeat([]byte{byte(letter)}, size))) }))
+			writers = append(writers, spawnCall(ctx, func() error { return ErrOf(a.Write(bytes.Repeat([]byte{byte(letter)}, size))) }))
 		}
 		got := make([]byte, size)
 		for _, letter := range "abc" {
-			must(io.ReadFull(b, got))
+			Must(io.ReadFull(b, got))
 			Expect(bytes.Count(got, []byte{byte(letter)})).To(Equal(size))
 		}
-		must(async.Gather(ctx, writers...))
+		Must(async.Gather(ctx, writers...))
 	})
 
 	it("suspends a writer whose peer never reads, and counts exactly what went out", func(ctx context.Context, a, b duplex) {
@@ -144,32 +145,32 @@ func streamSpecs(n network, pair func(context.Context) (client, server duplex)) 
 			Expect(err).To(failWith("write", context.Canceled))
 			return written, nil
 		})
-		pause(ctx)
+		Pause(ctx, moment)
 		Expect(writer.Cancel()).To(BeTrue())
-		written := must(writer.Await(ctx))
-		Expect(written).To(BeNumerically("<", flood))
-		last := start(ctx, func() error { send(a, "end"); return a.CloseWrite() })
-		must(io.CopyN(io.Discard, b, int64(written)))
+		written := Must(writer.Await(ctx))
+		Expect(written).To(BeNumerically("<", floodSize))
+		last := spawnCall(ctx, func() error { WriteText(a, "end"); return a.CloseWrite() })
+		Must(io.CopyN(io.Discard, b, int64(written)))
 		Expect(io.ReadAll(b)).To(BeEquivalentTo("end"))
-		Expect(outcome(ctx, last)).To(Succeed())
+		Expect(AwaitErr(ctx, last)).To(Succeed())
 	})
 
 	it("fails a read whose scope ends with a temporary net.Error, and stays usable", func(ctx context.Context, a, b duplex) {
 		err := briefly(ctx, func() error { return readByte(b) })
 		Expect(err).To(failWith("read", context.DeadlineExceeded))
 		Expect(err).To(And(Satisfy(isTimeout), HaveField("Temporary()", BeTrue())))
-		send(a, "later")
-		receive(b, "later")
+		WriteText(a, "later")
+		ExpectText(b, "later")
 	})
 
 	it("neither takes nor gives under an ended scope", func(ctx context.Context, a, b duplex) {
-		send(a, "kept")
-		receive(b, "k")
-		Expect(cancelled(ctx, func(context.Context) error { return readByte(b) })).To(failWith("read", context.Canceled))
-		Expect(cancelled(ctx, func(context.Context) error { return errorOf(a.Write([]byte("lost"))) })).
+		WriteText(a, "kept")
+		ExpectText(b, "k")
+		Expect(inEndedScope(ctx, func(context.Context) error { return readByte(b) })).To(failWith("read", context.Canceled))
+		Expect(inEndedScope(ctx, func(context.Context) error { return ErrOf(a.Write([]byte("lost"))) })).
 			To(failWith("write", context.Canceled))
-		send(a, "!")
-		receive(b, "ept!")
+		WriteText(a, "!")
+		ExpectText(b, "ept!")
 	})
 
 	it("reads under a Shield although its task has been cancelled", func(ctx context.Context, a, b duplex) {
@@ -177,15 +178,15 @@ func streamSpecs(n network, pair func(context.Context) (client, server duplex)) 
 			return async.Shield(ctx, func(context.Context) error { return readByte(b) })
 		})
 		reader.Cancel()
-		pause(ctx)
-		send(a, "x")
-		Expect(outcome(ctx, reader)).To(Succeed())
+		Pause(ctx, moment)
+		WriteText(a, "x")
+		Expect(AwaitErr(ctx, reader)).To(Succeed())
 	})
 
 	it("counts a task that is cancelled in a read as cancelled, not failed", func(ctx context.Context, a, _ duplex) {
-		reader := start(ctx, func() error { return readByte(a) })
+		reader := spawnCall(ctx, func() error { return readByte(a) })
 		reader.Cancel()
-		Expect(outcome(ctx, reader)).To(MatchError(context.Canceled))
+		Expect(AwaitErr(ctx, reader)).To(MatchError(context.Canceled))
 		Expect(reader.Cancelled()).To(BeTrue())
 	})
 
@@ -193,28 +194,28 @@ func streamSpecs(n network, pair func(context.Context) (client, server duplex)) 
 		const text = "abcdefghijklmnopqrstuvwx"
 		var got bytes.Buffer
 		for i := range text {
-			reader := start(ctx, func() error { return errorOf(io.CopyN(&got, b, 1)) })
-			send(a, text[i:i+1])
+			reader := spawnCall(ctx, func() error { return ErrOf(io.CopyN(&got, b, 1)) })
+			WriteText(a, text[i:i+1])
 			for range i % 4 {
 				Expect(async.Yield(ctx)).To(Succeed())
 			}
 			reader.Cancel()
-			Expect(outcome(ctx, reader)).To(Or(Succeed(), MatchError(context.Canceled)))
+			Expect(AwaitErr(ctx, reader)).To(Or(Succeed(), MatchError(context.Canceled)))
 		}
 		Expect(a.Close()).To(Succeed())
-		must(io.Copy(&got, b))
+		Must(io.Copy(&got, b))
 		Expect(got.String()).To(Equal(text))
 	})
 
 	it("lets other tasks run and a timeout fire while it is always readable", func(ctx context.Context, a, b duplex) {
-		send(a, strings.Repeat("x", 4096))
-		receive(b, "x")
+		WriteText(a, strings.Repeat("x", 4096))
+		ExpectText(b, "x")
 		other := async.Spawn(ctx, func(context.Context) error { return nil })
 		for range 400 {
-			receive(b, "x")
+			ExpectText(b, "x")
 		}
 		Expect(other.State()).To(Equal(task.Done))
-		Expect(timeout.Do(ctx, moment, func(context.Context) error { return errorOf(io.Copy(io.Discard, b)) })).
+		Expect(timeout.Do(ctx, moment, func(context.Context) error { return ErrOf(io.Copy(io.Discard, b)) })).
 			To(MatchError(context.DeadlineExceeded))
 	})
 
@@ -224,15 +225,15 @@ func streamSpecs(n network, pair func(context.Context) (client, server duplex)) 
 			Expect(b.SetReadDeadline(at)).To(Succeed())
 			Expect(readByte(b)).To(And(failWith("read", os.ErrDeadlineExceeded), Satisfy(isTimeout)))
 			Expect(async.Now(ctx)).To(BeTemporally(">=", at))
-			send(b, "writes go on")
+			WriteText(b, "writes go on")
 			Expect(b.SetReadDeadline(time.Time{})).To(Succeed())
-			send(a, "x")
-			receive(b, "x")
+			WriteText(a, "x")
+			ExpectText(b, "x")
 		})
 
 		it("fails at once if that has passed, though the call would not wait", func(ctx context.Context, a, b duplex) {
-			send(a, "x")
-			pause(ctx)
+			WriteText(a, "x")
+			Pause(ctx, moment)
 			Expect(b.SetDeadline(async.Now(ctx).Add(-time.Second))).To(Succeed())
 			Expect(readByte(b)).To(failWith("read", os.ErrDeadlineExceeded))
 			written, err := b.Write([]byte("x"))
@@ -242,21 +243,21 @@ func streamSpecs(n network, pair func(context.Context) (client, server duplex)) 
 
 		it("applies a new one to the calls that already wait", func(ctx context.Context, a, _ duplex) {
 			read := func() error { return readByte(a) }
-			calls := []*async.Task[struct{}]{start(ctx, read), start(ctx, read), start(ctx, func() error { return errorOf(a.Write(zeros)) })}
+			calls := []*async.Task[struct{}]{spawnCall(ctx, read), spawnCall(ctx, read), spawnCall(ctx, func() error { return ErrOf(a.Write(zeros)) })}
 			Expect(a.SetDeadline(async.Now(ctx).Add(moment))).To(Succeed())
 			for _, call := range calls {
-				Expect(outcome(ctx, call)).To(MatchError(os.ErrDeadlineExceeded))
+				Expect(AwaitErr(ctx, call)).To(MatchError(os.ErrDeadlineExceeded))
 			}
 		})
 
 		it("keeps a read waiting if that is put off", func(ctx context.Context, a, b duplex) {
 			at := async.Now(ctx).Add(moment)
-			reader := start(ctx, func() error { return readByte(b) })
+			reader := spawnCall(ctx, func() error { return readByte(b) })
 			Expect(b.SetReadDeadline(at)).To(Succeed())
 			Expect(b.SetReadDeadline(at.AddDate(500, 0, 0))).To(Succeed())
 			Expect(async.Sleep(ctx, 2*moment)).To(Succeed())
-			send(a, "x")
-			Expect(outcome(ctx, reader)).To(Succeed())
+			WriteText(a, "x")
+			Expect(AwaitErr(ctx, reader)).To(Succeed())
 		})
 	})
 

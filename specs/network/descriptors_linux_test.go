@@ -17,15 +17,14 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/stream"
-	"github.com/aio/aio/loopimpl"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 // Nothing here runs on the simulated network, which has no descriptors.
 
 func openDescriptors() (fds []int) {
-	for _, entry := range must(os.ReadDir("/proc/self/fd")) {
-		if fd := must(strconv.Atoi(entry.Name())); errorOf(unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)) == nil {
+	for _, entry := range Must(os.ReadDir("/proc/self/fd")) {
+		if fd := Must(strconv.Atoi(entry.Name())); ErrOf(unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)) == nil {
 			fds = append(fds, fd)
 		}
 	}
@@ -50,22 +49,22 @@ func descriptorOf(c net.Conn) int {
 
 // withGoPeer returns a connection whose other end is package net's, which a spec can use without letting the loop turn.
 func withGoPeer(ctx context.Context) (*stream.Conn, *net.TCPConn) {
-	l := must(net.Listen("tcp", anyPort))
+	l := Must(net.Listen("tcp", anyPort))
 	defer l.Close()
-	c, peer := dial(ctx, l), must(l.Accept()).(*net.TCPConn)
+	c, peer := dial(ctx, l), Must(l.Accept()).(*net.TCPConn)
 	DeferCleanup(func() { _ = peer.Close() })
 	return c, peer
 }
 
 // fullListener returns the address of a listener that accepts nothing and has no room in its backlog.
 func fullListener(family int, at unix.Sockaddr) net.Addr {
-	file := os.NewFile(uintptr(must(unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0))), "listener")
+	file := os.NewFile(uintptr(Must(unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0))), "listener")
 	defer file.Close()
 	Expect(unix.Bind(int(file.Fd()), at)).To(Succeed())
 	Expect(unix.Listen(int(file.Fd()), 0)).To(Succeed())
-	l := must(net.FileListener(file))
+	l := Must(net.FileListener(file))
 	DeferCleanup(l.Close)
-	DeferCleanup(must(net.Dial(l.Addr().Network(), l.Addr().String())).Close)
+	DeferCleanup(Must(net.Dial(l.Addr().Network(), l.Addr().String())).Close)
 	return l.Addr()
 }
 
@@ -92,23 +91,11 @@ func exhaustDescriptors(spare int) (restore func()) {
 	return restore
 }
 
-type countingLoop struct {
-	loopimpl.Loop
-	turns int
-}
-
-func newCountingLoop() *countingLoop { return &countingLoop{Loop: must(loopimpl.New())} }
-
-func (l *countingLoop) RunOnce(wait bool) error {
-	l.turns++
-	return l.Loop.RunOnce(wait)
-}
-
 // turnsIn counts the loop's turns while the task sleeps.
-func turnsIn(ctx context.Context, loop *countingLoop, d time.Duration) int {
-	before := loop.turns
+func turnsIn(ctx context.Context, loop *TurnCounter, d time.Duration) int {
+	before := loop.Turns
 	Expect(async.Sleep(ctx, d)).To(Succeed())
-	return loop.turns - before
+	return loop.Turns - before
 }
 
 var _ = Describe("Descriptors", func() {
@@ -119,20 +106,20 @@ var _ = Describe("Descriptors", func() {
 				{unix.IPPROTO_TCP, unix.TCP_NODELAY}, {unix.SOL_SOCKET, unix.SO_KEEPALIVE}, {unix.IPPROTO_TCP, unix.TCP_KEEPIDLE},
 				{unix.IPPROTO_TCP, unix.TCP_KEEPINTVL}, {unix.IPPROTO_TCP, unix.TCP_KEEPCNT},
 			} {
-				values = append(values, must(unix.GetsockoptInt(fd, o[0], o[1])))
+				values = append(values, Must(unix.GetsockoptInt(fd, o[0], o[1])))
 			}
 			return values
 		}
 		inherited := openDescriptors()
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			dialled, accepted := tcpPair(ctx)
 			_, model := withGoPeer(ctx)
 			Expect(options(dialled)).To(Equal(options(model)))
 			Expect(options(accepted)).To(Equal(options(model)))
 			listen(ctx)
-			must(stream.ListenPacket(ctx, "udp", anyPort))
+			Must(stream.ListenPacket(ctx, "udp", anyPort))
 			for _, fd := range openDescriptors() {
-				if must(unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0))&unix.FD_CLOEXEC == 0 {
+				if Must(unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0))&unix.FD_CLOEXEC == 0 {
 					Expect(inherited).To(ContainElement(fd))
 				}
 			}
@@ -140,7 +127,7 @@ var _ = Describe("Descriptors", func() {
 	})
 
 	It("give no event of a closed socket to the one that takes its number in the same turn", func() {
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			a, peerA := withGoPeer(ctx)
 			b, peerB := withGoPeer(ctx)
 			numberOf := map[*stream.Conn]int{a: descriptorOf(a), b: descriptorOf(b)}
@@ -153,16 +140,16 @@ var _ = Describe("Descriptors", func() {
 					}
 					Expect(other.Close()).To(Succeed())
 					for taken := false; !taken; {
-						c = must(stream.ListenPacket(ctx, "udp", anyPort))
-						taken = errorOf(unix.Getsockname(numberOf[other])) == nil
+						c = Must(stream.ListenPacket(ctx, "udp", anyPort))
+						taken = ErrOf(unix.Getsockname(numberOf[other])) == nil
 					}
 					return nil
 				}
 			}
-			first, second := start(ctx, react(a, b)), start(ctx, react(b, a))
-			send(peerA, "x")
-			send(peerB, "x")
-			Expect([]error{outcome(ctx, first), outcome(ctx, second)}).To(ConsistOf(BeNil(), failWith("read", net.ErrClosed)))
+			first, second := spawnCall(ctx, react(a, b)), spawnCall(ctx, react(b, a))
+			WriteText(peerA, "x")
+			WriteText(peerB, "x")
+			Expect([]error{AwaitErr(ctx, first), AwaitErr(ctx, second)}).To(ConsistOf(BeNil(), failWith("read", net.ErrClosed)))
 			Expect(briefly(ctx, func() error { return readDatagram(c) })).To(MatchError(context.DeadlineExceeded))
 			post(c, c, "own")
 			expectDatagram(c, c, "own")
@@ -170,32 +157,32 @@ var _ = Describe("Descriptors", func() {
 	})
 
 	It("do not spin the loop: not through a duplicate of a closed one, a hang-up, or unread bytes", func() {
-		loop := newCountingLoop()
-		harness.Real(func(ctx context.Context) {
+		loop := NewTurnCounter()
+		Real(func(ctx context.Context) {
 			closed, peer := withGoPeer(ctx)
-			reader := start(ctx, func() error { return readByte(closed) })
-			defer unix.Close(must(unix.Dup(descriptorOf(closed))))
+			reader := spawnCall(ctx, func() error { return readByte(closed) })
+			defer unix.Close(Must(unix.Dup(descriptorOf(closed))))
 			Expect(closed.Close()).To(Succeed())
-			Expect(outcome(ctx, reader)).To(MatchError(net.ErrClosed))
-			send(peer, "x")
+			Expect(AwaitErr(ctx, reader)).To(MatchError(net.ErrClosed))
+			WriteText(peer, "x")
 			_, reset := withGoPeer(ctx)
 			Expect(reset.SetLinger(0)).To(Succeed())
 			Expect(reset.Close()).To(Succeed())
 			unread, talker := withGoPeer(ctx)
-			send(talker, "xy")
-			receive(unread, "x")
+			WriteText(talker, "xy")
+			ExpectText(unread, "x")
 			Expect(turnsIn(ctx, loop, 5*moment)).To(BeNumerically("<", 20))
 		}, async.WithLoop(loop))
 	})
 
 	It("are read within two turns of turning readable, beside a task that never waits", func() {
-		if builtWith("aio_portable") {
+		if BuiltWith("aio_portable") {
 			Skip("on the portable back end, a goroutine reads when Go's scheduler lets it")
 		}
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			c, peer := withGoPeer(ctx)
-			reader := start(ctx, func() error { return readByte(c) })
-			send(peer, "x")
+			reader := spawnCall(ctx, func() error { return readByte(c) })
+			WriteText(peer, "x")
 			Expect(unix.Poll([]unix.PollFd{{Fd: int32(descriptorOf(c)), Events: unix.POLLIN}}, -1)).To(Equal(1))
 			for range 2 {
 				Expect(async.Yield(ctx)).To(Succeed())
@@ -205,13 +192,13 @@ var _ = Describe("Descriptors", func() {
 	})
 
 	It("are not taken for drained by a short read that stopped at urgent data", func() {
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			c, peer := withGoPeer(ctx)
 			Expect(unix.Sendto(descriptorOf(peer), []byte("ab!"), unix.MSG_OOB, nil)).To(Succeed())
-			send(peer, "cd")
-			pause(ctx)
+			WriteText(peer, "cd")
+			Pause(ctx, moment)
 			got := make([]byte, 100)
-			Expect(string(got[:must(io.ReadAtLeast(c, got, 4))])).To(Equal("abcd"))
+			Expect(string(got[:Must(io.ReadAtLeast(c, got, 4))])).To(Equal("abcd"))
 		})
 	})
 
@@ -221,7 +208,7 @@ var _ = Describe("Descriptors", func() {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		thread := unix.Gettid()
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			c, peer := withGoPeer(ctx)
 			sender := descriptorOf(peer)
 			go func() {
@@ -231,38 +218,38 @@ var _ = Describe("Descriptors", func() {
 			}()
 			for range 300 {
 				Expect(unix.Sendto(sender, []byte("ab!"), unix.MSG_OOB, nil)).To(Succeed())
-				send(peer, "cd")
+				WriteText(peer, "cd")
 				Expect(c.SetReadDeadline(time.Now().Add(5 * time.Second))).To(Succeed())
 				got := make([]byte, 100)
-				Expect(string(got[:must(io.ReadAtLeast(c, got, 4))])).To(Equal("abcd"))
+				Expect(string(got[:Must(io.ReadAtLeast(c, got, 4))])).To(Equal("abcd"))
 			}
 		})
 	})
 
 	It("are not taken for drained by a short read that stopped at a Unix message's end", func() {
-		harness.Real(func(ctx context.Context) {
-			l := must(net.Listen("unix", socketPath()))
+		Real(func(ctx context.Context) {
+			l := Must(net.Listen("unix", socketPath()))
 			defer l.Close()
-			c, peer := dial(ctx, l), must(l.Accept()).(*net.UnixConn)
+			c, peer := dial(ctx, l), Must(l.Accept()).(*net.UnixConn)
 			defer peer.Close()
 			_, _, err := peer.WriteMsgUnix([]byte("ab"), unix.UnixRights(2), nil)
 			Expect(err).NotTo(HaveOccurred())
-			send(peer, "cd")
-			pause(ctx)
+			WriteText(peer, "cd")
+			Pause(ctx, moment)
 			got := make([]byte, 100)
-			Expect(string(got[:must(io.ReadAtLeast(c, got, 4))])).To(Equal("abcd"))
+			Expect(string(got[:Must(io.ReadAtLeast(c, got, 4))])).To(Equal("abcd"))
 		})
 	})
 
 	DescribeTable("that run out cost Serve one report, few turns and no client", func(spare int) {
-		loop := newCountingLoop()
-		var reports harness.Reports
-		harness.Real(func(ctx context.Context) {
+		loop := NewTurnCounter()
+		var reports Reports
+		Real(func(ctx context.Context) {
 			l := listen(ctx)
 			clients := []net.Conn{dial(ctx, l), dial(ctx, l), dial(ctx, l)}
 			restore := exhaustDescriptors(spare)
 			async.Spawn(ctx, func(ctx context.Context) error { return stream.Serve(ctx, l, echo) })
-			until(ctx, func() bool { return len(reports.All()) > 0 })
+			Until(ctx, func() bool { return len(reports.All()) > 0 })
 			Expect(turnsIn(ctx, loop, 5*moment)).To(BeNumerically("<", 50))
 			restore()
 			for _, c := range clients {
@@ -273,7 +260,7 @@ var _ = Describe("Descriptors", func() {
 	}, Entry("with none left", 0), Entry("with one left", 1))
 
 	It("that run out fail Dial and Listen by name, and none is lost", func() {
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			l := listen(ctx)
 			before := baseline(ctx)
 			restore := exhaustDescriptors(0)
@@ -285,7 +272,7 @@ var _ = Describe("Descriptors", func() {
 				Expect(c.Close()).To(Succeed())
 			}
 			restore()
-			Expect(harness.Descriptors()).To(Equal(before))
+			Expect(Descriptors()).To(Equal(before))
 		})
 	})
 })
@@ -293,7 +280,7 @@ var _ = Describe("Descriptors", func() {
 var _ = Describe("Dialling a listener whose backlog is full", func() {
 	It("is an error on a Unix socket, never a false success", func() {
 		address := fullListener(unix.AF_UNIX, &unix.SockaddrUnix{Name: socketPath()})
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			Expect(stream.Dial(ctx, "unix", address.String())).Error().To(failWith("dial", syscall.EAGAIN))
 		})
 	})
@@ -301,16 +288,16 @@ var _ = Describe("Dialling a listener whose backlog is full", func() {
 	It("waits on TCP until its ctx ends, or the name's next address connects", func() {
 		serveNames()
 		stalled := fullListener(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 2}})
-		harness.Real(func(ctx context.Context) {
-			l := must(stream.Listen(ctx, "tcp", "127.0.0.1:"+portOf(stalled)))
+		Real(func(ctx context.Context) {
+			l := Must(stream.Listen(ctx, "tcp", "127.0.0.1:"+portOf(stalled)))
 			before := baseline(ctx)
 			short, cancel := context.WithTimeout(ctx, moment)
 			defer cancel()
 			Expect(stream.Dial(short, "tcp", stalled.String())).Error().To(failWith("dial", context.DeadlineExceeded))
-			c := must(stream.Dial(ctx, "tcp", "many.test.:"+portOf(stalled)))
+			c := Must(stream.Dial(ctx, "tcp", "many.test.:"+portOf(stalled)))
 			Expect(c.RemoteAddr().String()).To(Equal(l.Addr().String()))
 			Expect(c.Close()).To(Succeed())
-			Expect(harness.Descriptors()).To(BeNumerically("<=", before))
+			Expect(Descriptors()).To(BeNumerically("<=", before))
 		})
 	})
 })

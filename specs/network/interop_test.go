@@ -19,7 +19,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async/stream"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 // describeRequest answers one HTTP request with its path and the version of TLS that it came by.
@@ -29,7 +29,7 @@ func describeRequest(_ context.Context, c net.Conn) error {
 		return err
 	}
 	version := tls.VersionName(c.(*stream.TLSConn).ConnectionState().Version)
-	return errorOf(fmt.Fprintf(c, "HTTP/1.0 200 OK\r\n\r\n%s by %s", request.URL.Path, version))
+	return ErrOf(fmt.Fprintf(c, "HTTP/1.0 200 OK\r\n\r\n%s by %s", request.URL.Path, version))
 }
 
 // These run on the real network alone, since the peers are not aio's.
@@ -38,8 +38,8 @@ var _ = DescribeTableSubtree("Other implementations, in TLS", func(name string, 
 	want := "/page by TLS " + name
 
 	BeforeEach(func() {
-		_, ctx := background()
-		l, _ := serve(ctx, describeRequest, stream.WithTLS(serverConfig()))
+		_, ctx := NewRunningLoop()
+		l, _ := spawnServe(ctx, describeRequest, stream.WithTLS(serverConfig()))
 		address, roots = l.Addr().String(), filepath.Join(GinkgoT().TempDir(), "roots.pem")
 		Expect(os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate().Leaf.Raw}), 0o600)).To(Succeed())
 	})
@@ -50,13 +50,13 @@ var _ = DescribeTableSubtree("Other implementations, in TLS", func(name string, 
 		}
 		cmd := exec.Command(program, args...)
 		cmd.Stdin, cmd.Stderr = strings.NewReader(input), GinkgoWriter
-		return string(must(cmd.Output()))
+		return string(Must(cmd.Output()))
 	}
 
 	It("net/http's client talks to Serve", func() {
 		transport := &http.Transport{TLSClientConfig: clientConfig()}
 		transport.TLSClientConfig.MaxVersion = uint16(version)
-		response := must((&http.Client{Transport: transport}).Get("https://" + address + "/page"))
+		response := Must((&http.Client{Transport: transport}).Get("https://" + address + "/page"))
 		defer response.Body.Close()
 		Expect(io.ReadAll(response.Body)).To(BeEquivalentTo(want))
 	})
@@ -79,16 +79,16 @@ var _ = DescribeTableSubtree("Other implementations, in TLS", func(name string, 
 		server.TLS.MaxVersion = uint16(version)
 		server.StartTLS()
 		defer server.Close()
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			c := dialTLS(ctx, server.Listener)
-			send(c, "GET /page HTTP/1.0\r\n\r\n")
-			Expect(io.ReadAll(must(http.ReadResponse(bufio.NewReader(c), nil)).Body)).To(BeEquivalentTo(want))
+			WriteText(c, "GET /page HTTP/1.0\r\n\r\n")
+			Expect(io.ReadAll(Must(http.ReadResponse(bufio.NewReader(c), nil)).Body)).To(BeEquivalentTo(want))
 		})
 	})
 }, Entry("1.2:", "1.2", tls.VersionTLS12), Entry("1.3:", "1.3", tls.VersionTLS13))
 
 var _ = It("net/http's server and client run on a Listener and on Dial", func() {
-	_, ctx := background()
+	_, ctx := NewRunningLoop()
 	l := listen(ctx)
 	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })}
 	go func() { _ = server.Serve(l) }()
@@ -97,7 +97,7 @@ var _ = It("net/http's server and client run on a Listener and on Dial", func() 
 		return stream.Dial(ctx, network, address)
 	}}}
 	for _, body := range []string{"first", "kept alive"} {
-		response := must(client.Post("http://"+l.Addr().String(), "text/plain", strings.NewReader(body)))
+		response := Must(client.Post("http://"+l.Addr().String(), "text/plain", strings.NewReader(body)))
 		Expect(io.ReadAll(response.Body)).To(BeEquivalentTo(body))
 		Expect(response.Body.Close()).To(Succeed())
 	}

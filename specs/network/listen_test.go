@@ -14,7 +14,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/stream"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 func portOf(addr net.Addr) string {
@@ -26,32 +26,32 @@ var _ = onBothNetworks("A listener", func(n network) {
 	it := func(text string, body func(ctx context.Context, l *stream.Listener)) {
 		It(text, Offset(1), func() { n.run(func(ctx context.Context) { body(ctx, listen(ctx)) }) })
 	}
-	accept := func(l net.Listener) func() error { return func() error { return errorOf(l.Accept()) } }
+	accept := func(l net.Listener) func() error { return func() error { return ErrOf(l.Accept()) } }
 
 	it("picks a port, at which localhost and an empty host reach it", func(ctx context.Context, l *stream.Listener) {
 		Expect(l.Addr()).To(And(BeAssignableToTypeOf(&net.TCPAddr{}), HaveField("Port", Not(BeZero()))))
 		for _, host := range []string{"localhost", "127.0.0.1", ""} {
-			send(must(stream.Dial(ctx, "tcp4", net.JoinHostPort(host, portOf(l.Addr())))), "x")
-			receive(must(l.Accept()), "x")
+			WriteText(Must(stream.Dial(ctx, "tcp4", net.JoinHostPort(host, portOf(l.Addr())))), "x")
+			ExpectText(Must(l.Accept()), "x")
 		}
 	})
 
 	it("wakes every waiting Accept with net.ErrClosed when it is closed", func(ctx context.Context, l *stream.Listener) {
-		first, second := start(ctx, accept(l)), start(ctx, accept(l))
+		first, second := spawnCall(ctx, accept(l)), spawnCall(ctx, accept(l))
 		Expect(l.Close()).To(Succeed())
-		Expect(outcome(ctx, first)).To(failWith("accept", net.ErrClosed))
-		Expect(outcome(ctx, second)).To(failWith("accept", net.ErrClosed))
+		Expect(AwaitErr(ctx, first)).To(failWith("accept", net.ErrClosed))
+		Expect(AwaitErr(ctx, second)).To(failWith("accept", net.ErrClosed))
 		Expect(l.Close()).To(failWith("close", net.ErrClosed))
 	})
 
 	it("on Close frees its port, drops its backlog and spares what it has accepted", func(ctx context.Context, l *stream.Listener) {
-		client, server := dial(ctx, l), must(l.Accept())
+		client, server := dial(ctx, l), Must(l.Accept())
 		waiting := dial(ctx, l)
 		Expect(l.Close()).To(Succeed())
 		Expect(readByte(waiting)).To(HaveOccurred())
-		send(client, "x")
-		receive(server, "x")
-		must(stream.Listen(ctx, "tcp", l.Addr().String()))
+		WriteText(client, "x")
+		ExpectText(server, "x")
+		Must(stream.Listen(ctx, "tcp", l.Addr().String()))
 	})
 
 	it("obeys its deadline", func(ctx context.Context, l *stream.Listener) {
@@ -59,14 +59,14 @@ var _ = onBothNetworks("A listener", func(n network) {
 		Expect(l.Accept()).Error().To(And(failWith("accept", os.ErrDeadlineExceeded), Satisfy(isTimeout)))
 		Expect(l.SetDeadline(time.Time{})).To(Succeed())
 		dial(ctx, l)
-		must(l.Accept())
+		Must(l.Accept())
 	})
 
 	it("hands a connection out exactly once, whenever its Accept is cancelled", func(ctx context.Context, l *stream.Listener) {
 		for steps := range 6 {
 			acceptor := async.Go(ctx, func(context.Context) (net.Conn, error) { return l.Accept() })
 			var client *stream.Conn
-			dialler := start(ctx, func() error { client = dial(ctx, l); return nil })
+			dialler := spawnCall(ctx, func() error { client = dial(ctx, l); return nil })
 			for range steps * steps {
 				Expect(async.Yield(ctx)).To(Succeed())
 			}
@@ -74,9 +74,9 @@ var _ = onBothNetworks("A listener", func(n network) {
 			server, err := acceptor.Await(ctx)
 			if err != nil {
 				Expect(err).To(failWith("accept", context.Canceled))
-				server = must(l.Accept())
+				server = Must(l.Accept())
 			}
-			Expect(outcome(ctx, dialler)).To(Succeed())
+			Expect(AwaitErr(ctx, dialler)).To(Succeed())
 			Expect(server.RemoteAddr().String()).To(Equal(client.LocalAddr().String()))
 		}
 		Expect(briefly(ctx, accept(l))).To(MatchError(context.DeadlineExceeded))
@@ -88,51 +88,51 @@ var _ = onBothNetworks("A listener", func(n network) {
 			l := listen(short)
 			client := dial(short, l)
 			cancel()
-			send(client, "x")
-			receive(must(l.Accept()), "x")
+			WriteText(client, "x")
+			ExpectText(Must(l.Accept()), "x")
 		})
 	})
 
 	It("gives a connection to the wildcard its real local address", func() {
 		n.run(func(ctx context.Context) {
-			l := must(stream.Listen(ctx, "tcp", ":0"))
+			l := Must(stream.Listen(ctx, "tcp", ":0"))
 			address := "127.0.0.1:" + portOf(l.Addr())
-			must(stream.Dial(ctx, "tcp", address))
-			Expect(must(l.Accept()).LocalAddr().String()).To(Equal(address))
+			Must(stream.Dial(ctx, "tcp", address))
+			Expect(Must(l.Accept()).LocalAddr().String()).To(Equal(address))
 		})
 	})
 
 	It("shares its port under ReusePort, and each sharer gets connections", func() {
 		linuxOnly("other systems do not spread connections")
 		n.run(func(ctx context.Context) {
-			first := must(stream.Listen(ctx, "tcp", anyPort, stream.ReusePort()))
-			second := must(stream.Listen(ctx, "tcp", first.Addr().String(), stream.ReusePort()))
+			first := Must(stream.Listen(ctx, "tcp", anyPort, stream.ReusePort()))
+			second := Must(stream.Listen(ctx, "tcp", first.Addr().String(), stream.ReusePort()))
 			Expect(stream.Listen(ctx, "tcp", first.Addr().String())).Error().To(MatchError(syscall.EADDRINUSE))
 			for range 40 {
 				dial(ctx, first)
 			}
-			must(first.Accept())
-			must(second.Accept())
+			Must(first.Accept())
+			Must(second.Accept())
 		})
 	})
 
 	it("sees the address that a client chose with LocalAddr", func(ctx context.Context, l *stream.Listener) {
 		linuxOnly("elsewhere loopback has one address")
-		must(stream.Dial(ctx, "tcp", l.Addr().String(), stream.LocalAddr(&net.TCPAddr{IP: net.IPv4(127, 0, 0, 9)})))
-		Expect(must(l.Accept()).RemoteAddr().String()).To(HavePrefix("127.0.0.9:"))
-		must(stream.Dial(ctx, "tcp", l.Addr().String(), stream.LocalAddr((*net.TCPAddr)(nil))))
+		Must(stream.Dial(ctx, "tcp", l.Addr().String(), stream.LocalAddr(&net.TCPAddr{IP: net.IPv4(127, 0, 0, 9)})))
+		Expect(Must(l.Accept()).RemoteAddr().String()).To(HavePrefix("127.0.0.9:"))
+		Must(stream.Dial(ctx, "tcp", l.Addr().String(), stream.LocalAddr((*net.TCPAddr)(nil))))
 	})
 
 	Describe("on a Unix path", func() {
 		It("refuses a second listener while the first lives, and gives the path up on Close", func() {
 			n.run(func(ctx context.Context) {
 				path := socketPath()
-				l := must(stream.Listen(ctx, "unix", path))
+				l := Must(stream.Listen(ctx, "unix", path))
 				Expect(stream.Listen(ctx, "unix", path)).Error().To(failWith("listen", syscall.EADDRINUSE))
 				dial(ctx, l)
 				Expect(l.Close()).To(Succeed())
 				Expect(stream.Dial(ctx, "unix", path)).Error().To(failWith("dial", syscall.ENOENT))
-				must(stream.Listen(ctx, "unix", path))
+				Must(stream.Listen(ctx, "unix", path))
 			})
 		})
 
@@ -140,7 +140,7 @@ var _ = onBothNetworks("A listener", func(n network) {
 			n.realOnly("the simulator makes no files")
 			path := socketPath()
 			n.run(func(ctx context.Context) {
-				must(stream.Listen(ctx, "unix", path))
+				Must(stream.Listen(ctx, "unix", path))
 				Expect(path).To(BeAnExistingFile())
 			})
 			Expect(path).NotTo(BeAnExistingFile())
@@ -152,21 +152,21 @@ var _ = onBothNetworks("A plain connection", func(n network) {
 	DescribeTable("fails a waiting write when its sending side is shut", func(pair func(context.Context) (_, _ duplex)) {
 		n.run(func(ctx context.Context) {
 			a, _ := pair(ctx)
-			writer := start(ctx, func() error { return errorOf(a.Write(zeros)) })
-			pause(ctx)
+			writer := spawnCall(ctx, func() error { return ErrOf(a.Write(zeros)) })
+			Pause(ctx, moment)
 			Expect(a.CloseWrite()).To(Succeed())
-			Expect(outcome(ctx, writer)).To(failWith("write", syscall.EPIPE))
+			Expect(AwaitErr(ctx, writer)).To(failWith("write", syscall.EPIPE))
 		})
 	}, Entry("over TCP", tcpPair), Entry("over a Unix socket", unixPair))
 
 	It("wakes its reader and its writer when the peer resets it", func() {
 		n.run(func(ctx context.Context) {
 			a, b := tcpPair(ctx)
-			reader := start(ctx, func() error { return readByte(a) })
-			writer := start(ctx, func() error { return errorOf(a.Write(zeros)) })
-			receive(b, "\x00")
+			reader := spawnCall(ctx, func() error { return readByte(a) })
+			writer := spawnCall(ctx, func() error { return ErrOf(a.Write(zeros)) })
+			ExpectText(b, "\x00")
 			Expect(b.Close()).To(Succeed()) // with bytes unread
-			readErr, writeErr := outcome(ctx, reader), outcome(ctx, writer)
+			readErr, writeErr := AwaitErr(ctx, reader), AwaitErr(ctx, writer)
 			Expect(readErr).To(Or(MatchError(syscall.ECONNRESET), MatchError(io.EOF)))
 			Expect(writeErr).To(Or(MatchError(syscall.ECONNRESET), MatchError(syscall.EPIPE)))
 			Expect(errors.Join(readErr, writeErr)).To(MatchError(syscall.ECONNRESET))
@@ -176,7 +176,7 @@ var _ = onBothNetworks("A plain connection", func(n network) {
 
 var _ = onBothNetworks("Bad input", func(n network) {
 	DescribeTable("is refused by Dial as by net.Dial", func(network, address string) {
-		want := errorOf(net.Dial(network, address))
+		want := ErrOf(net.Dial(network, address))
 		n.run(func(ctx context.Context) {
 			Expect(stream.Dial(ctx, network, address)).Error().To(And(BeAssignableToTypeOf(want), MatchError(want.Error())))
 		})
@@ -193,7 +193,7 @@ var _ = onBothNetworks("Bad input", func(n network) {
 	)
 
 	DescribeTable("is refused by Listen as by net.Listen", func(network, address string) {
-		want := errorOf(net.Listen(network, address))
+		want := ErrOf(net.Listen(network, address))
 		n.run(func(ctx context.Context) {
 			Expect(stream.Listen(ctx, network, address)).Error().To(And(BeAssignableToTypeOf(want), MatchError(want.Error())))
 		})
@@ -215,12 +215,12 @@ var _ = onBothNetworks("Bad input", func(n network) {
 		n.run(func(ctx context.Context) {
 			l, gone := listen(ctx), listen(ctx)
 			Expect(gone.Close()).To(Succeed())
-			before := harness.Descriptors()
+			before := Descriptors()
 			Expect(stream.Listen(ctx, "tcp", l.Addr().String())).Error().
 				To(And(failWith("listen", syscall.EADDRINUSE), MatchError(ContainSubstring(l.Addr().String()))))
 			Expect(stream.Dial(ctx, "tcp", gone.Addr().String())).Error().
 				To(And(failWith("dial", syscall.ECONNREFUSED), MatchError(ContainSubstring(gone.Addr().String()))))
-			Expect(harness.Descriptors()).To(Equal(before))
+			Expect(Descriptors()).To(Equal(before))
 		})
 	})
 
@@ -228,7 +228,7 @@ var _ = onBothNetworks("Bad input", func(n network) {
 		n.run(func(ctx context.Context) {
 			address := listen(ctx).Addr().String()
 			for _, local := range []net.Addr{&net.TCPAddr{IP: net.IPv6loopback}, &net.UnixAddr{Name: "s", Net: "unix"}, &net.UDPAddr{}} {
-				want := errorOf((&net.Dialer{LocalAddr: local}).Dial("tcp", address))
+				want := ErrOf((&net.Dialer{LocalAddr: local}).Dial("tcp", address))
 				Expect(stream.Dial(ctx, "tcp", address, stream.LocalAddr(local))).Error().To(MatchError(errors.Unwrap(want)))
 			}
 		})
@@ -238,20 +238,20 @@ var _ = onBothNetworks("Bad input", func(n network) {
 		n.run(func(ctx context.Context) {
 			l := listen(ctx)
 			for _, open := range []func(context.Context) error{
-				func(ctx context.Context) error { return errorOf(stream.Dial(ctx, "tcp", l.Addr().String())) },
-				func(ctx context.Context) error { return errorOf(stream.Listen(ctx, "tcp", anyPort)) },
-				func(ctx context.Context) error { return errorOf(stream.ListenPacket(ctx, "udp", anyPort)) },
+				func(ctx context.Context) error { return ErrOf(stream.Dial(ctx, "tcp", l.Addr().String())) },
+				func(ctx context.Context) error { return ErrOf(stream.Listen(ctx, "tcp", anyPort)) },
+				func(ctx context.Context) error { return ErrOf(stream.ListenPacket(ctx, "udp", anyPort)) },
 			} {
-				Expect(cancelled(ctx, open)).To(MatchError(context.Canceled))
+				Expect(inEndedScope(ctx, open)).To(MatchError(context.Canceled))
 				Expect(open(context.Background())).To(MatchError(async.ErrNoLoop))
 			}
-			Expect(briefly(ctx, func() error { return errorOf(l.Accept()) })).To(MatchError(context.DeadlineExceeded))
+			Expect(briefly(ctx, func() error { return ErrOf(l.Accept()) })).To(MatchError(context.DeadlineExceeded))
 		})
 	})
 })
 
 var _ = It("A simulated connection refuses a deadline from the real clock, and names the cure", func() {
-	harness.Sim(func(ctx context.Context) {
+	Sim(func(ctx context.Context) {
 		a, _ := tcpPair(ctx)
 		Expect(a.SetDeadline(time.Now().Add(time.Second))).To(MatchError(ContainSubstring("async.Now")))
 	})

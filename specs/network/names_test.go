@@ -12,14 +12,14 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/stream"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/threadpool"
 )
 
 // serveNames points Go's default resolver at a server on loopback until the spec ends, and counts its questions. Only
 // "many.test." has addresses, which are 127.0.0.2 and then 127.0.0.1, and "silent.test." gets no answer.
 func serveNames() *atomic.Int32 {
-	server, original := must(net.ListenPacket("udp", anyPort)), net.DefaultResolver
+	server, original := Must(net.ListenPacket("udp", anyPort)), net.DefaultResolver
 	life, end := context.WithCancel(context.Background())
 	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
 		c, err := (&net.Dialer{Resolver: original}).DialContext(life, "udp", server.LocalAddr().String())
@@ -75,7 +75,7 @@ var _ = onBothNetworks("Dialling by name", func(n network) {
 
 	It("says that an unknown name was not found", func() {
 		n.run(func(ctx context.Context) {
-			err := errorOf(stream.Dial(ctx, "tcp", "unknown.test.:80"))
+			err := ErrOf(stream.Dial(ctx, "tcp", "unknown.test.:80"))
 			Expect(err).To(And(BeAssignableToTypeOf(&net.OpError{}), MatchError(ContainSubstring("unknown.test"))))
 			failure, _ := errors.AsType[*net.DNSError](err)
 			Expect(failure).To(HaveField("IsNotFound", true))
@@ -89,7 +89,7 @@ var _ = onBothNetworks("Dialling by name", func(n network) {
 		n.realOnly("a simulated host has one address for its name")
 		n.run(func(ctx context.Context) {
 			l := listen(ctx)
-			Expect(must(stream.Dial(ctx, "tcp", "many.test.:"+portOf(l.Addr()))).RemoteAddr().String()).To(Equal(l.Addr().String()))
+			Expect(Must(stream.Dial(ctx, "tcp", "many.test.:"+portOf(l.Addr()))).RemoteAddr().String()).To(Equal(l.Addr().String()))
 		})
 	})
 
@@ -97,9 +97,9 @@ var _ = onBothNetworks("Dialling by name", func(n network) {
 		n.realOnly("a simulated look-up takes no time")
 		n.run(func(ctx context.Context) {
 			dialler := async.Go(ctx, func(ctx context.Context) (*stream.Conn, error) { return stream.Dial(ctx, "tcp", "silent.test.:80") })
-			until(ctx, func() bool { return asked.Load() > 0 })
+			Until(ctx, func() bool { return asked.Load() > 0 })
 			dialler.Cancel()
-			Expect(outcome(ctx, dialler)).To(failWith("dial", context.Canceled))
+			Expect(AwaitErr(ctx, dialler)).To(failWith("dial", context.Canceled))
 			Expect(dialler.Cancelled()).To(BeTrue())
 		})
 	})
@@ -110,14 +110,14 @@ var _ = onBothNetworks("Dialling by name", func(n network) {
 		n.run(func(ctx context.Context) {
 			defer close(release)
 			threadpool.Submit(ctx, nil, func(context.Context) (struct{}, error) { return <-release, nil })
-			must(stream.Dial(ctx, "tcp", "localhost:"+portOf(listen(ctx).Addr())))
+			Must(stream.Dial(ctx, "tcp", "localhost:"+portOf(listen(ctx).Addr())))
 		}, async.WithThreadPool(pool))
 	})
 })
 
 var _ = It("A dial that is cancelled after any number of steps gives a connection or leaves none", func() {
-	harness.Real(func(ctx context.Context) {
-		l, _ := serve(ctx, func(context.Context, net.Conn) error { return nil })
+	Real(func(ctx context.Context) {
+		l, _ := spawnServe(ctx, func(context.Context, net.Conn) error { return nil })
 		before := baseline(ctx)
 		for steps := range 40 {
 			dialler := async.Go(ctx, func(ctx context.Context) (*stream.Conn, error) { return stream.Dial(ctx, "tcp", l.Addr().String()) })
@@ -131,6 +131,6 @@ var _ = It("A dial that is cancelled after any number of steps gives a connectio
 				Expect(err).To(failWith("dial", context.Canceled))
 			}
 		}
-		until(ctx, func() bool { return harness.Descriptors() <= before })
+		Until(ctx, func() bool { return Descriptors() <= before })
 	})
 })

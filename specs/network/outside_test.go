@@ -12,7 +12,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/stream"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 // These run on the real network alone: when a call from outside reaches a simulated loop is up to real time.
@@ -21,7 +21,7 @@ var _ = DescribeTableSubtree("A connection of a running loop", func(pair func(co
 	var a, b duplex
 	BeforeEach(func() {
 		var ctx context.Context
-		loop, ctx = background()
+		loop, ctx = NewRunningLoop()
 		a, b = pair(ctx)
 	})
 
@@ -33,7 +33,7 @@ var _ = DescribeTableSubtree("A connection of a running loop", func(pair func(co
 	}
 
 	It("is made and used by a plain goroutine", func() {
-		send(a, "hello")
+		WriteText(a, "hello")
 		Expect(a.CloseWrite()).To(Succeed())
 		Expect(io.ReadAll(b)).To(BeEquivalentTo("hello"))
 	})
@@ -61,41 +61,41 @@ var _ = DescribeTableSubtree("A connection of a running loop", func(pair func(co
 	})
 
 	It("suspends only the calling task of another loop", func() {
-		harness.Real(func(ctx context.Context) {
-			reader := start(ctx, func() error { receive(a, "x"); return a.Close() })
-			pause(ctx)
-			send(b, "x")
-			Expect(outcome(ctx, reader)).To(Succeed())
+		Real(func(ctx context.Context) {
+			reader := spawnCall(ctx, func() error { ExpectText(a, "x"); return a.Close() })
+			Pause(ctx, moment)
+			WriteText(b, "x")
+			Expect(AwaitErr(ctx, reader)).To(Succeed())
 			Expect(readByte(b)).To(BeIdenticalTo(io.EOF))
 		})
 	})
 
 	It("obeys the scope of another loop's task, and loses nothing", func() {
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			Expect(briefly(ctx, func() error { return readByte(a) })).
 				To(And(failWith("read", context.DeadlineExceeded), HaveField("Temporary()", BeTrue())))
-			Expect(cancelled(ctx, func(context.Context) error { return errorOf(b.Write([]byte("no"))) })).
+			Expect(inEndedScope(ctx, func(context.Context) error { return ErrOf(b.Write([]byte("no"))) })).
 				To(failWith("write", context.Canceled))
-			send(b, "yes")
-			receive(a, "yes")
+			WriteText(b, "yes")
+			ExpectText(a, "yes")
 		})
 	})
 }, Entry("over TCP", tcpPair), Entry("over TLS", tlsPair))
 
 var _ = Describe("A listener", func() {
 	It("can be opened before its loop runs", func() {
-		loop := must(async.NewLoop())
+		loop := Must(async.NewLoop())
 		defer loop.Close()
 		ctx := loop.Bind(context.Background())
-		l := must(stream.Listen(ctx, "tcp", "127.0.0.1:0"))
-		client := must(net.Dial("tcp", l.Addr().String()))
+		l := Must(stream.Listen(ctx, "tcp", "127.0.0.1:0"))
+		client := Must(net.Dial("tcp", l.Addr().String()))
 		defer client.Close()
-		Expect(loop.RunUntilComplete(async.Spawn(ctx, func(context.Context) error { send(must(l.Accept()), "hi"); return nil }))).To(Succeed())
-		receive(client, "hi")
+		Expect(loop.RunUntilComplete(async.Spawn(ctx, func(context.Context) error { WriteText(Must(l.Accept()), "hi"); return nil }))).To(Succeed())
+		ExpectText(client, "hi")
 	})
 
 	It("can be served from a plain goroutine, until the loop closes", func() {
-		loop, ctx := background()
+		loop, ctx := NewRunningLoop()
 		l, result := listen(ctx), make(chan error, 1)
 		go func() { result <- stream.Serve(ctx, l, echo) }()
 		expectEcho(dial(ctx, l))
@@ -106,9 +106,9 @@ var _ = Describe("A listener", func() {
 	})
 
 	It("can be served by another loop, which runs the handlers", func() {
-		_, owner := background()
+		_, owner := NewRunningLoop()
 		l := listen(owner)
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			server := async.Spawn(ctx, func(ctx context.Context) error {
 				return stream.Serve(ctx, l, func(inner context.Context, c net.Conn) error {
 					Expect(async.RunningLoop(inner)).To(BeIdenticalTo(async.RunningLoop(ctx)))
@@ -117,7 +117,7 @@ var _ = Describe("A listener", func() {
 			})
 			expectEcho(dialTLS(ctx, l))
 			server.Cancel()
-			Expect(outcome(ctx, server)).To(MatchError(context.Canceled))
+			Expect(AwaitErr(ctx, server)).To(MatchError(context.Canceled))
 		})
 	})
 })
@@ -126,25 +126,25 @@ var _ = onBothNetworks("Closing the loop", func(n network) {
 	It("cancels the tasks that wait on sockets, and closes every socket", func() {
 		var errs []error
 		var left net.Conn
-		before := harness.Descriptors()
+		before := Descriptors()
 		n.run(func(ctx context.Context) {
-			l, packets := listen(ctx), must(stream.ListenPacket(ctx, "udp", anyPort))
+			l, packets := listen(ctx), Must(stream.ListenPacket(ctx, "udp", anyPort))
 			plain, _ := tcpPair(ctx)
 			left, _ = tlsPair(ctx)
 			for _, call := range []func() error{
-				func() error { return errorOf(l.Accept()) },
+				func() error { return ErrOf(l.Accept()) },
 				func() error { return readDatagram(packets) },
 				func() error { return readByte(plain) },
-				func() error { return errorOf(plain.Write(zeros)) },
+				func() error { return ErrOf(plain.Write(zeros)) },
 				func() error { return readByte(left) },
-				func() error { return errorOf(left.Write(zeros)) },
+				func() error { return ErrOf(left.Write(zeros)) },
 			} {
-				start(ctx, func() error { errs = append(errs, call()); return nil })
+				spawnCall(ctx, func() error { errs = append(errs, call()); return nil })
 			}
 		})
 		Expect(errs).To(And(HaveLen(6), HaveEach(MatchError(context.Canceled))))
 		Expect(readByte(left)).To(MatchError(net.ErrClosed))
-		Expect(harness.Descriptors()).To(BeNumerically("<=", before))
+		Expect(Descriptors()).To(BeNumerically("<=", before))
 	})
 
 	It("lets a cancelled task say goodbye under a Shield", func() {
@@ -153,7 +153,7 @@ var _ = onBothNetworks("Closing the loop", func(n network) {
 			a, b := tlsPair(ctx)
 			async.Spawn(ctx, func(ctx context.Context) error {
 				Expect(readByte(a)).To(MatchError(context.Canceled))
-				return async.Shield(ctx, func(context.Context) error { send(a, "bye"); receive(b, "bye"); heard = true; return nil })
+				return async.Shield(ctx, func(context.Context) error { WriteText(a, "bye"); ExpectText(b, "bye"); heard = true; return nil })
 			})
 		})
 		Expect(heard).To(BeTrue())

@@ -13,7 +13,7 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/inspect"
 	"github.com/aio/aio/async/stream"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 var _ = onBothNetworks("A UDP socket", func(n network) {
@@ -21,7 +21,7 @@ var _ = onBothNetworks("A UDP socket", func(n network) {
 
 	It("refuses a datagram that is too large, and carries on", func() {
 		n.run(func(ctx context.Context) {
-			c := must(stream.ListenPacket(ctx, "udp", anyPort))
+			c := Must(stream.ListenPacket(ctx, "udp", anyPort))
 			Expect(c.WriteTo(zeros[:70_000], c.LocalAddr())).Error().To(failWith("write", syscall.EMSGSIZE))
 			post(c, c, "small")
 			expectDatagram(c, c, "small")
@@ -30,7 +30,7 @@ var _ = onBothNetworks("A UDP socket", func(n network) {
 
 	It("does not mind that nobody listens", func() {
 		n.run(func(ctx context.Context) {
-			c, gone := must(stream.ListenPacket(ctx, "udp", anyPort)), must(stream.ListenPacket(ctx, "udp", anyPort))
+			c, gone := Must(stream.ListenPacket(ctx, "udp", anyPort)), Must(stream.ListenPacket(ctx, "udp", anyPort))
 			Expect(gone.Close()).To(Succeed())
 			post(c, gone, "lost")
 			post(c, c, "kept")
@@ -40,13 +40,13 @@ var _ = onBothNetworks("A UDP socket", func(n network) {
 
 	It("answers an IPv4 sender from the wildcard", func() {
 		n.run(func(ctx context.Context) {
-			server, client := must(stream.ListenPacket(ctx, "udp", ":0")), must(stream.ListenPacket(ctx, "udp", anyPort))
-			must(client.WriteTo([]byte("?"), must(net.ResolveUDPAddr("udp", "127.0.0.1:"+portOf(server.LocalAddr())))))
+			server, client := Must(stream.ListenPacket(ctx, "udp", ":0")), Must(stream.ListenPacket(ctx, "udp", anyPort))
+			Must(client.WriteTo([]byte("?"), Must(net.ResolveUDPAddr("udp", "127.0.0.1:"+portOf(server.LocalAddr())))))
 			_, from, err := server.ReadFrom(nil)
-			must(server.WriteTo([]byte("!"), must(from, err)))
+			Must(server.WriteTo([]byte("!"), Must(from, err)))
 			got := make([]byte, 1)
 			_, from, err = client.ReadFrom(got)
-			Expect(portOf(must(from, err))).To(Equal(portOf(server.LocalAddr())))
+			Expect(portOf(Must(from, err))).To(Equal(portOf(server.LocalAddr())))
 			Expect(string(got)).To(Equal("!"))
 		})
 	})
@@ -58,21 +58,21 @@ var _ = onBothNetworks("A Unix datagram socket", func(n network) {
 	DescribeTable("suspends a sender while the receiver is full, and loses nothing", func(size int) {
 		linuxOnly("other systems fail the write instead")
 		n.run(func(ctx context.Context) {
-			a, b := must(stream.ListenPacket(ctx, "unixgram", socketPath())), must(stream.ListenPacket(ctx, "unixgram", socketPath()))
+			a, b := Must(stream.ListenPacket(ctx, "unixgram", socketPath())), Must(stream.ListenPacket(ctx, "unixgram", socketPath()))
 			datagram, sent := make([]byte, size), 0
-			write := func() error { return errorOf(a.WriteTo(datagram, b.LocalAddr())) }
+			write := func() error { return ErrOf(a.WriteTo(datagram, b.LocalAddr())) }
 			for briefly(ctx, write) == nil {
 				sent++
 				Expect(sent).To(BeNumerically("<", 10_000))
 			}
-			sender := start(ctx, write)
+			sender := spawnCall(ctx, write)
 			before := inspect.Counters(async.RunningLoop(ctx)).Turns
 			Expect(async.Sleep(ctx, 30*time.Millisecond)).To(Succeed())
 			Expect(inspect.Counters(async.RunningLoop(ctx)).Turns-before).To(BeNumerically("<", 100), "the sender spins")
 			for range sent + 1 {
 				Expect(readDatagram(b)).To(Succeed())
 			}
-			Expect(outcome(ctx, sender)).To(Succeed())
+			Expect(AwaitErr(ctx, sender)).To(Succeed())
 			Expect(briefly(ctx, func() error { return readDatagram(b) })).To(MatchError(context.DeadlineExceeded))
 		})
 	}, Entry("by bytes", 16<<10), Entry("by count", 64))
@@ -90,9 +90,9 @@ var _ = DescribeTable("WriteTo refuses a destination as package net does", func(
 		Skip("this machine has no " + network)
 	}
 	defer model.Close()
-	want := errorOf(model.WriteTo(nil, to)).(*net.OpError).Err //nolint:errorlint // Exactly that.
-	harness.Real(func(ctx context.Context) {
-		Expect(must(stream.ListenPacket(ctx, network, bindTo())).WriteTo(nil, to)).Error().To(failWith("write", want))
+	want := ErrOf(model.WriteTo(nil, to)).(*net.OpError).Err //nolint:errorlint // Exactly that.
+	Real(func(ctx context.Context) {
+		Expect(Must(stream.ListenPacket(ctx, network, bindTo())).WriteTo(nil, to)).Error().To(failWith("write", want))
 	})
 },
 	Entry("of another type", "udp4", anyPort, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 9}),
@@ -125,7 +125,7 @@ func packetSpecs(n network, kind string, address func() string) {
 	it := func(text string, body func(ctx context.Context, a, b *stream.PacketConn)) {
 		It(text, Offset(1), func() {
 			n.run(func(ctx context.Context) {
-				body(ctx, must(stream.ListenPacket(ctx, kind, address())), must(stream.ListenPacket(ctx, kind, address())))
+				body(ctx, Must(stream.ListenPacket(ctx, kind, address())), Must(stream.ListenPacket(ctx, kind, address())))
 			})
 		})
 	}
@@ -135,7 +135,7 @@ func packetSpecs(n network, kind string, address func() string) {
 		for _, text := range texts {
 			post(a, b, text)
 		}
-		pause(ctx)
+		Pause(ctx, moment)
 		for _, text := range texts {
 			expectDatagram(b, a, text)
 		}
@@ -151,7 +151,7 @@ func packetSpecs(n network, kind string, address func() string) {
 
 	it("loses nothing to a cancelled read, and sends nothing under an ended scope", func(ctx context.Context, a, b *stream.PacketConn) {
 		Expect(briefly(ctx, func() error { return readDatagram(b) })).To(failWith("read", context.DeadlineExceeded))
-		Expect(cancelled(ctx, func(context.Context) error { return errorOf(a.WriteTo([]byte("no"), b.LocalAddr())) })).
+		Expect(inEndedScope(ctx, func(context.Context) error { return ErrOf(a.WriteTo([]byte("no"), b.LocalAddr())) })).
 			To(failWith("write", context.Canceled))
 		post(a, b, "whole")
 		expectDatagram(b, a, "whole")
@@ -168,9 +168,9 @@ func packetSpecs(n network, kind string, address func() string) {
 	})
 
 	it("wakes a waiting read with net.ErrClosed when it is closed", func(ctx context.Context, a, b *stream.PacketConn) {
-		reader := start(ctx, func() error { return readDatagram(a) })
+		reader := spawnCall(ctx, func() error { return readDatagram(a) })
 		Expect(a.Close()).To(Succeed())
-		Expect(outcome(ctx, reader)).To(failWith("read", net.ErrClosed))
+		Expect(AwaitErr(ctx, reader)).To(failWith("read", net.ErrClosed))
 		Expect(a.WriteTo(nil, b.LocalAddr())).Error().To(failWith("write", net.ErrClosed))
 	})
 
@@ -182,7 +182,7 @@ func packetSpecs(n network, kind string, address func() string) {
 	})
 
 	it("works from a plain goroutine", func(ctx context.Context, a, b *stream.PacketConn) {
-		aside(ctx, func() {
+		inJob(ctx, func() {
 			post(a, b, "x")
 			expectDatagram(b, a, "x")
 		})

@@ -17,7 +17,7 @@ import (
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 	"github.com/aio/aio/loopimpl/sim"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
 
@@ -97,7 +97,7 @@ func (a *scriptedAttempt) RemoteAddr() net.Addr       { return a.remote }
 func race(limit time.Duration, answers ...answer) (s *scripted, winner string, err error) {
 	s = &scripted{Loop: sim.New(), answers: answers}
 	s.began = s.Now()
-	harness.Real(func(ctx context.Context) {
+	Real(func(ctx context.Context) {
 		winner, err = timeout.Timeout(ctx, limit, func(ctx context.Context) (string, error) {
 			c, err := stream.Dial(ctx, "tcp", "many.test:80")
 			if err != nil {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/stream"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 // Content types of RFC 8446, section 5.1.
@@ -42,11 +43,11 @@ func newForgedSession(ctx context.Context) *forgedSession {
 	var keyLog strings.Builder
 	cfg := clientConfig()
 	cfg.KeyLogWriter = &keyLog
-	s.client, s.server = must(stream.TLSClient(ctx, a, cfg)), must(server.Await(ctx))
+	s.client, s.server = Must(stream.TLSClient(ctx, a, cfg)), Must(server.Await(ctx))
 	if s.client.ConnectionState().CipherSuite != tls.TLS_AES_128_GCM_SHA256 {
 		Skip("this processor makes crypto/tls prefer a cipher that the standard library does not export")
 	}
-	s.secret = must(hex.DecodeString(regexp.MustCompile(`CLIENT_TRAFFIC_SECRET_0 \w+ (\w+)`).FindStringSubmatch(keyLog.String())[1]))
+	s.secret = Must(hex.DecodeString(regexp.MustCompile(`CLIENT_TRAFFIC_SECRET_0 \w+ (\w+)`).FindStringSubmatch(keyLog.String())[1]))
 	return s
 }
 

@@ -10,17 +10,18 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async/stream"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 var _ = onBothNetworks("A call that cannot work", func(n network) {
 	longPath := func() string { return socketPath() + strings.Repeat("s", 108) }
 	datagramsAt := func(ctx context.Context) string {
-		return must(stream.ListenPacket(ctx, "unixgram", socketPath())).LocalAddr().String()
+		return Must(stream.ListenPacket(ctx, "unixgram", socketPath())).LocalAddr().String()
 	}
-	dialPath := func(ctx context.Context, path string) error { return errorOf(stream.Dial(ctx, "unix", path)) }
+	dialPath := func(ctx context.Context, path string) error { return ErrOf(stream.Dial(ctx, "unix", path)) }
 	sendToPath := func(ctx context.Context, size int, path string) error {
-		c := must(stream.ListenPacket(ctx, "unixgram", socketPath()))
-		return errorOf(c.WriteTo(make([]byte, size), &net.UnixAddr{Name: path, Net: "unixgram"}))
+		c := Must(stream.ListenPacket(ctx, "unixgram", socketPath()))
+		return ErrOf(c.WriteTo(make([]byte, size), &net.UnixAddr{Name: path, Net: "unixgram"}))
 	}
 
 	DescribeTable("fails as on Linux", func(want syscall.Errno, call func(context.Context) error) {
@@ -28,7 +29,7 @@ var _ = onBothNetworks("A call that cannot work", func(n network) {
 		n.run(func(ctx context.Context) { Expect(call(ctx)).To(MatchError(want)) })
 	},
 		Entry("binding a path that is too long", syscall.EINVAL, func(ctx context.Context) error {
-			return errorOf(stream.Listen(ctx, "unix", longPath()))
+			return ErrOf(stream.Listen(ctx, "unix", longPath()))
 		}),
 		Entry("dialling one", syscall.EINVAL, func(ctx context.Context) error { return dialPath(ctx, longPath()) }),
 		Entry("dialling an abstract name that nobody has", syscall.ECONNREFUSED, func(ctx context.Context) error {
@@ -38,12 +39,12 @@ var _ = onBothNetworks("A call that cannot work", func(n network) {
 			return dialPath(ctx, datagramsAt(ctx))
 		}),
 		Entry("dialling a client", syscall.ECONNREFUSED, func(ctx context.Context) error {
-			l, from := must(stream.Listen(ctx, "unix", socketPath())), &net.UnixAddr{Name: socketPath(), Net: "unix"}
-			Expect(must(stream.Dial(ctx, "unix", l.Addr().String(), stream.LocalAddr(from))).LocalAddr()).To(Equal(from))
+			l, from := Must(stream.Listen(ctx, "unix", socketPath())), &net.UnixAddr{Name: socketPath(), Net: "unix"}
+			Expect(Must(stream.Dial(ctx, "unix", l.Addr().String(), stream.LocalAddr(from))).LocalAddr()).To(Equal(from))
 			return dialPath(ctx, from.Name)
 		}),
 		Entry("sending to a listener", syscall.EPROTOTYPE, func(ctx context.Context) error {
-			return sendToPath(ctx, 1, must(stream.Listen(ctx, "unix", socketPath())).Addr().String())
+			return sendToPath(ctx, 1, Must(stream.Listen(ctx, "unix", socketPath())).Addr().String())
 		}),
 		Entry("sending to a path that does not exist", syscall.ENOENT, func(ctx context.Context) error {
 			return sendToPath(ctx, 1, socketPath())
@@ -52,12 +53,12 @@ var _ = onBothNetworks("A call that cannot work", func(n network) {
 			return sendToPath(ctx, 16<<20, datagramsAt(ctx))
 		}),
 		Entry("sending to port 0", syscall.EINVAL, func(ctx context.Context) error {
-			return errorOf(must(stream.ListenPacket(ctx, "udp4", anyPort)).WriteTo(nil, &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)}))
+			return ErrOf(Must(stream.ListenPacket(ctx, "udp4", anyPort)).WriteTo(nil, &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)}))
 		}),
 		Entry("half-closing a connection that was reset", syscall.ENOTCONN, func(ctx context.Context) error {
 			client, server := tcpPair(ctx)
-			send(client, "unread")
-			pause(ctx)
+			WriteText(client, "unread")
+			Pause(ctx, moment)
 			Expect(server.Close()).To(Succeed())
 			Expect(readByte(client)).To(MatchError(syscall.ECONNRESET))
 			return client.CloseWrite()

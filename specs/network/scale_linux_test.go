@@ -7,10 +7,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"runtime"
-	"runtime/debug"
-	"slices"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -21,7 +17,7 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/lock"
 	"github.com/aio/aio/async/subprocess"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 const (
@@ -59,14 +55,6 @@ func beCrowd(address string) (err error) {
 	return nil
 }
 
-// builtWith reports whether the specs were built with a tag, or with "race".
-func builtWith(tag string) bool {
-	info, _ := debug.ReadBuildInfo()
-	return slices.ContainsFunc(info.Settings, func(s debug.BuildSetting) bool {
-		return s.Key == "-"+tag && s.Value == "true" || s.Key == "-tags" && slices.Contains(strings.Split(s.Value, ","), tag)
-	})
-}
-
 // Neither runs on the simulated network: they are about the system's descriptors and the real back ends' memory.
 
 var _ = It("10,000 connections are open at once, and leave nothing behind", func() {
@@ -74,37 +62,37 @@ var _ = It("10,000 connections are open at once, and leave nothing behind", func
 	if _ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); limit.Cur < crowd+100 {
 		Skip("the limit on open files is too low")
 	}
-	goroutines, descriptors := harness.Goroutines(), harness.Descriptors()
-	harness.Real(func(ctx context.Context) {
+	goroutines, descriptors := Goroutines(), Descriptors()
+	Real(func(ctx context.Context) {
 		everybody := lock.NewBarrier(ctx, crowd)
-		l, server := serve(ctx, func(ctx context.Context, c net.Conn) error {
+		l, server := spawnServe(ctx, func(ctx context.Context, c net.Conn) error {
 			if err := everybody.Wait(ctx); err != nil {
 				return err
 			}
-			return errorOf(io.CopyN(c, c, 5))
+			return ErrOf(io.CopyN(c, c, 5))
 		})
-		cmd := exec.Command(must(os.Executable()))
+		cmd := exec.Command(Must(os.Executable()))
 		cmd.Env = append(os.Environ(), crowdVariable+"="+l.Addr().String(), "GORACE=atexit_sleep_ms=0")
 		_, stderr, err := subprocess.Communicate(ctx, cmd, nil)
 		Expect(err).NotTo(HaveOccurred(), "%s", stderr)
 		Expect(l.Close()).To(Succeed())
-		Expect(outcome(ctx, server)).To(Succeed())
+		Expect(AwaitErr(ctx, server)).To(Succeed())
 	})
-	Eventually(harness.Goroutines).Should(BeNumerically("<=", goroutines))
-	Expect(harness.Descriptors()).To(BeNumerically("<=", descriptors))
+	Eventually(Goroutines).Should(BeNumerically("<=", goroutines))
+	Expect(Descriptors()).To(BeNumerically("<=", descriptors))
 })
 
 var _ = DescribeTable("A steady read and write allocate nothing", func(pair func(context.Context) (_, _ duplex), deadlines bool) {
-	if builtWith("aio_portable") || builtWith("race") || builtWith("purego") || runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+	if BuiltWith("aio_portable") || BuiltWith("race") || SlowIdentity() {
 		Skip("the portable back end, the race detector and goroutine identity without assembly all allocate")
 	}
-	harness.Real(func(ctx context.Context) {
+	Real(func(ctx context.Context) {
 		a, b := pair(ctx)
 		async.Spawn(ctx, func(ctx context.Context) error { return echo(ctx, b) })
 		message, failures := make([]byte, 128), 0
 		Expect(testing.AllocsPerRun(1000, func() {
 			if deadlines && a.SetDeadline(async.Now(ctx).Add(time.Hour)) != nil ||
-				errorOf(a.Write(message)) != nil || errorOf(io.ReadFull(a, message)) != nil {
+				ErrOf(a.Write(message)) != nil || ErrOf(io.ReadFull(a, message)) != nil {
 				failures++
 			}
 		})).To(BeZero())

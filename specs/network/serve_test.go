@@ -12,25 +12,25 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/stream"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 type handler = func(context.Context, net.Conn) error
 
-func serve(ctx context.Context, handle handler, opts ...stream.ServeOption) (*stream.Listener, *async.Task[struct{}]) {
+func spawnServe(ctx context.Context, handle handler, opts ...stream.ServeOption) (*stream.Listener, *async.Task[struct{}]) {
 	l := listen(ctx)
 	return l, async.Spawn(ctx, func(ctx context.Context) error { return stream.Serve(ctx, l, handle, opts...) })
 }
 
 func dialTLS(ctx context.Context, l net.Listener) *stream.TLSConn {
 	GinkgoHelper()
-	return must(stream.TLSClient(ctx, dial(ctx, l), clientConfig()))
+	return Must(stream.TLSClient(ctx, dial(ctx, l), clientConfig()))
 }
 
 // reported runs main, and returns what went to the error handler.
-func (n network) reported(main func(context.Context, *harness.Reports)) []error {
+func (n network) reported(main func(context.Context, *Reports)) []error {
 	GinkgoHelper()
-	var reports harness.Reports
+	var reports Reports
 	n.run(func(ctx context.Context) { main(ctx, &reports) }, async.WithErrorHandler(reports.Add))
 	return reports.All()
 }
@@ -38,7 +38,7 @@ func (n network) reported(main func(context.Context, *harness.Reports)) []error 
 var _ = onBothNetworks("Serve", func(n network) {
 	It("runs handlers side by side, and closes each connection after its own", func() {
 		n.run(func(ctx context.Context) {
-			l, _ := serve(ctx, func(_ context.Context, c net.Conn) error { return errorOf(io.CopyN(c, c, 4)) })
+			l, _ := spawnServe(ctx, func(_ context.Context, c net.Conn) error { return ErrOf(io.CopyN(c, c, 4)) })
 			idle, busy := dial(ctx, l), dial(ctx, l)
 			expectEcho(busy)
 			Expect(readByte(busy)).To(MatchError(io.EOF))
@@ -48,29 +48,29 @@ var _ = onBothNetworks("Serve", func(n network) {
 
 	It("lets the handlers finish when the listener closes, and returns nil", func() {
 		n.run(func(ctx context.Context) {
-			l, server := serve(ctx, echo)
+			l, server := spawnServe(ctx, echo)
 			c := dial(ctx, l)
 			expectEcho(c)
 			Expect(l.Close()).To(Succeed())
-			pause(ctx)
+			Pause(ctx, moment)
 			expectEcho(c)
 			Expect(server.IsDone()).To(BeFalse())
 			Expect(c.Close()).To(Succeed())
-			Expect(outcome(ctx, server)).To(Succeed())
+			Expect(AwaitErr(ctx, server)).To(Succeed())
 		})
 	})
 
 	It("cancels the handlers when its ctx ends, waits for them, and returns ctx's error", func() {
 		n.run(func(ctx context.Context) {
 			cleanedUp := false
-			l, server := serve(ctx, func(ctx context.Context, c net.Conn) error {
-				defer func() { pause(context.WithoutCancel(ctx)); cleanedUp = true }()
+			l, server := spawnServe(ctx, func(ctx context.Context, c net.Conn) error {
+				defer func() { Pause(ctx, moment); cleanedUp = true }()
 				return echo(ctx, c)
 			})
 			c := dial(ctx, l)
 			expectEcho(c)
 			server.Cancel()
-			Expect(outcome(ctx, server)).To(BeIdenticalTo(context.Canceled))
+			Expect(AwaitErr(ctx, server)).To(BeIdenticalTo(context.Canceled))
 			Expect(cleanedUp).To(BeTrue())
 			Expect(readByte(c)).To(MatchError(io.EOF))
 			Expect(l.Close()).To(Succeed(), "the listener stays open")
@@ -79,9 +79,9 @@ var _ = onBothNetworks("Serve", func(n network) {
 
 	errBroken := errors.New("broken")
 	DescribeTable("reports a handler once, closes its connection and carries on", func(fail func() error, report OmegaMatcher) {
-		Expect(n.reported(func(ctx context.Context, _ *harness.Reports) {
+		Expect(n.reported(func(ctx context.Context, _ *Reports) {
 			calls := 0
-			l, _ := serve(ctx, func(ctx context.Context, c net.Conn) error {
+			l, _ := spawnServe(ctx, func(ctx context.Context, c net.Conn) error {
 				if calls++; calls == 1 {
 					return fail()
 				}
@@ -97,29 +97,29 @@ var _ = onBothNetworks("Serve", func(n network) {
 
 	It("keeps clients past MaxConns waiting until a connection ends", func() {
 		n.run(func(ctx context.Context) {
-			l, _ := serve(ctx, echo, stream.MaxConns(2))
+			l, _ := spawnServe(ctx, echo, stream.MaxConns(2))
 			first, second, third := dial(ctx, l), dial(ctx, l), dial(ctx, l)
 			expectEcho(first)
 			expectEcho(second)
-			send(third, "x")
+			WriteText(third, "x")
 			Expect(briefly(ctx, func() error { return readByte(third) })).To(MatchError(context.DeadlineExceeded))
 			Expect(first.Close()).To(Succeed())
-			receive(third, "x")
+			ExpectText(third, "x")
 		})
 	})
 
 	It("lets a peer that stalls, never reads or resets cost only its own connection", func() {
-		Expect(n.reported(func(ctx context.Context, reports *harness.Reports) {
-			l, _ := serve(ctx, echo)
+		Expect(n.reported(func(ctx context.Context, reports *Reports) {
+			l, _ := spawnServe(ctx, echo)
 			dial(ctx, l)
 			deaf := dial(ctx, l)
-			writer := start(ctx, func() error { return errorOf(deaf.Write(zeros)) })
-			pause(ctx)
+			writer := spawnCall(ctx, func() error { return ErrOf(deaf.Write(zeros)) })
+			Pause(ctx, moment)
 			expectEcho(dial(ctx, l))
-			receive(deaf, "\x00")
+			ExpectText(deaf, "\x00")
 			Expect(deaf.Close()).To(Succeed())
-			Expect(outcome(ctx, writer)).To(MatchError(net.ErrClosed))
-			until(ctx, func() bool { return len(reports.All()) > 0 })
+			Expect(AwaitErr(ctx, writer)).To(MatchError(net.ErrClosed))
+			Until(ctx, func() bool { return len(reports.All()) > 0 })
 			expectEcho(dial(ctx, l))
 		})).To(HaveLen(1))
 	})
@@ -138,19 +138,19 @@ var _ = onBothNetworks("Serve", func(n network) {
 	Describe("WithTLS", func() {
 		It("hands the handler a session whose handshake is done", func() {
 			n.run(func(ctx context.Context) {
-				l, _ := serve(ctx, func(_ context.Context, c net.Conn) error {
-					return errorOf(io.WriteString(c, c.(*stream.TLSConn).ConnectionState().ServerName))
+				l, _ := spawnServe(ctx, func(_ context.Context, c net.Conn) error {
+					return ErrOf(io.WriteString(c, c.(*stream.TLSConn).ConnectionState().ServerName))
 				}, stream.WithTLS(serverConfig()))
 				Expect(io.ReadAll(dialTLS(ctx, l))).To(BeEquivalentTo("localhost"))
 			})
 		})
 
 		It("drops a peer that sends garbage, and is not held up by a silent one", func() {
-			Expect(n.reported(func(ctx context.Context, _ *harness.Reports) {
-				l, _ := serve(ctx, echo, stream.WithTLS(serverConfig()))
+			Expect(n.reported(func(ctx context.Context, _ *Reports) {
+				l, _ := spawnServe(ctx, echo, stream.WithTLS(serverConfig()))
 				dial(ctx, l)
 				rude := dial(ctx, l)
-				send(rude, "GET / HTTP/1.0\r\n\r\n")
+				WriteText(rude, "GET / HTTP/1.0\r\n\r\n")
 				Expect(readByte(rude)).To(HaveOccurred())
 				expectEcho(dialTLS(ctx, l))
 			})).To(ConsistOf(MatchError(ContainSubstring("TLS handshake"))))
@@ -159,14 +159,14 @@ var _ = onBothNetworks("Serve", func(n network) {
 })
 
 var _ = It("Serve bounds a handshake at 10 s, however the peer drips it", func() {
-	Expect(network{run: harness.Sim}.reported(func(ctx context.Context, _ *harness.Reports) {
-		l, _ := serve(ctx, echo, stream.WithTLS(serverConfig()))
+	Expect(network{run: Sim}.reported(func(ctx context.Context, _ *Reports) {
+		l, _ := spawnServe(ctx, echo, stream.WithTLS(serverConfig()))
 		c := dial(ctx, l)
 		began := async.Now(ctx)
-		send(c, "\x16\x03\x01\x10\x00") // the header of a long record
+		WriteText(c, "\x16\x03\x01\x10\x00") // the header of a long record
 		for range 3 {
 			Expect(async.Sleep(ctx, 3*time.Second)).To(Succeed())
-			send(c, "\x01")
+			WriteText(c, "\x01")
 		}
 		Expect(readByte(c)).To(MatchError(io.EOF))
 		Expect(async.Now(ctx).Sub(began)).To(BeNumerically("~", 10*time.Second, moment))

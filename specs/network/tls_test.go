@@ -14,7 +14,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/stream"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 // tap is a connection that counts what it sends, and whose writes can be held up as by a peer that does not read.
@@ -53,13 +53,13 @@ var _ = onBothNetworks("TLS", func(n network) {
 			server, client := serverConfig(), clientConfig()
 			server.NextProtos, server.ClientAuth, server.MaxVersion = []string{"b"}, tls.RequireAnyClientCert, uint16(version)
 			client.NextProtos, client.Certificates = []string{"a", "b"}, server.Certificates
-			l, _ := serve(ctx, func(ctx context.Context, c net.Conn) error {
+			l, _ := spawnServe(ctx, func(ctx context.Context, c net.Conn) error {
 				Expect(c.(*stream.TLSConn).ConnectionState().PeerCertificates).To(HaveLen(1))
 				return echo(ctx, c)
 			}, stream.WithTLS(server))
 			client.ClientSessionCache = tls.NewLRUClientSessionCache(1)
 			for _, resumed := range []bool{false, true} {
-				c := must(stream.TLSClient(ctx, dial(ctx, l), client))
+				c := Must(stream.TLSClient(ctx, dial(ctx, l), client))
 				Expect(c.ConnectionState()).To(And(HaveField("Version", uint16(version)), HaveField("NegotiatedProtocol", "b"),
 					HaveField("HandshakeComplete", true), HaveField("DidResume", resumed)))
 				expectEcho(c)
@@ -73,9 +73,9 @@ var _ = onBothNetworks("TLS", func(n network) {
 			server := async.Go(ctx, func(ctx context.Context) (*stream.TLSConn, error) { return stream.TLSServer(ctx, b, serverConfig()) })
 			cfg := clientConfig()
 			cfg.ServerName = "another.test"
-			_, unverified := errors.AsType[*tls.CertificateVerificationError](errorOf(stream.TLSClient(ctx, a, cfg)))
+			_, unverified := errors.AsType[*tls.CertificateVerificationError](ErrOf(stream.TLSClient(ctx, a, cfg)))
 			Expect(unverified).To(BeTrue())
-			Expect(outcome(ctx, server)).To(MatchError(ContainSubstring("bad certificate")))
+			Expect(AwaitErr(ctx, server)).To(MatchError(ContainSubstring("bad certificate")))
 			Expect(a.Close()).To(MatchError(net.ErrClosed))
 			Expect(b.Close()).To(MatchError(net.ErrClosed))
 		})
@@ -85,11 +85,11 @@ var _ = onBothNetworks("TLS", func(n network) {
 		n.run(func(ctx context.Context) {
 			a, b := tcpPair(ctx)
 			short, cancel := context.WithCancel(ctx)
-			client := start(ctx, func() error { return errorOf(stream.TLSClient(short, a, clientConfig())) })
-			receive(b, "\x16")
+			client := spawnCall(ctx, func() error { return ErrOf(stream.TLSClient(short, a, clientConfig())) })
+			ExpectText(b, "\x16")
 			cancel()
-			Expect(outcome(ctx, client)).To(MatchError(context.Canceled))
-			must(io.ReadAll(b))
+			Expect(AwaitErr(ctx, client)).To(MatchError(context.Canceled))
+			Must(io.ReadAll(b))
 		})
 	})
 
@@ -109,7 +109,7 @@ var _ = onBothNetworks("TLS", func(n network) {
 			outerA, outerB := tlsPair(ctx)
 			a, b := secure(ctx, outerA, outerB)
 			Expect(briefly(ctx, func() error { return readByte(b) })).To(MatchError(context.DeadlineExceeded))
-			send(a, "deep")
+			WriteText(a, "deep")
 			Expect(a.Close()).To(Succeed())
 			Expect(io.ReadAll(b)).To(BeEquivalentTo("deep"))
 		})
@@ -119,10 +119,10 @@ var _ = onBothNetworks("TLS", func(n network) {
 		n.run(func(ctx context.Context) {
 			s := newForgedSession(ctx)
 			record := s.seal(applicationData, []byte("whole"))
-			must(s.raw.Write(record[:9]))
+			Must(s.raw.Write(record[:9]))
 			Expect(briefly(ctx, func() error { return readByte(s.server) })).To(MatchError(context.DeadlineExceeded))
-			must(s.raw.Write(record[9:]))
-			receive(s.server, "whole")
+			Must(s.raw.Write(record[9:]))
+			ExpectText(s.server, "whole")
 		})
 	})
 
@@ -133,7 +133,7 @@ var _ = onBothNetworks("TLS", func(n network) {
 			a, b := secure(ctx, wire, rawB)
 			counted := jam(ctx, a)
 			Expect(counted - wire.written).To(BeNumerically("<", 64<<10))
-			must(io.CopyN(io.Discard, b, int64(counted)))
+			Must(io.CopyN(io.Discard, b, int64(counted)))
 		})
 	})
 
@@ -145,7 +145,7 @@ var _ = onBothNetworks("TLS", func(n network) {
 				n.run(func(ctx context.Context) {
 					s = newForgedSession(ctx)
 					s.wire.held = true
-					writer = start(ctx, func() error { return errorOf(io.WriteString(s.server, "first")) })
+					writer = spawnCall(ctx, func() error { return ErrOf(io.WriteString(s.server, "first")) })
 					body(ctx)
 				})
 			})
@@ -154,21 +154,21 @@ var _ = onBothNetworks("TLS", func(n network) {
 		it("fails a read of a bad record without freezing the loop", func(ctx context.Context) {
 			record := s.seal(applicationData, []byte("x"))
 			record[len(record)-1]++
-			must(s.raw.Write(record))
+			Must(s.raw.Write(record))
 			Expect(readByte(s.server)).To(MatchError(ContainSubstring("bad record MAC")))
 			s.wire.held = false
-			Expect(outcome(ctx, writer)).To(Succeed())
-			receive(s.client, "first")
+			Expect(AwaitErr(ctx, writer)).To(Succeed())
+			ExpectText(s.client, "first")
 			Expect(readByte(s.client)).To(MatchError(ContainSubstring("bad record MAC")))
 		})
 
 		it("answers a key update without freezing the loop, and in order", func(ctx context.Context) {
-			must(s.raw.Write(append(s.updateKey(), s.seal(applicationData, []byte("new key"))...)))
-			receive(s.server, "new key")
+			Must(s.raw.Write(append(s.updateKey(), s.seal(applicationData, []byte("new key"))...)))
+			ExpectText(s.server, "new key")
 			s.wire.held = false
-			Expect(outcome(ctx, writer)).To(Succeed())
-			send(s.server, "second")
-			receive(s.client, "firstsecond")
+			Expect(AwaitErr(ctx, writer)).To(Succeed())
+			WriteText(s.server, "second")
+			ExpectText(s.client, "firstsecond")
 		})
 
 		it("stops answering a peer that asks for key updates and reads nothing", func(ctx context.Context) {
@@ -180,11 +180,11 @@ var _ = onBothNetworks("TLS", func(n network) {
 				}
 				records.Write(s.seal(applicationData, []byte("x")))
 			}
-			start(ctx, func() error { return errorOf(records.WriteTo(s.raw)) })
+			spawnCall(ctx, func() error { return ErrOf(records.WriteTo(s.raw)) })
 			_, _ = io.CopyN(io.Discard, s.server, updates/batch) // crypto/tls may end the session here, or at the next write
-			start(ctx, func() error { return errorOf(io.Copy(io.Discard, s.raw)) })
+			spawnCall(ctx, func() error { return ErrOf(io.Copy(io.Discard, s.raw)) })
 			s.wire.held, s.wire.written = false, 0
-			Expect(outcome(ctx, writer)).To(Succeed())
+			Expect(AwaitErr(ctx, writer)).To(Succeed())
 			Expect(s.wire.written).To(BeNumerically("<", updates*answer))
 			Expect(s.server.Write([]byte("x"))).Error().To(MatchError(ContainSubstring("does not read")))
 		})
@@ -194,9 +194,9 @@ var _ = onBothNetworks("TLS", func(n network) {
 		n.run(func(ctx context.Context) {
 			s := newForgedSession(ctx)
 			before := s.wire.written
-			start(ctx, func() error { return readByte(s.server) })
-			must(s.raw.Write(s.updateKey()))
-			until(ctx, func() bool { return s.wire.written > before })
+			spawnCall(ctx, func() error { return readByte(s.server) })
+			Must(s.raw.Write(s.updateKey()))
+			Until(ctx, func() bool { return s.wire.written > before })
 		})
 	})
 
@@ -204,7 +204,7 @@ var _ = onBothNetworks("TLS", func(n network) {
 		n.run(func(ctx context.Context) {
 			a, b := tlsPair(ctx)
 			counted, began := jam(ctx, a), async.Now(ctx)
-			err := cancelled(ctx, func(context.Context) error { return a.Close() })
+			err := inEndedScope(ctx, func(context.Context) error { return a.Close() })
 			Expect(async.Now(ctx).Sub(began)).To(BeNumerically("<", 4*time.Second))
 			arrived, _ := io.Copy(io.Discard, b)
 			Expect(err == nil).To(Equal(arrived == int64(counted)), "Close: %v", err)
@@ -214,7 +214,7 @@ var _ = onBothNetworks("TLS", func(n network) {
 
 var _ = Describe("TLS with a peer that does nothing", func() {
 	It("ends a handshake after a minute", func() {
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			a, _ := tcpPair(ctx)
 			began := async.Now(ctx)
 			Expect(stream.TLSClient(ctx, a, clientConfig())).Error().To(MatchError(context.DeadlineExceeded))
@@ -223,7 +223,7 @@ var _ = Describe("TLS with a peer that does nothing", func() {
 	})
 
 	It("ends Close after 5 s, or when its scope does", func() {
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			for limit, within := range map[time.Duration]func(context.Context, func() error) error{
 				5 * time.Second: func(_ context.Context, call func() error) error { return call() },
 				moment:          briefly,

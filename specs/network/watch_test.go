@@ -12,13 +12,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 var _ = Describe("AddReader and AddWriter", func() {
 	var loop *async.Loop
 	BeforeEach(func() {
-		loop = must(async.NewLoop())
+		loop = Must(async.NewLoop())
 		DeferCleanup(loop.Close)
 	})
 
@@ -31,7 +31,7 @@ var _ = Describe("AddReader and AddWriter", func() {
 	// watch returns the handle, and a function that counts the calls in three more turns.
 	watch := func(add func(uintptr, func()) (*async.Handle, error), file *os.File) (*async.Handle, func() int) {
 		calls := 0
-		return must(add(file.Fd(), func() { calls++ })), func() int {
+		return Must(add(file.Fd(), func() { calls++ })), func() int {
 			calls = 0
 			for range 3 {
 				Expect(loop.RunOnce()).To(Succeed())
@@ -44,11 +44,11 @@ var _ = Describe("AddReader and AddWriter", func() {
 		r, w := pipe()
 		handle, calls := watch(loop.AddReader, r)
 		Expect(calls()).To(BeZero())
-		send(w, "x")
+		WriteText(w, "x")
 		Expect(calls()).To(Equal(3))
-		receive(r, "x")
+		ExpectText(r, "x")
 		Expect(calls()).To(BeZero())
-		send(w, "x")
+		WriteText(w, "x")
 		Expect(handle.Cancel()).To(BeTrue())
 		Expect(calls()).To(BeZero())
 	})
@@ -66,7 +66,7 @@ var _ = Describe("AddReader and AddWriter", func() {
 		Expect(calls()).To(Equal(3))
 		fd := int(w.Fd())
 		Expect(unix.SetNonblock(fd, true)).To(Succeed())
-		for errorOf(unix.Write(fd, zeros[:4096])) == nil {
+		for ErrOf(unix.Write(fd, zeros[:4096])) == nil {
 		}
 		Expect(calls()).To(BeZero())
 		Expect(r.Close()).To(Succeed())
@@ -74,7 +74,7 @@ var _ = Describe("AddReader and AddWriter", func() {
 	})
 
 	It("share a descriptor, one of each, and come and go apart", func() {
-		fds := must(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0))
+		fds := Must(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0))
 		a, b := os.NewFile(uintptr(fds[0]), "a"), os.NewFile(uintptr(fds[1]), "b")
 		DeferCleanup(func() error { return errors.Join(a.Close(), b.Close()) })
 		reader, reads := watch(loop.AddReader, a)
@@ -82,7 +82,7 @@ var _ = Describe("AddReader and AddWriter", func() {
 		Expect(loop.AddReader(a.Fd(), func() {})).Error().To(MatchError(ContainSubstring("already has a reader")))
 		Expect([]int{reads(), writes()}).To(Equal([]int{0, 3}))
 		writer.Cancel()
-		send(b, "x")
+		WriteText(b, "x")
 		Expect([]int{reads(), writes()}).To(Equal([]int{3, 0}))
 		reader.Cancel()
 		_, reads = watch(loop.AddReader, a)
@@ -97,7 +97,7 @@ var _ = Describe("AddReader and AddWriter", func() {
 		_, secondCalls := watch(loop.AddReader, second)
 		last, thirdCalls := watch(loop.AddReader, third)
 		handle.Cancel()
-		send(w, "x")
+		WriteText(w, "x")
 		Expect([]int{secondCalls(), thirdCalls()}).To(Equal([]int{0, 3}))
 		last.Cancel()
 		Expect([]int{secondCalls(), thirdCalls()}).To(Equal([]int{0, 0}))
@@ -108,19 +108,19 @@ var _ = Describe("AddReader and AddWriter", func() {
 		calls := 0
 		for i := range handles {
 			r, w := pipe()
-			send(w, "x")
-			handles[i] = must(loop.AddReader(r.Fd(), func() { calls++; handles[1-i].Cancel() }))
+			WriteText(w, "x")
+			handles[i] = Must(loop.AddReader(r.Fd(), func() { calls++; handles[1-i].Cancel() }))
 		}
 		Expect(loop.RunOnce()).To(Succeed())
 		Expect(calls).To(Equal(1))
 	})
 
 	It("refuse a regular file, a closed descriptor and a simulated loop", func() {
-		file := must(os.CreateTemp(GinkgoT().TempDir(), ""))
+		file := Must(os.CreateTemp(GinkgoT().TempDir(), ""))
 		defer file.Close()
 		Expect(loop.AddReader(file.Fd(), func() {})).Error().To(MatchError(ContainSubstring("regular file")))
 		Expect(loop.AddWriter(1<<30, func() {})).Error().To(MatchError(unix.EBADF))
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			Expect(async.RunningLoop(ctx).AddReader(file.Fd(), func() {})).Error().To(MatchError(errors.ErrUnsupported))
 		})
 	})

@@ -45,10 +45,10 @@ func (o op) block(i int) (ops []op) {
 	return ops
 }
 
-// failure is the error that a program raises on purpose.
-type failure int
+// numberedError is the error that a program raises on purpose.
+type numberedError int
 
-func (f failure) Error() string { return "error:" + strconv.Itoa(int(f)) }
+func (f numberedError) Error() string { return "error:" + strconv.Itoa(int(f)) }
 
 func show(v int, err error) string {
 	switch {
@@ -135,11 +135,11 @@ func (in *interpreter) do(ctx context.Context, who string, o op) (result string,
 	case "go":
 		in.start(ctx, o.text(1))
 	case "raise":
-		err = failure(o.number(1))
+		err = numberedError(o.number(1))
 	case "set":
-		result = outcome(in.future(o.text(1)).SetResult(o.number(2)))
+		result = describeOutcome(in.future(o.text(1)).SetResult(o.number(2)))
 	case "fail":
-		result = outcome(in.future(o.text(1)).SetError(failure(o.number(2))))
+		result = describeOutcome(in.future(o.text(1)).SetError(numberedError(o.number(2))))
 	case "await":
 		result = show(in.refs[o.text(1)].Await(ctx))
 	case "gather":
@@ -227,7 +227,7 @@ func (in *interpreter) callback(label, future string) func() {
 		if future == "" {
 			in.log(label, "run")
 		} else {
-			in.log(label, "run "+outcome(in.future(future).SetResult(99)))
+			in.log(label, "run "+describeOutcome(in.future(future).SetResult(99)))
 		}
 	}
 }
@@ -254,7 +254,7 @@ func (in *interpreter) nameOf(ref async.Awaitable[int]) string {
 
 func showResult(r future.Result[int]) string { return show(r.Value, r.Err) }
 
-func outcome(err error) string {
+func describeOutcome(err error) string {
 	if err != nil {
 		return "invalid"
 	}

@@ -13,7 +13,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 var (
@@ -23,7 +23,7 @@ var (
 	repeat   = flag.Int("repeat", 1, "how often to run each program, for a fault that depends on real time")
 )
 
-func TestRandom(t *testing.T) { harness.Suite(t, "Random programs") }
+func TestRandom(t *testing.T) { Suite(t, "Random programs") }
 
 var _ = DescribeTable("Random programs run every task once, lose no failure, item or permit, and leave nothing behind",
 	func(loop string, quickSlice int) {
@@ -61,7 +61,7 @@ var _ = DescribeTable("Random programs run every task once, lose no failure, ite
 
 // check runs p, and adds to its faults what it leaves behind.
 func check(p *program) []string {
-	descriptors := harness.Descriptors
+	descriptors := Descriptors
 	if p.simulated && p.seed%16 != 1 {
 		descriptors = func() int { return 0 } // a simulation opens none, so a sample will do
 	}

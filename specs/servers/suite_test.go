@@ -14,17 +14,17 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/specs/internal/launch"
 )
 
-func TestServers(t *testing.T) { harness.Suite(t, "Example programs") }
+func TestServers(t *testing.T) { Suite(t, "Example programs") }
 
 var binaries = map[string]string{}
 
 var _ = BeforeSuite(func() {
 	for _, name := range []string{"echo", "chat", "kv", "jobs"} {
-		binaries[name] = harness.Build("examples/" + name)
+		binaries[name] = Build("examples/" + name)
 	}
 })
 

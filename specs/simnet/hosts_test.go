@@ -16,109 +16,109 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 var _ = Describe("A host", func() {
 	It("is dialled by its name in any case, or by its listener's address, and opens no descriptor", func() {
-		harness.Sim(func(ctx context.Context) {
-			before := harness.Descriptors()
+		Sim(func(ctx context.Context) {
+			before := Descriptors()
 			a, b := newMachine(ctx, "a"), newMachine(ctx, "DB.example")
 			l := b.listen(":0")
 			_, port, _ := net.SplitHostPort(l.Addr().String())
 			for _, address := range []string{"db.example:" + port, "Db.Example.:" + port, l.Addr().String()} {
-				client := must(a.dial(address))
-				server := must(l.Accept())
+				client := Must(a.dial(address))
+				server := Must(l.Accept())
 				Expect(server.RemoteAddr()).To(Equal(client.LocalAddr()))
 				Expect(client.RemoteAddr()).To(Equal(l.Addr()))
 			}
-			Expect(harness.Descriptors()).To(BeNumerically("<=", before))
+			Expect(Descriptors()).To(BeNumerically("<=", before))
 		})
 	})
 
 	It("has its own ports, loopback and Unix paths", func() {
 		path := filepath.Join(GinkgoT().TempDir(), "s")
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			a, b := newMachine(ctx, "a"), newMachine(ctx, "b")
 			a.listen(":80")
 			b.listen(":80")
 			a.listen("127.0.0.1:81")
-			must(stream.Listen(a.ctx, "unix", path))
-			must(a.dial("localhost:81"))
-			must(stream.Dial(a.ctx, "unix", path))
-			Expect(errorOf(b.dial("localhost:81"))).To(MatchError(syscall.ECONNREFUSED))
-			Expect(errorOf(b.dial("a:81"))).To(MatchError(syscall.ECONNREFUSED))
-			Expect(errorOf(stream.Dial(b.ctx, "unix", path))).To(MatchError(syscall.ENOENT))
-			Expect(errorOf(stream.Listen(a.ctx, "tcp", "a:80"))).To(MatchError(syscall.EADDRINUSE))
-			Expect(errorOf(stream.Listen(a.ctx, "tcp", "b:82"))).To(MatchError(syscall.EADDRNOTAVAIL))
+			Must(stream.Listen(a.ctx, "unix", path))
+			Must(a.dial("localhost:81"))
+			Must(stream.Dial(a.ctx, "unix", path))
+			Expect(ErrOf(b.dial("localhost:81"))).To(MatchError(syscall.ECONNREFUSED))
+			Expect(ErrOf(b.dial("a:81"))).To(MatchError(syscall.ECONNREFUSED))
+			Expect(ErrOf(stream.Dial(b.ctx, "unix", path))).To(MatchError(syscall.ENOENT))
+			Expect(ErrOf(stream.Listen(a.ctx, "tcp", "a:80"))).To(MatchError(syscall.EADDRINUSE))
+			Expect(ErrOf(stream.Listen(a.ctx, "tcp", "b:82"))).To(MatchError(syscall.EADDRNOTAVAIL))
 			Expect(path).NotTo(BeAnExistingFile())
 		})
 	})
 
 	It("keeps IPv4 and IPv6 apart", func() {
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			a, b := newMachine(ctx, "a"), newMachine(ctx, "b")
-			must(stream.Listen(b.ctx, "tcp4", ":80"))
-			Expect(errorOf(stream.Dial(a.ctx, "tcp6", "b:80"))).To(MatchError(syscall.ECONNREFUSED))
-			must(stream.Listen(b.ctx, "tcp6", ":80"))
-			Expect(must(stream.Dial(a.ctx, "tcp6", "b:80")).LocalAddr().(*net.TCPAddr).IP.To4()).To(BeNil())
+			Must(stream.Listen(b.ctx, "tcp4", ":80"))
+			Expect(ErrOf(stream.Dial(a.ctx, "tcp6", "b:80"))).To(MatchError(syscall.ECONNREFUSED))
+			Must(stream.Listen(b.ctx, "tcp6", ":80"))
+			Expect(Must(stream.Dial(a.ctx, "tcp6", "b:80")).LocalAddr().(*net.TCPAddr).IP.To4()).To(BeNil())
 		})
 	})
 
 	It("reaches named hosts from the default one", func() {
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			l := newMachine(ctx, "b").listen(":80")
-			client := must(stream.Dial(ctx, "tcp", "b:80"))
-			write(must(l.Accept()), "hello")
-			Expect(read(client)).To(Equal("hello"))
+			client := Must(stream.Dial(ctx, "tcp", "b:80"))
+			WriteText(Must(l.Accept()), "hello")
+			Expect(readSome(client)).To(Equal("hello"))
 		})
 	})
 
 	It("fails to dial an unknown name, an unknown address or a closed port, as a real one does", func() {
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			p := newPair(ctx)
-			dns, ok := errors.AsType[*net.DNSError](errorOf(p.a.dial("nobody:80")))
+			dns, ok := errors.AsType[*net.DNSError](ErrOf(p.a.dial("nobody:80")))
 			Expect(ok && dns.IsNotFound).To(BeTrue())
-			Expect(errorOf(p.a.dial("10.9.9.9:80"))).To(MatchError(syscall.EHOSTUNREACH))
-			Expect(errorOf(p.a.dial("b:81"))).To(MatchError(syscall.ECONNREFUSED))
+			Expect(ErrOf(p.a.dial("10.9.9.9:80"))).To(MatchError(syscall.EHOSTUNREACH))
+			Expect(ErrOf(p.a.dial("b:81"))).To(MatchError(syscall.ECONNREFUSED))
 		})
 	})
 
 	It("spreads clients over the listeners that share a port", func() {
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			var accepted [2]int
 			for i := range accepted {
-				l := must(stream.Listen(ctx, "tcp", ":80", stream.ReusePort()))
+				l := Must(stream.Listen(ctx, "tcp", ":80", stream.ReusePort()))
 				async.Spawn(ctx, func(ctx context.Context) error {
 					return stream.Serve(ctx, l, func(context.Context, net.Conn) error { accepted[i]++; return nil })
 				})
 			}
 			for range 100 {
-				must(io.ReadAll(must(stream.Dial(ctx, "tcp", "127.0.0.1:80"))))
+				Must(io.ReadAll(Must(stream.Dial(ctx, "tcp", "127.0.0.1:80"))))
 			}
 			Expect(accepted).To(HaveEach(BeNumerically(">", 25)))
-			Expect(errorOf(stream.Listen(ctx, "tcp", ":80"))).To(MatchError(syscall.EADDRINUSE))
+			Expect(ErrOf(stream.Listen(ctx, "tcp", ":80"))).To(MatchError(syscall.EADDRINUSE))
 		})
 	})
 
 	It("runs out of ephemeral ports, and uses a freed one again", func() {
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			a := newMachine(ctx, "a")
 			a.listen(":80")
 			var last *stream.Listener
 			for range 28232 {
 				last = a.listen(":0")
 			}
-			Expect(errorOf(stream.Listen(a.ctx, "tcp", ":0"))).To(MatchError(syscall.EADDRINUSE))
-			Expect(errorOf(a.dial("a:80"))).To(MatchError(syscall.EADDRNOTAVAIL))
+			Expect(ErrOf(stream.Listen(a.ctx, "tcp", ":0"))).To(MatchError(syscall.EADDRINUSE))
+			Expect(ErrOf(a.dial("a:80"))).To(MatchError(syscall.EADDRNOTAVAIL))
 			Expect(last.Close()).To(Succeed())
-			Expect(must(a.dial("a:80")).LocalAddr()).To(Equal(last.Addr()))
+			Expect(Must(a.dial("a:80")).LocalAddr()).To(Equal(last.Addr()))
 		})
 	})
 
 	It("gives its tasks the values of NewHost's ctx, but not its end", func() {
 		type key struct{}
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			short, cancel := context.WithCancel(context.WithValue(ctx, key{}, 7))
 			h := simnet.NewHost(short, "a")
 			cancel()
@@ -126,7 +126,7 @@ var _ = Describe("A host", func() {
 				Expect(ctx.Value(key{})).To(Equal(7))
 				return async.Sleep(ctx, ms)
 			})
-			must(t.Await(ctx))
+			Must(t.Await(ctx))
 			Expect(t.Name()).To(Equal("a"))
 		})
 	})
@@ -142,10 +142,10 @@ var _ = Describe("Bad input", func() {
 	}
 
 	DescribeTable("a name is refused", func(name, why string) {
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			p := newPair(ctx)
 			Expect(func() { simnet.NewHost(ctx, name) }).To(refusal("simnet.NewHost", why))
-			must(p.a.dial("b:80"))
+			Must(p.a.dial("b:80"))
 		})
 	},
 		Entry("if it is taken", "b", `duplicate host name "b"`),
@@ -159,11 +159,11 @@ var _ = Describe("Bad input", func() {
 	)
 
 	DescribeTable("a link is refused, and the old one stays", func(l simnet.Link, why string) {
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			p := newPair(ctx)
 			l.Down = true
 			Expect(func() { p.forth(l) }).To(refusal("simnet.Host.SetLink", why))
-			must(p.a.dial("b:80"))
+			Must(p.a.dial("b:80"))
 		})
 	},
 		Entry("with a loss above 1", simnet.Link{Loss: 1.5}, "Loss 1.5 is outside 0 to 1"),
@@ -175,8 +175,8 @@ var _ = Describe("Bad input", func() {
 
 	It("refuses a host that is nil, zero or of another simulation", func() {
 		var stale *simnet.Host
-		harness.Sim(func(ctx context.Context) { stale = simnet.NewHost(ctx, "a") })
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) { stale = simnet.NewHost(ctx, "a") })
+		Sim(func(ctx context.Context) {
 			a := simnet.NewHost(ctx, "a")
 			Expect(func() { a.SetLink(nil, down) }).To(refusal("not of this simulation"))
 			Expect(func() { a.SetLink(stale, down) }).To(refusal("not of this simulation"))
@@ -185,14 +185,14 @@ var _ = Describe("Bad input", func() {
 	})
 
 	It("refuses a real loop, and a ctx without a loop", func() {
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			Expect(func() { simnet.NewHost(ctx, "a") }).To(refusal("real loop", "asynctest.Run"))
 		})
 		Expect(func() { simnet.NewHost(context.Background(), "a") }).To(PanicWith(MatchError(async.ErrNoLoop)))
 	})
 
 	It("refuses calls from off the loop", func() {
-		harness.Sim(func(ctx context.Context) {
+		Sim(func(ctx context.Context) {
 			a := simnet.NewHost(ctx, "a")
 			for _, call := range []func(){
 				func() { simnet.NewHost(ctx, "b") },
@@ -200,7 +200,7 @@ var _ = Describe("Bad input", func() {
 				func() { a.SetLink(a, down) },
 				a.Crash,
 			} {
-				panicked := must(async.ToGoroutine(ctx, func(context.Context) (v, _ error) {
+				panicked := Must(async.ToGoroutine(ctx, func(context.Context) (v, _ error) {
 					defer func() { v, _ = recover().(error) }()
 					call()
 					return nil, nil

@@ -2,17 +2,14 @@ package simnet_test
 
 import (
 	"context"
-	"crypto"
 	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
 	"flag"
 	"fmt"
 	"io"
-	"math/big"
 	"net"
 	"strings"
 	"time"
@@ -21,32 +18,24 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 var tlsSeeds = flag.Uint64("tls-seeds", 10, "how many seeds each TLS program is replayed for")
 
-// verdict is a test that keeps its failure.
-type verdict struct{ failure string }
-
-func (*verdict) Helper()                             {}
-func (*verdict) Logf(string, ...any)                 {}
-func (v *verdict) Failed() bool                      { return v.failure != "" }
-func (v *verdict) Fatalf(format string, args ...any) { v.failure = fmt.Sprintf(format, args...) }
-
 // chatter has clients talk to an echo server that crashes, and returns all that they saw, and when.
 func chatter(seed uint64, server, client *tls.Config) string {
 	var trace strings.Builder
-	seeded(seed, func(ctx context.Context) {
+	Seeded(seed, func(ctx context.Context) {
 		note := func(v ...any) { fmt.Fprintln(&trace, async.Now(ctx).Nanosecond(), v) }
 		hub := newMachine(ctx, "hub")
 		l := hub.listen(":7")
 		hub.Spawn(func(ctx context.Context) error {
 			return stream.Serve(ctx, l, func(ctx context.Context, c net.Conn) (err error) {
 				if server != nil {
-					c = must(stream.TLSServer(ctx, c, server))
+					c = Must(stream.TLSServer(ctx, c, server))
 				}
 				note(io.Copy(c, c))
 				return nil
@@ -58,14 +47,14 @@ func chatter(seed uint64, server, client *tls.Config) string {
 			h.SetLink(hub.Host, jitter)
 			hub.SetLink(h, jitter)
 			h.Spawn(func(ctx context.Context) error {
-				var c net.Conn = must(stream.Dial(ctx, "tcp", "hub:7"))
+				var c net.Conn = Must(stream.Dial(ctx, "tcp", "hub:7"))
 				if client != nil {
-					c = must(stream.TLSClient(ctx, c, client))
+					c = Must(stream.TLSClient(ctx, c, client))
 				}
-				write(c, "a message of some length")
+				WriteText(c, "a message of some length")
 				for err := error(nil); err == nil; {
 					var text string
-					text, err = read(c)
+					text, err = readSome(c)
 					note(c.LocalAddr(), text, err)
 				}
 				return nil
@@ -76,15 +65,6 @@ func chatter(seed uint64, server, client *tls.Config) string {
 		Expect(async.Sleep(ctx, ms)).To(Succeed()) // closing the loop ends those whom the reset has not reached
 	})
 	return trace.String()
-}
-
-func configs(key crypto.Signer) (server, client *tls.Config) {
-	template := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: []string{"hub"}, NotAfter: time.Now().Add(time.Hour)}
-	der := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
-	roots := x509.NewCertPool()
-	roots.AddCert(must(x509.ParseCertificate(der)))
-	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}},
-		&tls.Config{RootCAs: roots, ServerName: "hub"}
 }
 
 var _ = Describe("A seed", func() {
@@ -102,7 +82,8 @@ var _ = Describe("A seed", func() {
 	})
 
 	It("replays TLS with an Ed25519 key, whose signatures have one length", func() {
-		server, client := configs(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+		cert := SelfSigned(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), "hub")
+		server, client := ServerTLS(cert), ClientTLS(cert)
 		for seed := range *tlsSeeds {
 			trace := chatter(seed, server, client)
 			Expect(strings.Count(trace, "a message of some length")).To(Equal(8))
@@ -111,7 +92,8 @@ var _ = Describe("A seed", func() {
 	})
 
 	It("carries TLS with an ECDSA key, whose signatures do not", func() {
-		server, client := configs(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)))
+		cert := SelfSigned(Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), "hub")
+		server, client := ServerTLS(cert), ClientTLS(cert)
 		replayed := 0
 		for seed := range *tlsSeeds {
 			trace := chatter(seed, server, client)
@@ -126,11 +108,11 @@ var _ = Describe("A seed", func() {
 	It("splits a write anywhere from its header to its terminator, and joins two", func() {
 		firstReads := map[int]bool{}
 		for seed := range uint64(400) {
-			seeded(seed, func(ctx context.Context) {
+			Seeded(seed, func(ctx context.Context) {
 				p := newPair(ctx)
-				write(p.client, strings.Repeat("x", 100))
-				write(p.client, strings.Repeat("y", 100))
-				firstReads[len(must(read(p.server)))] = true
+				WriteText(p.client, strings.Repeat("x", 100))
+				WriteText(p.client, strings.Repeat("y", 100))
+				firstReads[len(Must(readSome(p.server)))] = true
 			})
 		}
 		Expect(firstReads).To(And(HaveKey(1), HaveKey(3), HaveKey(53), HaveKey(99), HaveKey(100), HaveKey(200)))
@@ -138,23 +120,23 @@ var _ = Describe("A seed", func() {
 
 	It("lets one connection's bytes overtake another's, in no virtual time", func() {
 		orders := map[string]bool{}
-		everySeed(func(ctx context.Context) {
+		EverySeed(func(ctx context.Context) {
 			p, order := newPair(ctx), ""
 			for _, c := range []net.Conn{p.server, p.client} {
 				async.Spawn(ctx, func(context.Context) error {
-					text := must(read(c))
+					text := Must(readSome(c))
 					order += text
 					return nil
 				})
 			}
 			Expect(async.Sleep(ctx, ms)).To(Succeed())
 			async.Spawn(ctx, func(ctx context.Context) error { return async.Sleep(ctx, time.Nanosecond) })
-			elapsed := stopwatch(ctx)
-			write(p.client, "1")
-			write(p.server, "2")
-			other := must(p.a.dial("b:80"))
-			write(other, "3")
-			must(read(must(p.listener.Accept())))
+			elapsed := Stopwatch(ctx)
+			WriteText(p.client, "1")
+			WriteText(p.server, "2")
+			other := Must(p.a.dial("b:80"))
+			WriteText(other, "3")
+			Must(readSome(Must(p.listener.Accept())))
 			Expect(elapsed()).To(BeZero())
 			Expect(async.Sleep(ctx, ms)).To(Succeed())
 			orders[order] = true
@@ -164,16 +146,15 @@ var _ = Describe("A seed", func() {
 
 	It("that splits a message is reported with the connection's name", func() {
 		GinkgoT().Setenv("AIO_SEED", "")
-		var v verdict
-		asynctest.Explore(&v, 200, func(ctx context.Context) error {
+		t := RecordExplore(200, func(ctx context.Context) error {
 			p := newPair(ctx)
-			write(p.client, "one message")
-			if got := must(read(p.server)); got != "one message" {
+			WriteText(p.client, "one message")
+			if got := Must(readSome(p.server)); got != "one message" {
 				return fmt.Errorf("read %q", got)
 			}
 			return nil
 		})
-		Expect(v.failure).To(ContainSubstring("a:32768 -> b:80"))
-		AddReportEntry("report", v.failure, ReportEntryVisibilityFailureOrVerbose)
+		Expect(t.Fatal).To(ContainSubstring("a:32768 -> b:80"))
+		AddReportEntry("report", t.Fatal, ReportEntryVisibilityFailureOrVerbose)
 	})
 })

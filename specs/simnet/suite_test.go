@@ -12,37 +12,14 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
-	"github.com/aio/aio/loopimpl/sim"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 const ms = time.Millisecond
 
-func TestSimnet(t *testing.T) { harness.Suite(t, "simnet") }
+func TestSimnet(t *testing.T) { Suite(t, "simnet") }
 
-var _ = harness.CheckLeaks()
-
-func seeded(seed uint64, main func(context.Context)) {
-	GinkgoHelper()
-	harness.Real(main, async.WithLoop(sim.New(sim.WithSeed(seed))))
-}
-
-// everySeed runs main in the default order, and then under some seeds.
-func everySeed(main func(context.Context)) {
-	GinkgoHelper()
-	harness.Sim(main)
-	for seed := range uint64(30) {
-		seeded(seed, main)
-	}
-}
-
-func must[T any](v T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return v
-}
-
-func errorOf[T any](_ T, err error) error { return err }
+var _ = CheckLeaks()
 
 // machine is a host, with a ctx by which a spec's own task opens sockets there until it crashes.
 type machine struct {
@@ -56,7 +33,7 @@ func newMachine(ctx context.Context, name string) machine {
 
 func boot(ctx context.Context, h *simnet.Host) machine {
 	m := machine{Host: h}
-	must(h.Spawn(func(ctx context.Context) error {
+	Must(h.Spawn(func(ctx context.Context) error {
 		m.ctx = context.WithoutCancel(ctx)
 		return nil
 	}).Await(ctx))
@@ -65,7 +42,7 @@ func boot(ctx context.Context, h *simnet.Host) machine {
 
 func (m machine) listen(address string) *stream.Listener {
 	GinkgoHelper()
-	return must(stream.Listen(m.ctx, "tcp", address))
+	return Must(stream.Listen(m.ctx, "tcp", address))
 }
 
 func (m machine) dial(address string) (*stream.Conn, error) {
@@ -74,7 +51,7 @@ func (m machine) dial(address string) (*stream.Conn, error) {
 
 func (m machine) udp(address string) *stream.PacketConn {
 	GinkgoHelper()
-	return must(stream.ListenPacket(m.ctx, "udp", address))
+	return Must(stream.ListenPacket(m.ctx, "udp", address))
 }
 
 // pair is two hosts, with a connection from a to port 80 of b.
@@ -88,8 +65,8 @@ func newPair(ctx context.Context) pair {
 	GinkgoHelper()
 	p := pair{a: newMachine(ctx, "a"), b: newMachine(ctx, "b")}
 	p.listener = p.b.listen(":80")
-	p.client = must(p.a.dial("b:80"))
-	p.server = must(p.listener.Accept())
+	p.client = Must(p.a.dial("b:80"))
+	p.server = Must(p.listener.Accept())
 	return p
 }
 
@@ -100,12 +77,7 @@ func fixed(d time.Duration) simnet.Link { return simnet.Link{MinDelay: d, MaxDel
 
 var down = simnet.Link{Down: true}
 
-func write(c net.Conn, text string) {
-	GinkgoHelper()
-	must(c.Write([]byte(text)))
-}
-
-func read(c net.Conn) (string, error) {
+func readSome(c net.Conn) (string, error) {
 	buf := make([]byte, 256)
 	n, err := c.Read(buf)
 	return string(buf[:n]), err
@@ -116,9 +88,4 @@ func expectStuck(ctx context.Context, fn func(context.Context) error) {
 	GinkgoHelper()
 	_, err := async.Timeout(ctx, time.Hour, func(ctx context.Context) (bool, error) { return true, fn(ctx) })
 	Expect(err).To(MatchError(context.DeadlineExceeded))
-}
-
-func stopwatch(ctx context.Context) func() time.Duration {
-	start := async.Now(ctx)
-	return func() time.Duration { return async.Now(ctx).Sub(start) }
 }

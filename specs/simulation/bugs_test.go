@@ -11,6 +11,7 @@ import (
 	"github.com/aio/aio/async/lock"
 	"github.com/aio/aio/async/queue"
 	"github.com/aio/aio/gather"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/threadpool"
 	"github.com/aio/aio/timeout"
 )
@@ -18,7 +19,7 @@ import (
 // Each function here returns a program with a planted bug or, if fixed is set, its corrected twin.
 
 // both runs two named tasks to their end.
-func both(ctx context.Context, nameA string, a proc, nameB string, b proc) error {
+func both(ctx context.Context, nameA string, a Proc, nameB string, b Proc) error {
 	return async.WithGroup(ctx, func(_ context.Context, g *async.Group) error {
 		g.Spawn(a, async.Named(nameA))
 		g.Spawn(b, async.Named(nameB))
@@ -34,7 +35,7 @@ func want[T comparable](what string, got, want T) error {
 }
 
 // checkThenAct writes to an audit log between checking the balance and lowering it.
-func checkThenAct(fixed bool) proc {
+func checkThenAct(fixed bool) Proc {
 	return func(ctx context.Context) error {
 		balance, audit := 100, queue.New[int](ctx, queue.Unbounded)
 		withdraw := func(ctx context.Context) error {
@@ -55,10 +56,10 @@ func checkThenAct(fixed bool) proc {
 }
 
 // lockOrder has two transfers each lock their own source first.
-func lockOrder(fixed bool) proc {
+func lockOrder(fixed bool) Proc {
 	return func(ctx context.Context) error {
 		accounts := []*lock.Mutex{lock.NewMutex(ctx), lock.NewMutex(ctx)}
-		transfer := func(from, to int) proc {
+		transfer := func(from, to int) Proc {
 			if fixed {
 				from, to = min(from, to), max(from, to)
 			}
@@ -77,7 +78,7 @@ func lockOrder(fixed bool) proc {
 }
 
 // lostWakeUp signals without the lock, so the signal can fall between the waiter's check and its wait.
-func lostWakeUp(fixed bool) proc {
+func lostWakeUp(fixed bool) Proc {
 	return func(ctx context.Context) error {
 		mu, ready := lock.NewMutex(ctx), false
 		changed := lock.NewCond(mu)
@@ -111,7 +112,7 @@ const (
 )
 
 // timeoutRacesReply takes a timeout to mean that no seat was given, although one can be until the customer resumes.
-func timeoutRacesReply(fixed bool) proc {
+func timeoutRacesReply(fixed bool) Proc {
 	return func(ctx context.Context) error {
 		free, booked, waiting, reply := 1, 0, true, async.NewFuture[int](ctx)
 		err := both(ctx, "office", func(ctx context.Context) error {
@@ -132,7 +133,7 @@ func timeoutRacesReply(fixed bool) proc {
 }
 
 // completionOrder collects the parts of a file as their jobs finish.
-func completionOrder(fixed bool) proc {
+func completionOrder(fixed bool) Proc {
 	return func(ctx context.Context) error {
 		var parts []int
 		var jobs []*async.Task[int]
@@ -150,7 +151,7 @@ func completionOrder(fixed bool) proc {
 }
 
 // doneTooEarly marks an item done before its result is stored.
-func doneTooEarly(fixed bool) proc {
+func doneTooEarly(fixed bool) Proc {
 	return func(ctx context.Context) error {
 		work, results := queue.New[int](ctx, 3), queue.New[int](ctx, 3)
 		for i := range 3 {
@@ -179,7 +180,7 @@ func doneTooEarly(fixed bool) proc {
 }
 
 // cancelledHalfWay can be cancelled between a transfer's debit and its credit.
-func cancelledHalfWay(fixed bool) proc {
+func cancelledHalfWay(fixed bool) Proc {
 	return func(ctx context.Context) error {
 		source, credits := 1, queue.New[int](ctx, 1)
 		err := async.WithGroup(ctx, func(_ context.Context, g *async.Group) error {

@@ -22,6 +22,7 @@ import (
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
 	"github.com/aio/aio/loopimpl/sim"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
 
@@ -33,7 +34,7 @@ func (tr *tracer) log(ctx context.Context, what ...any) {
 }
 
 func (tr *tracer) main(ctx context.Context) error {
-	server, err := serve(ctx, tr.echo)
+	server, err := newServerHost(ctx, tr.echo)
 	if err != nil {
 		return err
 	}
@@ -42,7 +43,7 @@ func (tr *tracer) main(ctx context.Context) error {
 		// Main cancels these standard contexts all at once; closing ends the rest.
 		std, cancel := context.WithCancel(ctx)
 		defer cancel()
-		async.Spawn(std, func(ctx context.Context) error { tr.log(ctx, "waiter", i, forever(ctx)); return nil })
+		async.Spawn(std, func(ctx context.Context) error { tr.log(ctx, "waiter", i, waitForUnsetEvent(ctx)); return nil })
 		async.Spawn(ctx, func(ctx context.Context) error { return tr.work(ctx, i, mu, items) })
 		client := simnet.NewHost(ctx, fmt.Sprint("client", i))
 		client.SetLink(server, simnet.Link{MaxDelay: 2 * time.Millisecond})
@@ -111,7 +112,7 @@ func traces() string {
 	for seed := range uint64(8) {
 		all.WriteString(traceOf(sim.WithSeed(seed)))
 	}
-	return all.String() + explore(200, lockOrder(false)).fatal
+	return all.String() + RecordExplore(200, lockOrder(false)).Fatal
 }
 
 func TestChildTraces(t *testing.T) {
@@ -179,17 +180,17 @@ var _ = Describe("A seed", func() {
 var _ = Describe("Seeds", func() {
 	It("range from never disturbing the order to disturbing nearly all of it", func() {
 		var counts []int
-		Expect(explore(30, func(ctx context.Context) error {
+		Expect(RecordExplore(30, func(ctx context.Context) error {
 			n := yieldsOf(ctx, 100)
 			counts = append(counts, n)
 			return nil
-		}).fatal).To(BeEmpty())
+		}).Fatal).To(BeEmpty())
 		Expect(counts).To(ContainElements(0, BeNumerically("~", 5, 4), BeNumerically("~", 50, 10), BeNumerically(">", 88)))
 	})
 
 	It("make timers late by up to 1 ms, but never early or out of order", func() {
 		var latest time.Duration
-		Expect(explore(100, func(ctx context.Context) error {
+		Expect(RecordExplore(100, func(ctx context.Context) error {
 			start, next := async.Now(ctx), 0
 			for i := range 20 {
 				due := start.Add(time.Duration(i/2+1) * 700 * time.Microsecond)
@@ -201,18 +202,18 @@ var _ = Describe("Seeds", func() {
 				})
 			}
 			return async.Sleep(ctx, time.Second)
-		}).failed).To(BeFalse())
+		}).HasFailed).To(BeFalse())
 		Expect(latest).To(BeNumerically(">", 990*time.Microsecond))
 	})
 
 	It("start tasks in the order that they were made", func() {
-		Expect(explore(100, func(ctx context.Context) error {
+		Expect(RecordExplore(100, func(ctx context.Context) error {
 			var order string
-			starts := func(name string) proc { return func(context.Context) error { order += name; return nil } }
+			starts := func(name string) Proc { return func(context.Context) error { order += name; return nil } }
 			if err := both(ctx, "a", starts("a"), "b", starts("b")); err != nil {
 				return err
 			}
 			return want("the order", order, "ab")
-		}).fatal).To(BeEmpty())
+		}).Fatal).To(BeEmpty())
 	})
 })

@@ -2,7 +2,6 @@ package simulation_test
 
 import (
 	"context"
-	"errors"
 	"runtime"
 	"strings"
 	"time"
@@ -13,14 +12,10 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/lock"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
-var errBoom = errors.New("boom")
-
-func pass(context.Context) error { return nil }
-
-func forever(ctx context.Context) error { return lock.NewEvent(ctx).Wait(ctx) }
+func waitForUnsetEvent(ctx context.Context) error { return lock.NewEvent(ctx).Wait(ctx) }
 
 func heartbeat(ctx context.Context) error {
 	for {
@@ -33,41 +28,41 @@ func heartbeat(ctx context.Context) error {
 var _ = Describe("Run", func() {
 	It("calls the function once, on virtual time, and says nothing if it passes", func() {
 		var woke []time.Time
-		t := run(func(ctx context.Context) error {
+		t := RecordRun(func(ctx context.Context) error {
 			err := async.Sleep(ctx, time.Hour)
 			woke = append(woke, async.Now(ctx))
 			return err
 		})
-		Expect(t).To(Equal(&recorder{}))
+		Expect(t).To(Equal(&Recorder{}))
 		Expect(woke).To(HaveExactElements(BeTemporally("==", time.Date(2000, 1, 1, 1, 0, 0, 0, time.UTC))))
 	})
 
 	It("reports a failure with its lines, after one call, and offers no seed", func() {
 		calls, line := 0, ""
-		t := run(func(ctx context.Context) error {
-			calls, line = calls+1, nextLine()
+		t := RecordRun(func(ctx context.Context) error {
+			calls, line = calls+1, NextLine()
 			_ = async.Sleep(ctx, time.Minute)
-			return errBoom
+			return ErrBoom
 		})
 		Expect(calls).To(Equal(1))
-		Expect(t.fatal).To(ContainSubstring("0s  main  waits in async.Sleep at " + line + "\n  1m0s  main  fails: boom"))
-		Expect(t.fatal + t.log()).NotTo(ContainSubstring("AIO_SEED"))
+		Expect(t.Fatal).To(ContainSubstring("0s  main  waits in async.Sleep at " + line + "\n  1m0s  main  fails: boom"))
+		Expect(t.Fatal + t.LogText()).NotTo(ContainSubstring("AIO_SEED"))
 	})
 
 	It("follows AIO_SEED", func() {
-		seed := seedOf(explore(200, checkThenAct(false)).fatal)
-		Expect(run(checkThenAct(false)).failed).To(BeFalse())
+		seed := seedOf(RecordExplore(200, checkThenAct(false)).Fatal)
+		Expect(RecordRun(checkThenAct(false)).HasFailed).To(BeFalse())
 		setSeed(seed)
-		Expect(run(checkThenAct(false)).fatal).To(ContainSubstring("AIO_SEED=" + seed + "\n"))
+		Expect(RecordRun(checkThenAct(false)).Fatal).To(ContainSubstring("AIO_SEED=" + seed + "\n"))
 	})
 })
 
 var _ = Describe("Explore", func() {
 	draws := func(runs int) (drawn []uint64) {
-		Expect(explore(runs, func(ctx context.Context) error {
+		Expect(RecordExplore(runs, func(ctx context.Context) error {
 			drawn = append(drawn, async.Rand(ctx).Uint64())
 			return nil
-		})).To(Equal(&recorder{}))
+		})).To(Equal(&Recorder{}))
 		return drawn
 	}
 
@@ -82,16 +77,16 @@ var _ = Describe("Explore", func() {
 	})
 
 	DescribeTable("fails, logging the failure and its seed first, on",
-		func(want string, fn proc) {
-			t := explore(3, fn)
-			Expect(t.fatal).To(ContainSubstring(want))
-			Expect(seedOf(t.fatal)).To(Equal("1"))
-			Expect(t.logs).To(HaveExactElements(And(ContainSubstring(want), HaveSuffix("AIO_SEED=1"))))
-			Expect(t.fatal).NotTo(ContainSubstring("does not replay"))
+		func(want string, fn Proc) {
+			t := RecordExplore(3, fn)
+			Expect(t.Fatal).To(ContainSubstring(want))
+			Expect(seedOf(t.Fatal)).To(Equal("1"))
+			Expect(t.Logs).To(HaveExactElements(And(ContainSubstring(want), HaveSuffix("AIO_SEED=1"))))
+			Expect(t.Fatal).NotTo(ContainSubstring("does not replay"))
 		},
-		Entry("an error", "boom", func(context.Context) error { return errBoom }),
+		Entry("an error", "boom", func(context.Context) error { return ErrBoom }),
 		Entry("a cancellation that main returns", "context canceled", func(context.Context) error { return context.Canceled }),
-		Entry("a deadlock", "deadlock", forever),
+		Entry("a deadlock", "deadlock", waitForUnsetEvent),
 		Entry("a panic in main", "panic: boom", func(context.Context) error { panic("boom") }),
 		Entry("a panic in a callback", "panic: boom", func(ctx context.Context) error {
 			async.RunningLoop(ctx).CallSoon(func() { panic("boom") })
@@ -102,70 +97,70 @@ var _ = Describe("Explore", func() {
 			return nil
 		}),
 		Entry("a panic while the loop closes", "panic: boom", func(ctx context.Context) error {
-			async.Spawn(ctx, func(ctx context.Context) error { _ = forever(ctx); panic("boom") })
+			async.Spawn(ctx, func(ctx context.Context) error { _ = waitForUnsetEvent(ctx); panic("boom") })
 			return nil
 		}),
 		Entry("a task's unread error", "nobody read the error of task worker: boom", func(ctx context.Context) error {
-			async.Spawn(ctx, func(context.Context) error { return errBoom }, async.Named("worker"))
+			async.Spawn(ctx, func(context.Context) error { return ErrBoom }, async.Named("worker"))
 			return async.Sleep(ctx, time.Second)
 		}),
 		Entry("a future's unread error", "boom", func(ctx context.Context) error {
-			return async.NewFuture[int](ctx).SetError(errBoom)
+			return async.NewFuture[int](ctx).SetError(ErrBoom)
 		}),
 	)
 
-	DescribeTable("says once that it failed, and names itself once, on", func(fn func(*recorder) proc) {
-		for op, test := range map[string]func(*recorder){
-			"asynctest.Run":     func(t *recorder) { asynctest.Run(t, fn(t), asynctest.MaxSteps(50)) },
-			"asynctest.Explore": func(t *recorder) { asynctest.Explore(t, 3, fn(t), asynctest.MaxSteps(50)) },
+	DescribeTable("says once that it failed, and names itself once, on", func(fn func(*Recorder) Proc) {
+		for op, test := range map[string]func(*Recorder){
+			"asynctest.Run":     func(t *Recorder) { asynctest.Run(t, fn(t), asynctest.MaxSteps(50)) },
+			"asynctest.Explore": func(t *Recorder) { asynctest.Explore(t, 3, fn(t), asynctest.MaxSteps(50)) },
 		} {
-			t := record(test)
-			Expect(t.failed).To(BeTrue())
-			output := t.log() + "\n" + t.fatal
+			t := Record(test)
+			Expect(t.HasFailed).To(BeTrue())
+			output := t.LogText() + "\n" + t.Fatal
 			Expect(output).To(ContainSubstring(op + " failed"))
 			Expect(strings.Count(output, op)).To(Equal(1), output)
 		}
 	},
-		Entry("an error", func(*recorder) proc { return func(context.Context) error { return errBoom } }),
-		Entry("a deadlock", func(*recorder) proc { return forever }),
-		Entry("t.Error", func(t *recorder) proc { return func(context.Context) error { t.Error(); return nil } }),
-		Entry("a deadlock after another failure", func(*recorder) proc {
+		Entry("an error", func(*Recorder) Proc { return func(context.Context) error { return ErrBoom } }),
+		Entry("a deadlock", func(*Recorder) Proc { return waitForUnsetEvent }),
+		Entry("t.Error", func(t *Recorder) Proc { return func(context.Context) error { t.Error(); return nil } }),
+		Entry("a deadlock after another failure", func(*Recorder) Proc {
 			return func(ctx context.Context) error {
-				_ = async.NewFuture[int](ctx).SetError(errBoom)
-				return forever(ctx)
+				_ = async.NewFuture[int](ctx).SetError(ErrBoom)
+				return waitForUnsetEvent(ctx)
 			}
 		}),
 	)
 
 	It("stops at the first panic, reports it once, and still runs the tasks' clean-up", func() {
 		var ended time.Duration
-		t := explore(3, func(ctx context.Context) error {
+		t := RecordExplore(3, func(ctx context.Context) error {
 			start := async.Now(ctx)
 			defer func() { ended = async.Now(ctx).Sub(start) }()
 			async.Spawn(ctx, func(context.Context) error { panic("boom") })
 			return async.Sleep(ctx, time.Hour)
 		})
 		Expect(ended).To(BeZero())
-		Expect(strings.Count(t.fatal, "panic: boom")).To(Equal(1))
+		Expect(strings.Count(t.Fatal, "panic: boom")).To(Equal(1))
 	})
 
 	It("shows the unread error behind a deadlock", func() {
-		t := explore(3, func(ctx context.Context) error {
-			async.Spawn(ctx, func(context.Context) error { return errBoom }, async.Named("worker"))
-			return forever(ctx)
+		t := RecordExplore(3, func(ctx context.Context) error {
+			async.Spawn(ctx, func(context.Context) error { return ErrBoom }, async.Named("worker"))
+			return waitForUnsetEvent(ctx)
 		})
-		Expect(t.fatal).To(MatchRegexp(`(?s)deadlock.*also got:\n  nobody read the error of task worker: boom`))
+		Expect(t.Fatal).To(MatchRegexp(`(?s)deadlock.*also got:\n  nobody read the error of task worker: boom`))
 	})
 
 	Describe("when a task fails the test itself", func() {
 		var calls int
 		var line string
-		thirdRun := func(fail func(*recorder)) *recorder {
-			return record(func(t *recorder) {
+		thirdRun := func(fail func(*Recorder)) *Recorder {
+			return Record(func(t *Recorder) {
 				asynctest.Explore(t, 10, func(ctx context.Context) error {
 					calls++
 					async.Spawn(ctx, func(ctx context.Context) error {
-						line = nextLine()
+						line = NextLine()
 						err := async.Sleep(ctx, time.Second)
 						if calls == 3 {
 							fail(t)
@@ -178,61 +173,61 @@ var _ = Describe("Explore", func() {
 		}
 
 		DescribeTable("logs the seed and the steps up to there, runs nothing again, and adds the lines on replay",
-			func(fail func(*recorder)) {
+			func(fail func(*Recorder)) {
 				calls = 0
 				t := thirdRun(fail)
 				Expect(calls).To(Equal(3))
-				Expect(seedOf(t.log())).To(Equal("3"))
-				Expect(t.log()).To(And(ContainSubstring("worker  waits in async.Sleep\n"), HaveSuffix("worker  fails the test")))
+				Expect(seedOf(t.LogText())).To(Equal("3"))
+				Expect(t.LogText()).To(And(ContainSubstring("worker  waits in async.Sleep\n"), HaveSuffix("worker  fails the test")))
 
 				setSeed("3")
 				calls = 2
-				Expect(thirdRun(fail).log()).To(ContainSubstring("worker  waits in async.Sleep at " + line))
+				Expect(thirdRun(fail).LogText()).To(ContainSubstring("worker  waits in async.Sleep at " + line))
 				Expect(calls).To(Equal(3))
 			},
-			Entry("by Fatal", func(t *recorder) { t.Fatalf("no") }),
-			Entry("by Error", (*recorder).Error),
-			Entry("by a failure that panics", func(t *recorder) { t.Error(); panic("no") }),
+			Entry("by Fatal", func(t *Recorder) { t.Fatalf("no") }),
+			Entry("by Error", (*Recorder).Error),
+			Entry("by a failure that panics", func(t *Recorder) { t.Error(); panic("no") }),
 		)
 
 		It("logs the seed after a bare Goexit", func() {
 			calls = 0
-			Expect(seedOf(thirdRun(func(*recorder) { runtime.Goexit() }).log())).To(Equal("3"))
+			Expect(seedOf(thirdRun(func(*Recorder) { runtime.Goexit() }).LogText())).To(Equal("3"))
 		})
 
 		It("does not blame a seed for a test that had failed before", func() {
-			Expect(record(func(t *recorder) {
+			Expect(Record(func(t *Recorder) {
 				t.Error()
-				asynctest.Explore(t, 3, pass)
-			})).To(Equal(&recorder{failed: true}))
+				asynctest.Explore(t, 3, Noop)
+			})).To(Equal(&Recorder{HasFailed: true}))
 		})
 
 		It("keeps the first report if that happens only in a further run", func() {
 			calls = 0
-			t := record(func(t *recorder) {
+			t := Record(func(t *Recorder) {
 				asynctest.Explore(t, 3, func(context.Context) error {
 					if calls++; calls > 1 {
 						t.Fatalf("no")
 					}
-					return errBoom
+					return ErrBoom
 				})
 			})
-			Expect(t.log()).To(MatchRegexp(`(?s)boom.*AIO_SEED=1.*Last steps.*Not shrunk`))
+			Expect(t.LogText()).To(MatchRegexp(`(?s)boom.*AIO_SEED=1.*Last steps.*Not shrunk`))
 		})
 	})
 })
 
 var _ = Describe("MaxSteps", func() {
 	DescribeTable("ends a program that would not end, and lists its tasks",
-		func(want string, fn proc) {
-			t := explore(3, fn, asynctest.MaxSteps(20))
-			Expect(t.fatal).To(And(ContainSubstring("MaxSteps (20)"), MatchRegexp(want)))
-			Expect(seedOf(t.fatal)).To(Equal("1"))
+		func(want string, fn Proc) {
+			t := RecordExplore(3, fn, asynctest.MaxSteps(20))
+			Expect(t.Fatal).To(And(ContainSubstring("MaxSteps (20)"), MatchRegexp(want)))
+			Expect(seedOf(t.Fatal)).To(Equal("1"))
 		},
 		Entry("a heartbeat that hides a deadlock", `main waits in lock.Event.Wait at failures_test.go:\d+\n +beat waits`,
 			func(ctx context.Context) error {
 				async.Spawn(ctx, heartbeat, async.Named("beat"))
-				return forever(ctx)
+				return waitForUnsetEvent(ctx)
 			}),
 		Entry("awaits that never suspend", `main waits in lock.Event.Wait`, func(ctx context.Context) (err error) {
 			set := lock.NewEvent(ctx)
@@ -245,9 +240,9 @@ var _ = Describe("MaxSteps", func() {
 			var again func()
 			again = func() { async.RunningLoop(ctx).CallSoon(again) }
 			again()
-			return forever(ctx)
+			return waitForUnsetEvent(ctx)
 		}),
-		Entry("a task that ignores the closing", Label(harness.Abandons), `(?s)cancelled.*deaf waits in async.Sleep`,
+		Entry("a task that ignores the closing", Label(Abandons), `(?s)cancelled.*deaf waits in async.Sleep`,
 			func(ctx context.Context) error {
 				async.Spawn(ctx, func(ctx context.Context) error {
 					for {
@@ -265,15 +260,15 @@ var _ = Describe("MaxSteps", func() {
 			}
 			return err
 		}
-		Expect(run(tenSteps, asynctest.MaxSteps(10)).failed).To(BeFalse())
-		Expect(run(tenSteps, asynctest.MaxSteps(9)).failed).To(BeTrue())
+		Expect(RecordRun(tenSteps, asynctest.MaxSteps(10)).HasFailed).To(BeFalse())
+		Expect(RecordRun(tenSteps, asynctest.MaxSteps(9)).HasFailed).To(BeTrue())
 	})
 
 	It("is a million by default", func() {
 		if !*full {
 			Skip("needs -full")
 		}
-		t := run(func(ctx context.Context) error {
+		t := RecordRun(func(ctx context.Context) error {
 			var again func()
 			again = func() {
 				if ctx.Err() == nil {
@@ -283,9 +278,9 @@ var _ = Describe("MaxSteps", func() {
 			for range 100 {
 				again()
 			}
-			return forever(ctx)
+			return waitForUnsetEvent(ctx)
 		})
-		Expect(t.fatal).To(ContainSubstring("MaxSteps (1000000)"))
+		Expect(t.Fatal).To(ContainSubstring("MaxSteps (1000000)"))
 	})
 })
 
@@ -294,19 +289,19 @@ var _ = Describe("Bad input to asynctest", func() {
 
 	DescribeTable("a malformed AIO_SEED fails before anything runs", func(seed string) {
 		setSeed(seed)
-		Expect(explore(1, never).fatal).To(HavePrefix(`asynctest.Explore: AIO_SEED is %q; set it`, seed))
-		Expect(run(never).fatal).To(HavePrefix(`asynctest.Run: AIO_SEED is %q; set it`, seed))
+		Expect(RecordExplore(1, never).Fatal).To(HavePrefix(`asynctest.Explore: AIO_SEED is %q; set it`, seed))
+		Expect(RecordRun(never).Fatal).To(HavePrefix(`asynctest.Run: AIO_SEED is %q; set it`, seed))
 	}, Entry(nil, "x"), Entry(nil, "-1"), Entry(nil, "1.5"), Entry(nil, "7\n"), Entry(nil, "18446744073709551616"))
 
 	DescribeTable("every other number is a seed", func(seed string) {
 		setSeed(seed)
-		Expect(seedOf(explore(1, forever).fatal)).To(Equal(seed))
+		Expect(seedOf(RecordExplore(1, waitForUnsetEvent).Fatal)).To(Equal(seed))
 	}, Entry(nil, "0"), Entry(nil, "18446744073709551615"))
 
 	It("names the argument and the cure", func() {
-		Expect(explore(0, never).fatal).To(Equal("asynctest.Explore: runs is 0; pass 1 or more"))
-		Expect(explore(-1, never).fatal).To(Equal("asynctest.Explore: runs is -1; pass 1 or more"))
-		Expect(run(never, asynctest.MaxSteps(0)).fatal).To(Equal("asynctest.MaxSteps: the limit is 0; pass 1 or more"))
-		Expect(run(nil).fatal).To(HavePrefix("asynctest.Run: the function is nil"))
+		Expect(RecordExplore(0, never).Fatal).To(Equal("asynctest.Explore: runs is 0; pass 1 or more"))
+		Expect(RecordExplore(-1, never).Fatal).To(Equal("asynctest.Explore: runs is -1; pass 1 or more"))
+		Expect(RecordRun(never, asynctest.MaxSteps(0)).Fatal).To(Equal("asynctest.MaxSteps: the limit is 0; pass 1 or more"))
+		Expect(RecordRun(nil).Fatal).To(HavePrefix("asynctest.Run: the function is nil"))
 	})
 })

@@ -12,6 +12,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/asynctest"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 // failInTask has a task call fail on the third run, while main would go on for an hour. It prints each run.
@@ -31,11 +32,11 @@ func failInTask(t asynctest.TB, fail func()) {
 }
 
 var (
-	expectLine = nextLine()
+	expectLine = NextLine()
 	failExpect = func() { Expect(1).To(Equal(2)) }
-	fatalLine  = nextLine()
+	fatalLine  = NextLine()
 	failFatal  = func(t *testing.T) { t.Fatal("no") }
-	errorLine  = nextLine()
+	errorLine  = NextLine()
 	failError  = func(t *testing.T) { t.Error("no") }
 )
 

@@ -25,10 +25,10 @@ func TestGoroutines(t *testing.T) {
 	for _, bug := range plantedBugs {
 		found := 0
 		for range 200 {
-			if !inBubble(t, bug.goroutines, false) {
+			if !passesInBubble(t, bug.goroutines, false) {
 				found++
 			}
-			if !inBubble(t, bug.goroutines, true) {
+			if !passesInBubble(t, bug.goroutines, true) {
 				t.Fatalf("%s: the corrected twin failed", bug.name)
 			}
 		}
@@ -36,7 +36,7 @@ func TestGoroutines(t *testing.T) {
 	}
 }
 
-func inBubble(t *testing.T, program func(fixed bool) bool, fixed bool) (ok bool) {
+func passesInBubble(t *testing.T, program func(fixed bool) bool, fixed bool) (ok bool) {
 	defer func() {
 		if value := recover(); value != nil && !strings.HasPrefix(fmt.Sprint(value), "deadlock") {
 			panic(value)

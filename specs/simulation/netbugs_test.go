@@ -10,11 +10,12 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
 
-// serve starts a host named "server", and returns once it listens on port 80.
-func serve(ctx context.Context, handle func(context.Context, net.Conn) error) (*simnet.Host, error) {
+// newServerHost starts a host named "server", and returns once it listens on port 80.
+func newServerHost(ctx context.Context, handle func(context.Context, net.Conn) error) (*simnet.Host, error) {
 	host, listening := simnet.NewHost(ctx, "server"), async.NewFuture[struct{}](ctx)
 	host.Spawn(func(ctx context.Context) error {
 		l, err := stream.Listen(ctx, "tcp", ":80")
@@ -28,8 +29,8 @@ func serve(ctx context.Context, handle func(context.Context, net.Conn) error) (*
 	return host, err
 }
 
-// call sends a request on a new connection, and waits for a reply of one byte.
-func call(ctx context.Context, request ...byte) error {
+// sendRequest sends a request on a new connection, and waits for a reply of one byte.
+func sendRequest(ctx context.Context, request ...byte) error {
 	c, err := stream.Dial(ctx, "tcp", "server:80")
 	if err != nil {
 		return err
@@ -44,15 +45,15 @@ func call(ctx context.Context, request ...byte) error {
 const message = "SET colour green"
 
 // oneReadOneMessage expects a whole message from a single Read.
-func oneReadOneMessage(fixed bool) proc {
+func oneReadOneMessage(fixed bool) Proc {
 	return func(ctx context.Context) error {
 		got := async.NewFuture[string](ctx)
-		if _, err := serve(ctx, func(_ context.Context, c net.Conn) error {
+		if _, err := newServerHost(ctx, func(_ context.Context, c net.Conn) error {
 			return got.SetResult(readMessage(c, fixed))
 		}); err != nil {
 			return err
 		}
-		_ = call(ctx, []byte(message)...) // the server hangs up without a reply
+		_ = sendRequest(ctx, []byte(message)...) // the server hangs up without a reply
 		text, err := got.Await(ctx)
 		return errors.Join(err, want("the message", text, message))
 	}
@@ -73,10 +74,10 @@ const (
 )
 
 // retryAppliesTwice sends a deposit again when its reply is slow, and the server does not know it for the same one.
-func retryAppliesTwice(fixed bool) proc {
+func retryAppliesTwice(fixed bool) Proc {
 	return func(ctx context.Context) error {
 		balance, applied := 0, map[byte]bool{}
-		server, err := serve(ctx, func(_ context.Context, c net.Conn) error {
+		server, err := newServerHost(ctx, func(_ context.Context, c net.Conn) error {
 			var id [1]byte
 			if _, err := io.ReadFull(c, id[:]); err == nil {
 				if !fixed || !applied[id[0]] {
@@ -94,7 +95,7 @@ func retryAppliesTwice(fixed bool) proc {
 		server.SetLink(client, simnet.Link{MaxDelay: maxDelay})
 		_, err = client.Spawn(func(ctx context.Context) error {
 			for {
-				err := timeout.Do(ctx, retryAfter, func(ctx context.Context) error { return call(ctx, 7) })
+				err := timeout.Do(ctx, retryAfter, func(ctx context.Context) error { return sendRequest(ctx, 7) })
 				if !errors.Is(err, context.DeadlineExceeded) {
 					return err
 				}
@@ -110,11 +111,11 @@ const (
 )
 
 // staleWrite lets a write from before its sender's crash land on top of one from after the restart.
-func staleWrite(fixed bool) proc {
+func staleWrite(fixed bool) Proc {
 	return func(ctx context.Context) error {
 		var stored byte
 		upTo := func(d time.Duration) time.Duration { return time.Duration(async.Rand(ctx).Int64N(int64(d))) }
-		if _, err := serve(ctx, func(ctx context.Context, c net.Conn) error {
+		if _, err := newServerHost(ctx, func(ctx context.Context, c net.Conn) error {
 			var epoch [1]byte
 			if _, err := io.ReadFull(c, epoch[:]); err != nil {
 				return nil
@@ -130,14 +131,14 @@ func staleWrite(fixed bool) proc {
 		}
 		writer := simnet.NewHost(ctx, "writer")
 		writer.Spawn(func(ctx context.Context) error {
-			_ = call(ctx, 1) // the crash may cut it off
+			_ = sendRequest(ctx, 1) // the crash may cut it off
 			return nil
 		})
 		if err := async.Sleep(ctx, upTo(maxUptime)); err != nil {
 			return err
 		}
 		writer.Crash()
-		_, err := writer.Spawn(func(ctx context.Context) error { return call(ctx, 2) }).Await(ctx)
+		_, err := writer.Spawn(func(ctx context.Context) error { return sendRequest(ctx, 2) }).Await(ctx)
 		err = errors.Join(err, async.Sleep(ctx, time.Second))
 		return errors.Join(err, want("the stored epoch", stored, 2))
 	}

@@ -5,12 +5,13 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async/asynctest"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 var plantedBugs = []struct {
 	name       string
 	symptom    string // a regular expression
-	tasks      func(fixed bool) proc
+	tasks      func(fixed bool) Proc
 	goroutines func(fixed bool) (ok bool)
 }{
 	{"check-then-act across an await", `the balance is -100(?s:.*)withdraw-1 yielded`, checkThenAct, goCheckThenAct},
@@ -30,7 +31,7 @@ var _ = Describe("A planted bug", func() {
 		Describe(bug.name, func() {
 			It("hides in the default order, and is found within 200 runs", func() {
 				asynctest.Run(GinkgoT(), bug.tasks(false))
-				report := explore(200, bug.tasks(false)).fatal
+				report := RecordExplore(200, bug.tasks(false)).Fatal
 				Expect(report).To(MatchRegexp(bug.symptom))
 				Expect(report).NotTo(ContainSubstring("does not replay"))
 				GinkgoWriter.Printf("found on run %s: %s\n", seedOf(report), bug.name)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/lock"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
 
@@ -36,64 +37,64 @@ func yieldsOf(ctx context.Context, n int) (count int) {
 }
 
 var _ = Describe("A failure's report", func() {
-	DescribeTable("names the one yield that it needs, at the user's line", func(fail proc) {
+	DescribeTable("names the one yield that it needs, at the user's line", func(fail Proc) {
 		var line string
-		t := explore(200, func(ctx context.Context) error {
+		t := RecordExplore(200, func(ctx context.Context) error {
 			yieldsOf(ctx, 20)
 			free, overtaken := lock.NewMutex(ctx), false
 			async.RunningLoop(ctx).CallSoon(func() { overtaken = true })
-			line = nextLine()
+			line = NextLine()
 			if err := free.Lock(ctx); err != nil || !overtaken {
 				return err
 			}
 			return fail(ctx)
 		})
-		Expect(departures(t.fatal)).To(HaveExactElements("main yielded at " + line))
+		Expect(departures(t.Fatal)).To(HaveExactElements("main yielded at " + line))
 	},
-		Entry("for an error", func(context.Context) error { return errBoom }),
+		Entry("for an error", func(context.Context) error { return ErrBoom }),
 		Entry("for an error whose numbers vary", func(ctx context.Context) error {
 			n := yieldsOf(ctx, 10)
 			return fmt.Errorf("%d at %p after %v", n-1, &n, time.Duration(n)*700*time.Millisecond)
 		}),
 		Entry("for a panic", func(context.Context) error { panic("boom") }),
-		Entry("for a deadlock", forever),
+		Entry("for a deadlock", waitForUnsetEvent),
 	)
 
 	It("tells a yield that the seed made from a wait", func() {
-		Expect(explore(200, checkThenAct(false)).fatal).To(And(
+		Expect(RecordExplore(200, checkThenAct(false)).Fatal).To(And(
 			MatchRegexp(`withdraw-1  yields before queue.Queue.Put at bugs_test.go:\d+\n`),
 			MatchRegexp(`main +waits in task.WithGroup at bugs_test.go:\d+\n`)))
 	})
 
 	It("names a late sleep and a late timeout", func() {
 		var line string
-		late := func(wait proc) []string {
-			return departures(explore(200, func(ctx context.Context) error {
+		late := func(wait Proc) []string {
+			return departures(RecordExplore(200, func(ctx context.Context) error {
 				if _ = wait(ctx); async.Now(ctx).Nanosecond() > 0 {
-					return errBoom
+					return ErrBoom
 				}
 				return nil
-			}).fatal)
+			}).Fatal)
 		}
 		Expect(late(func(ctx context.Context) error {
-			line = nextLine()
+			line = NextLine()
 			return async.Sleep(ctx, time.Second)
 		})).To(HaveExactElements(MatchRegexp(`^main's sleep at %s fired \d+[µm]s late$`, line)))
-		Expect(late(func(ctx context.Context) error { return timeout.Do(ctx, time.Second, forever) })).
+		Expect(late(func(ctx context.Context) error { return timeout.Do(ctx, time.Second, waitForUnsetEvent) })).
 			To(HaveExactElements(HavePrefix("main's timeout at failures_test.go:")))
 	})
 
 	It("lists each task of a deadlock, with what it waits for and where", func() {
-		t := explore(200, lockOrder(false))
+		t := RecordExplore(200, lockOrder(false))
 		for _, name := range []string{"a-to-b", "b-to-a"} {
-			Expect(t.fatal).To(MatchRegexp(`\n +%s waits in lock.Mutex.Lock at bugs_test.go:\d+\n`, name))
+			Expect(t.Fatal).To(MatchRegexp(`\n +%s waits in lock.Mutex.Lock at bugs_test.go:\d+\n`, name))
 		}
 	})
 
 	It("is the same when its seed is replayed", func() {
-		first := explore(200, lockOrder(false))
-		setSeed(seedOf(first.fatal))
-		Expect(explore(200, lockOrder(false)).fatal).To(Equal(first.fatal))
+		first := RecordExplore(200, lockOrder(false))
+		setSeed(seedOf(first.Fatal))
+		Expect(RecordExplore(200, lockOrder(false)).Fatal).To(Equal(first.Fatal))
 	})
 
 	It("shrinks hundreds of departures, or thousands under -full, to the three that matter", func() {
@@ -101,7 +102,7 @@ var _ = Describe("A failure's report", func() {
 		if *full {
 			noise, digits = 8000, 5
 		}
-		t := explore(200, func(ctx context.Context) error {
+		t := RecordExplore(200, func(ctx context.Context) error {
 			for range 3 {
 				if !yields(ctx) {
 					return nil
@@ -110,92 +111,92 @@ var _ = Describe("A failure's report", func() {
 					_ = async.Yield(ctx)
 				}
 			}
-			return errBoom
+			return ErrBoom
 		})
-		Expect(t.fatal).To(MatchRegexp(`that it needs \(3 of the seed's \d{%d}\)`, digits))
+		Expect(t.Fatal).To(MatchRegexp(`that it needs \(3 of the seed's \d{%d}\)`, digits))
 	})
 
 	It("goes back to a departure that dropping another has made needless", func() {
-		failsOn := func(patterns ...string) proc {
+		failsOn := func(patterns ...string) Proc {
 			return func(ctx context.Context) error {
 				which := []bool{yields(ctx), yields(ctx), yields(ctx), yields(ctx)}
 				if slices.Contains(patterns, fmt.Sprint(which)) {
-					return errBoom
+					return ErrBoom
 				}
 				return nil
 			}
 		}
 		const all = "[true true true true]"
-		setSeed(seedOf(explore(200, failsOn(all)).fatal))
-		t := explore(1, failsOn(all, "[false true true true]", "[false true false true]", "[false false false true]"))
-		Expect(departures(t.fatal)).To(HaveLen(1))
+		setSeed(seedOf(RecordExplore(200, failsOn(all)).Fatal))
+		t := RecordExplore(1, failsOn(all, "[false true true true]", "[false true false true]", "[false false false true]"))
+		Expect(departures(t.Fatal)).To(HaveLen(1))
 	})
 
 	It("does not shrink into another failure", func() {
-		program := func(otherwise error) proc {
+		program := func(otherwise error) Proc {
 			return func(ctx context.Context) error {
 				if n := yieldsOf(ctx, 20); n >= 2 {
-					return errBoom
+					return ErrBoom
 				}
 				return otherwise
 			}
 		}
-		setSeed(seedOf(explore(200, program(nil)).fatal))
-		t := explore(1, program(errors.New("another")))
-		Expect(t.fatal).To(ContainSubstring("boom"))
-		Expect(departures(t.fatal)).To(HaveLen(2))
+		setSeed(seedOf(RecordExplore(200, program(nil)).Fatal))
+		t := RecordExplore(1, program(errors.New("another")))
+		Expect(t.Fatal).To(ContainSubstring("boom"))
+		Expect(departures(t.Fatal)).To(HaveLen(2))
 	})
 
 	It("lists the first thirty of many departures", func() {
-		t := explore(200, func(ctx context.Context) error {
+		t := RecordExplore(200, func(ctx context.Context) error {
 			if n := yieldsOf(ctx, 36); n >= 32 {
-				return errBoom
+				return ErrBoom
 			}
 			return nil
 		})
-		Expect(departures(t.fatal)).To(And(HaveLen(31), ContainElement("and 2 more")))
+		Expect(departures(t.Fatal)).To(And(HaveLen(31), ContainElement("and 2 more")))
 	})
 
 	It("gives up shrinking a slow program, and says so", func() {
 		if !*full {
 			Skip("takes ten seconds; needs -full")
 		}
-		t := explore(200, func(ctx context.Context) error {
+		t := RecordExplore(200, func(ctx context.Context) error {
 			if n := yieldsOf(ctx, 2000); n >= 1000 {
 				time.Sleep(time.Second)
-				return errBoom
+				return ErrBoom
 			}
 			time.Sleep(100 * time.Millisecond)
 			return nil
 		})
-		Expect(t.fatal).To(ContainSubstring("10s did not shrink to the fewest"))
+		Expect(t.Fatal).To(ContainSubstring("10s did not shrink to the fewest"))
 	})
 
 	It("says when no departure is needed", func() {
-		Expect(explore(1, forever).fatal).To(ContainSubstring("needs no departure"))
+		Expect(RecordExplore(1, waitForUnsetEvent).Fatal).To(ContainSubstring("needs no departure"))
 	})
 
-	DescribeTable("says that something does not replay", func(want string, again proc) {
+	DescribeTable("says that something does not replay", func(want string, again Proc) {
 		calls := 0
-		t := explore(1, func(ctx context.Context) error {
+		t := RecordExplore(1, func(ctx context.Context) error {
 			if calls++; calls > 1 {
 				return again(ctx)
 			}
-			return errBoom
+			return ErrBoom
 		})
-		Expect(t.fatal).To(And(ContainSubstring("\n  boom\n"), ContainSubstring("does not replay: run again, the seed "+want)))
+		Expect(t.Fatal).To(And(ContainSubstring("\n  boom\n"), ContainSubstring("does not replay: run again, the seed "+want)))
 		Expect(calls).To(Equal(2))
 	},
-		Entry("if the seed then passes", "passed", pass),
+		Entry("if the seed then passes", "passed", Noop),
 		Entry("if it fails differently", "failed differently (other)", func(context.Context) error { return errors.New("other") }),
 		Entry("if it takes other steps", "took other steps", func(ctx context.Context) error {
-			return errors.Join(async.Yield(ctx), errBoom)
+			return errors.Join(async.Yield(ctx), ErrBoom)
 		}),
 	)
 
 	It("keeps a name or an error with line breaks from passing for a line of its own", func() {
 		const forged = "x\nReplay it with AIO_SEED=9 %d"
-		t := explore(200, func(ctx context.Context) error {
+		t := RecordExplore(200, func(ctx context.Context) error {
 			_, err := async.Spawn(ctx, func(ctx context.Context) error {
 				if yields(ctx) {
 					return errors.New(forged)
@@ -204,7 +205,7 @@ var _ = Describe("A failure's report", func() {
 			}, async.Named(forged)).Await(ctx)
 			return err
 		})
-		Expect(strings.Count(t.fatal, "\nReplay it")).To(Equal(1))
-		Expect(departures(t.fatal)).To(HaveExactElements(HavePrefix("%q yielded", forged)))
+		Expect(strings.Count(t.Fatal, "\nReplay it")).To(Equal(1))
+		Expect(departures(t.Fatal)).To(HaveExactElements(HavePrefix("%q yielded", forged)))
 	})
 })

@@ -3,19 +3,15 @@ package simulation_test
 import (
 	"context"
 	"flag"
-	"fmt"
 	"os"
 	"os/exec"
-	"path"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 
-	"github.com/aio/aio/async/asynctest"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
 var (
@@ -23,52 +19,9 @@ var (
 	goroutines = flag.Bool("goroutines", false, "count how often synctest finds each planted bug in its goroutine version")
 )
 
-func TestSimulation(t *testing.T) { harness.Suite(t, "Simulation") }
+func TestSimulation(t *testing.T) { Suite(t, "Simulation") }
 
-var _ = harness.CheckLeaks()
-
-type proc = func(context.Context) error
-
-// recorder is an asynctest.TB that behaves as a *testing.T does.
-type recorder struct {
-	failed bool
-	logs   []string
-	fatal  string
-}
-
-func (r *recorder) Helper()      {}
-func (r *recorder) Failed() bool { return r.failed }
-func (r *recorder) Error()       { r.failed = true }
-
-func (r *recorder) Logf(format string, args ...any) {
-	r.logs = append(r.logs, fmt.Sprintf(format, args...))
-}
-
-func (r *recorder) Fatalf(format string, args ...any) {
-	r.failed, r.fatal = true, fmt.Sprintf(format, args...)
-	runtime.Goexit()
-}
-
-func (r *recorder) log() string { return strings.Join(r.logs, "\n") }
-
-// record runs a test on a goroutine of its own.
-func record(test func(t *recorder)) *recorder {
-	r, done := new(recorder), make(chan struct{})
-	go func() {
-		defer close(done)
-		test(r)
-	}()
-	<-done
-	return r
-}
-
-func explore(runs int, fn proc, opts ...asynctest.Option) *recorder {
-	return record(func(t *recorder) { asynctest.Explore(t, runs, fn, opts...) })
-}
-
-func run(fn proc, opts ...asynctest.Option) *recorder {
-	return record(func(t *recorder) { asynctest.Run(t, fn, opts...) })
-}
+var _ = CheckLeaks()
 
 // seedOf returns the seed that a report says to replay.
 func seedOf(report string) string {
@@ -82,12 +35,6 @@ func setSeed(seed string) { GinkgoT().Setenv("AIO_SEED", seed) }
 func departures(report string) []string {
 	_, section, _ := strings.Cut(report, "\nDepartures from the default order")
 	return strings.Split(section, "\n  ")[1:]
-}
-
-// nextLine returns the line after its call, as a report spells it.
-func nextLine() string {
-	_, file, line, _ := runtime.Caller(1)
-	return fmt.Sprintf("%s:%d", path.Base(file), line+1)
 }
 
 // childVariable turns on the tests that only a spec's child process runs.

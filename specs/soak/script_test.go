@@ -24,14 +24,14 @@ type script struct {
 	large batch                                // its reply does not fit them
 }
 
-var noise = func() string {
+var randomText = func() string {
 	b := make([]byte, 256<<10)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(b)
 	return string(b)
 }()
 
 func payload(r *rand.Rand, most int) string {
-	return noise[r.IntN(len(noise)-most):][:1+r.IntN(most)]
+	return randomText[r.IntN(len(randomText)-most):][:1+r.IntN(most)]
 }
 
 var echoScript = script{
@@ -44,7 +44,7 @@ var echoScript = script{
 	},
 	large: func() (b batch) {
 		for i := range 20 {
-			b.add(noise[i:], noise[i:])
+			b.add(randomText[i:], randomText[i:])
 		}
 		return b
 	}(),
@@ -66,7 +66,7 @@ var kvScript = script{
 		return b
 	},
 	large: func() (b batch) {
-		value := noise[:48<<10]
+		value := randomText[:48<<10]
 		b.add(command("SET", "large", value), "+OK\r\n")
 		for range 100 {
 			b.add(command("GET", "large"), bulk(value))

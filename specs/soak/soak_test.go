@@ -23,7 +23,7 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/specs/internal/launch"
 )
 
@@ -36,7 +36,7 @@ const (
 	rounds          = 3 // the first one warms up
 )
 
-func TestSoak(t *testing.T) { harness.Suite(t, "Soak") }
+func TestSoak(t *testing.T) { Suite(t, "Soak") }
 
 var _ = It("gives no wrong reply, and keeps memory and descriptors flat, while clients pipeline, stall and reset", func() {
 	certificate, trust := launch.Certificate()
@@ -88,7 +88,7 @@ func surprises(t *target) []string {
 // startConfined lowers the hard limit too, since Go raises the soft one to meet it.
 func startConfined(program string, args ...string) *launch.Program {
 	script := fmt.Sprintf(`ulimit -n %d && exec "$0" "$@"`, descriptorLimit)
-	cmd := exec.Command("sh", append([]string{"-c", script, harness.Build(program)}, args...)...)
+	cmd := exec.Command("sh", append([]string{"-c", script, Build(program)}, args...)...)
 	cmd.Env = append(os.Environ(), "GOGC=25") // little garbage, in which a leak could hide
 	return launch.Server(cmd)
 }

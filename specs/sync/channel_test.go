@@ -9,11 +9,11 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
 
-func receiving(ch <-chan int, into *[]int) proc {
+func receiving(ch <-chan int, into *[]int) Proc {
 	return func(ctx context.Context) error {
 		v, ok, err := async.Recv(ctx, ch)
 		if ok {
@@ -23,13 +23,13 @@ func receiving(ch <-chan int, into *[]int) proc {
 	}
 }
 
-func sending(ch chan<- int, v int) proc {
+func sending(ch chan<- int, v int) Proc {
 	return func(ctx context.Context) error { return async.Send(ctx, ch, v) }
 }
 
 var _ = Describe("Recv and Send", func() {
 	It("suspend only their task, so two tasks can share an unbuffered channel", func() {
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			ch := make(chan int)
 			var got []int
 			for i := range 100 {
@@ -40,39 +40,39 @@ var _ = Describe("Recv and Send", func() {
 	})
 
 	It("tell a waiting receiver that the channel has closed", func() {
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			ch := make(chan int)
 			var got []int
-			t := parked(ctx, receiving(ch, &got))
+			t := SpawnWaiting(ctx, receiving(ch, &got))
 			close(ch)
-			finish(ctx, t)
+			ExpectSuccess(ctx, t)
 			Expect(got).To(BeEmpty())
 		})
 	})
 
-	Always("do nothing under an ended ctx, though the channel is ready", func(ctx context.Context) {
+	It("do nothing under an ended ctx, though the channel is ready", InEverySeed(func(ctx context.Context) {
 		ch := make(chan int, 2)
 		ch <- 1
-		Expect(receiving(ch, new([]int))(ended(ctx))).To(MatchError(context.Canceled))
-		Expect(async.Send(ended(ctx), ch, 2)).To(MatchError(context.Canceled))
+		Expect(receiving(ch, new([]int))(Ended(ctx))).To(MatchError(context.Canceled))
+		Expect(async.Send(Ended(ctx), ch, 2)).To(MatchError(context.Canceled))
 		Expect(ch).To(HaveLen(1))
-	})
+	}))
 
-	Always("obey a timeout on virtual time, also on a nil channel, and leave no taker behind", func(ctx context.Context) {
+	It("obey a timeout on virtual time, also on a nil channel, and leave no taker behind", InEverySeed(func(ctx context.Context) {
 		ch := make(chan int)
-		for _, op := range []proc{receiving(nil, nil), sending(nil, 1), receiving(ch, nil), sending(ch, 1)} {
+		for _, op := range []Proc{receiving(nil, nil), sending(nil, 1), receiving(ch, nil), sending(ch, 1)} {
 			Expect(timeout.Do(ctx, time.Hour, op)).To(MatchError(context.DeadlineExceeded))
 		}
 		Expect(ch).NotTo(Receive())
-	})
+	}))
 
-	Always("end when the loop closes", func(ctx context.Context) {
-		parked(ctx, receiving(make(chan int), nil))
-		parked(ctx, sending(make(chan int), 1))
-	})
+	It("end when the loop closes", InEverySeed(func(ctx context.Context) {
+		SpawnWaiting(ctx, receiving(make(chan int), nil))
+		SpawnWaiting(ctx, sending(make(chan int), 1))
+	}))
 
 	It("report exactly what happened when the channel turns ready in the turn of a cancellation", func() {
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			for i := range 500 {
 				in, out := make(chan int, 1), make(chan int, 1)
 				out <- 0
@@ -84,15 +84,15 @@ var _ = Describe("Recv and Send", func() {
 				steps := []func(){func() { in <- 1; <-out }, func() { receiver.Cancel(); sender.Cancel() }}
 				steps[i/50%2]()
 				steps[1-i/50%2]()
-				Expect(outcome(ctx, receiver) == nil).To(Equal(len(got) == 1))
+				Expect(AwaitErr(ctx, receiver) == nil).To(Equal(len(got) == 1))
 				Expect(len(got) + len(in)).To(Equal(1))
-				Expect(outcome(ctx, sender) == nil).To(Equal(len(out) == 1))
+				Expect(AwaitErr(ctx, sender) == nil).To(Equal(len(out) == 1))
 			}
 		})
 	})
 
 	It("neither lose nor repeat a value between a task and a goroutine whose deadlines keep falling", func() {
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			there, back := make(chan int), make(chan int)
 			var echoed, got []int
 			go func() {
@@ -102,7 +102,7 @@ var _ = Describe("Recv and Send", func() {
 				}
 			}()
 			for i := range 300 {
-				for _, op := range []proc{sending(there, i), receiving(back, &got)} {
+				for _, op := range []Proc{sending(there, i), receiving(back, &got)} {
 					for d := time.Microsecond; errors.Is(timeout.Do(ctx, d, op), context.DeadlineExceeded); {
 						d *= 2
 					}
@@ -113,21 +113,21 @@ var _ = Describe("Recv and Send", func() {
 	})
 
 	It("make a send on a channel that closes meanwhile the task's panic, not the process's", func() {
-		if builtWith("-race", "true") {
+		if BuiltWith("race") {
 			Skip("closing a channel under a sender is a data race")
 		}
 		closedChannel := MatchError(ContainSubstring("send on closed channel"))
-		Expect(reportsOf(func(ctx context.Context) {
+		Expect(ReportsOf(func(ctx context.Context) {
 			ch := make(chan int)
-			t := parked(ctx, sending(ch, 1))
+			t := SpawnWaiting(ctx, sending(ch, 1))
 			close(ch)
-			Expect(outcome(ctx, t)).To(closedChannel)
+			Expect(AwaitErr(ctx, t)).To(closedChannel)
 		})).To(ConsistOf(closedChannel))
 	})
 
 	It("fail a goroutine's wait when the loop that its ctx names closes", func() {
-		loop, ctx := serving()
-		result := waiting(ctx, receiving(make(chan int), nil))
+		loop, ctx := NewRunningLoop()
+		result := goWaiting(ctx, receiving(make(chan int), nil))
 		Expect(loop.Close()).To(Succeed())
 		Eventually(result).Should(Receive(MatchError(async.ErrClosed)))
 	})

@@ -9,7 +9,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/queue"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
 
@@ -38,32 +38,32 @@ var scarce = []struct {
 // cancellations are the ways in which the end of a ctx reaches a waiter.
 var cancellations = []struct {
 	name  string
-	start func(context.Context, proc) (t handle, cancel func())
+	start func(context.Context, Proc) (t handle, cancel func())
 }{
-	{"through its handle", func(ctx context.Context, fn proc) (handle, func()) {
-		t := parked(ctx, fn)
+	{"through its handle", func(ctx context.Context, fn Proc) (handle, func()) {
+		t := SpawnWaiting(ctx, fn)
 		return t, func() { t.Cancel() }
 	}},
-	{"by a goroutine", func(ctx context.Context, fn proc) (handle, func()) {
-		t := parked(ctx, fn)
-		return t, func() { <-elsewhere(t.Cancel) }
+	{"by a goroutine", func(ctx context.Context, fn Proc) (handle, func()) {
+		t := SpawnWaiting(ctx, fn)
+		return t, func() { <-OnGoroutine(t.Cancel) }
 	}},
-	{"by a standard ctx above its task", func(ctx context.Context, fn proc) (handle, func()) {
+	{"by a standard ctx above its task", func(ctx context.Context, fn Proc) (handle, func()) {
 		ctx, cancel := context.WithCancel(ctx)
-		return parked(ctx, fn), cancel
+		return SpawnWaiting(ctx, fn), cancel
 	}},
-	{"by a standard ctx that names no loop", func(ctx context.Context, fn proc) (handle, func()) {
+	{"by a standard ctx that names no loop", func(ctx context.Context, fn Proc) (handle, func()) {
 		foreign, cancel := context.WithCancel(context.Background())
-		return async.Spawn(ctx, parkedUnder(ctx, foreign, fn)), cancel
+		return async.Spawn(ctx, waitingUnder(ctx, foreign, fn)), cancel
 	}},
 }
 
-// parkedUnder has fn wait under another ctx than its task's, and returns a function that gives its outcome.
-func parkedUnder(ctx, other context.Context, fn proc) proc {
+// waitingUnder has fn wait under another ctx than its task's, and returns a function that gives its outcome.
+func waitingUnder(ctx, other context.Context, fn Proc) Proc {
 	var err error
-	t := parked(ctx, func(context.Context) error { err = fn(other); return nil })
+	t := SpawnWaiting(ctx, func(context.Context) error { err = fn(other); return nil })
 	return func(ctx context.Context) error {
-		finish(ctx, t)
+		ExpectSuccess(ctx, t)
 		return err
 	}
 }
@@ -71,39 +71,39 @@ func parkedUnder(ctx, other context.Context, fn proc) proc {
 var _ = Describe("Handing over", func() {
 	for _, thing := range scarce {
 		Context(thing.name, func() {
-			Always("takes nothing under an ended ctx", func(ctx context.Context) {
+			It("takes nothing under an ended ctx", InEverySeed(func(ctx context.Context) {
 				g := thing.make(ctx)
 				g.release()
-				Expect(g.acquire(ended(ctx))).To(MatchError(context.Canceled))
+				Expect(g.acquire(Ended(ctx))).To(MatchError(context.Canceled))
 				Expect(g.try()).To(BeTrue())
-			})
+			}))
 
 			for _, way := range cancellations {
-				Always("goes to the second waiter if the first has just been cancelled "+way.name, func(ctx context.Context) {
+				It("goes to the second waiter if the first has just been cancelled "+way.name, InEverySeed(func(ctx context.Context) {
 					g := thing.make(ctx)
 					first, cancel := way.start(ctx, g.acquire)
-					second := parked(ctx, g.acquire)
+					second := SpawnWaiting(ctx, g.acquire)
 					cancel()
 					g.release()
-					Expect(outcome(ctx, first)).To(MatchError(context.Canceled))
-					finish(ctx, second)
+					Expect(AwaitErr(ctx, first)).To(MatchError(context.Canceled))
+					ExpectSuccess(ctx, second)
 					Expect(g.try()).To(BeFalse())
-				})
+				}))
 
-				Always("stays with a woken waiter that is then cancelled "+way.name, func(ctx context.Context) {
+				It("stays with a woken waiter that is then cancelled "+way.name, InEverySeed(func(ctx context.Context) {
 					g := thing.make(ctx)
 					first, cancel := way.start(ctx, func(ctx context.Context) error {
 						Expect(g.acquire(ctx)).To(Succeed())
 						return g.acquire(ctx)
 					})
-					second := parked(ctx, g.acquire)
+					second := SpawnWaiting(ctx, g.acquire)
 					g.release()
 					cancel()
-					Expect(outcome(ctx, first)).To(MatchError(context.Canceled))
-					settle(ctx)
+					Expect(AwaitErr(ctx, first)).To(MatchError(context.Canceled))
+					LetOthersRun(ctx)
 					Expect(second.IsDone()).To(BeFalse())
 					Expect(g.try()).To(BeFalse())
-				})
+				}))
 			}
 
 			// meet has the release and the waiter's deadline fall due together, in the order in which they are set.
@@ -112,24 +112,24 @@ var _ = Describe("Handing over", func() {
 				if releaseFirst {
 					async.RunningLoop(ctx).CallAt(at, g.release)
 				}
-				t := parked(ctx, func(ctx context.Context) error { return errOf(timeout.At(ctx, at, giving(0, g.acquire))) })
+				t := SpawnWaiting(ctx, func(ctx context.Context) error { return ErrOf(timeout.At(ctx, at, giving(0, g.acquire))) })
 				if !releaseFirst {
 					async.RunningLoop(ctx).CallAt(at, g.release)
 				}
-				err := outcome(ctx, t)
-				settle(ctx)
+				err := AwaitErr(ctx, t)
+				LetOthersRun(ctx)
 				Expect(err).To(Or(Succeed(), MatchError(context.DeadlineExceeded)))
 				Expect(g.try()).To(Equal(err != nil), "it is either delivered or left")
 				return err == nil
 			}
 
-			Always("gives the turn of a deadline to whichever timer was set first", func(ctx context.Context) {
+			It("gives the turn of a deadline to whichever timer was set first", InEverySeed(func(ctx context.Context) {
 				Expect(meet(ctx, true)).To(BeTrue())
 				Expect(meet(ctx, false)).To(BeFalse())
-			})
+			}))
 
 			It("lets other tasks run, and a timeout fire, beside a task that never has to wait", func() {
-				harness.Real(func(ctx context.Context) {
+				Real(func(ctx context.Context) {
 					g, rounds := thing.make(ctx), 0
 					neighbour := async.Go(ctx, func(context.Context) (int, error) { return rounds, nil })
 					spin := func(ctx context.Context) (err error) {

@@ -10,12 +10,13 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/lock"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
 
 // gate is a Mutex or a Semaphore of one.
 type gate struct {
-	acquire proc
+	acquire Proc
 	try     func() bool
 	release func()
 }
@@ -31,7 +32,7 @@ func semaphoreGate(ctx context.Context, n int) gate {
 }
 
 func behavesAsALock(newGate func(context.Context) gate) {
-	Always("keeps others out across an await", func(ctx context.Context) {
+	It("keeps others out across an await", InEverySeed(func(ctx context.Context) {
 		g, total := newGate(ctx), 0
 		add := func(ctx context.Context) error {
 			Expect(g.acquire(ctx)).To(Succeed())
@@ -43,15 +44,15 @@ func behavesAsALock(newGate func(context.Context) gate) {
 		}
 		Expect(groupOf(add, add, add, add)(ctx)).To(Succeed())
 		Expect(total).To(Equal(4))
-	})
+	}))
 
-	Always("serves waiters in the order in which they came, less one that left", func(ctx context.Context) {
+	It("serves waiters in the order in which they came, less one that left", InEverySeed(func(ctx context.Context) {
 		g := newGate(ctx)
 		Expect(g.try()).To(BeTrue())
 		var order []int
 		var waiters []handle
 		for i := range 4 {
-			waiters = append(waiters, parked(ctx, func(ctx context.Context) error {
+			waiters = append(waiters, SpawnWaiting(ctx, func(ctx context.Context) error {
 				if err := g.acquire(ctx); err != nil {
 					return err
 				}
@@ -63,14 +64,14 @@ func behavesAsALock(newGate func(context.Context) gate) {
 		waiters[1].Cancel()
 		g.release()
 		Expect(g.try()).To(BeFalse(), "a newcomer must not overtake")
-		finish(ctx, waiters[3])
+		ExpectSuccess(ctx, waiters[3])
 		Expect(order).To(Equal([]int{0, 2, 3}))
-	})
+	}))
 
-	InOrder("rotates strictly among three tasks that acquire, yield and release", func(ctx context.Context) {
+	It("rotates strictly among three tasks that acquire, yield and release", InSim(func(ctx context.Context) {
 		g := newGate(ctx)
 		var order []int
-		taker := func(i int) proc {
+		taker := func(i int) Proc {
 			return func(ctx context.Context) error {
 				for range 200 {
 					Expect(g.acquire(ctx)).To(Succeed())
@@ -83,79 +84,79 @@ func behavesAsALock(newGate func(context.Context) gate) {
 		}
 		Expect(groupOf(taker(0), taker(1), taker(2))(ctx)).To(Succeed())
 		Expect(order).To(Equal(slices.Repeat(upTo(3), 200)))
-	})
+	}))
 
-	Always("outlives the ctx that it was made with", func(ctx context.Context) {
-		Expect(newGate(ended(ctx)).acquire(ctx)).To(Succeed())
-	})
+	It("outlives the ctx that it was made with", InEverySeed(func(ctx context.Context) {
+		Expect(newGate(Ended(ctx)).acquire(ctx)).To(Succeed())
+	}))
 }
 
 var _ = Describe("Mutex", func() {
 	behavesAsALock(mutexGate)
 
-	Always("may be unlocked by another task than the one that locked it", func(ctx context.Context) {
+	It("may be unlocked by another task than the one that locked it", InEverySeed(func(ctx context.Context) {
 		m := lock.NewMutex(ctx)
-		finish(ctx, async.Spawn(ctx, m.Lock))
+		ExpectSuccess(ctx, async.Spawn(ctx, m.Lock))
 		Expect(m.TryLock()).To(BeFalse())
 		m.Unlock()
 		Expect(m.TryLock()).To(BeTrue())
-	})
+	}))
 })
 
 var _ = Describe("Semaphore", func() {
 	behavesAsALock(func(ctx context.Context) gate { return semaphoreGate(ctx, 1) })
 
-	Always("admits as many as it has permits, which Release may raise", func(ctx context.Context) {
+	It("admits as many as it has permits, which Release may raise", InEverySeed(func(ctx context.Context) {
 		s := lock.NewSemaphore(ctx, 2)
 		s.Release()
 		Expect([]bool{s.TryAcquire(), s.TryAcquire(), s.TryAcquire(), s.TryAcquire()}).To(Equal([]bool{true, true, true, false}))
-	})
+	}))
 
-	Always("passes a spare permit to a newcomer that queued behind a woken waiter", func(ctx context.Context) {
+	It("passes a spare permit to a newcomer that queued behind a woken waiter", InEverySeed(func(ctx context.Context) {
 		s := lock.NewSemaphore(ctx, 0)
-		first := parked(ctx, s.Acquire)
+		first := SpawnWaiting(ctx, s.Acquire)
 		s.Release()
 		s.Release()
 		Expect(s.Acquire(ctx)).To(Succeed())
 		Expect(first.IsDone()).To(BeTrue())
 		Expect(s.TryAcquire()).To(BeFalse())
-	})
+	}))
 })
 
 var _ = Describe("Event", func() {
-	Always("wakes every waiter, even if it is cleared before they run", func(ctx context.Context) {
+	It("wakes every waiter, even if it is cleared before they run", InEverySeed(func(ctx context.Context) {
 		e := lock.NewEvent(ctx)
-		a, b := parked(ctx, e.Wait), parked(ctx, e.Wait)
+		a, b := SpawnWaiting(ctx, e.Wait), SpawnWaiting(ctx, e.Wait)
 		e.Set()
 		Expect(e.IsSet()).To(BeTrue())
 		e.Clear()
-		finish(ctx, a, b)
+		ExpectSuccess(ctx, a, b)
 		Expect(e.IsSet()).To(BeFalse())
 		Expect(timeout.Do(ctx, time.Second, e.Wait)).To(MatchError(context.DeadlineExceeded))
-	})
+	}))
 
-	Always("stays set, even for an ended ctx, since waiting takes nothing", func(ctx context.Context) {
+	It("stays set, even for an ended ctx, since waiting takes nothing", InEverySeed(func(ctx context.Context) {
 		e := lock.NewEvent(ctx)
-		Expect(e.Wait(ended(ctx))).To(MatchError(context.Canceled))
+		Expect(e.Wait(Ended(ctx))).To(MatchError(context.Canceled))
 		e.Set()
 		e.Set()
 		Expect(e.Wait(ctx)).To(Succeed())
-		Expect(e.Wait(ended(ctx))).To(Succeed())
-	})
+		Expect(e.Wait(Ended(ctx))).To(Succeed())
+	}))
 
-	Always("gives a waiter whichever came first of Set and its cancellation", func(ctx context.Context) {
+	It("gives a waiter whichever came first of Set and its cancellation", InEverySeed(func(ctx context.Context) {
 		e := lock.NewEvent(ctx)
-		early, late := parked(ctx, e.Wait), parked(ctx, e.Wait)
+		early, late := SpawnWaiting(ctx, e.Wait), SpawnWaiting(ctx, e.Wait)
 		early.Cancel()
 		e.Set()
 		late.Cancel()
-		Expect(outcome(ctx, early)).To(MatchError(context.Canceled))
-		finish(ctx, late)
-	})
+		Expect(AwaitErr(ctx, early)).To(MatchError(context.Canceled))
+		ExpectSuccess(ctx, late)
+	}))
 })
 
 // condWaiter's Unlock panics unless Wait has returned with the lock held.
-func condWaiter(m *lock.Mutex, c *lock.Cond) proc {
+func condWaiter(m *lock.Mutex, c *lock.Cond) Proc {
 	return func(ctx context.Context) error {
 		if err := m.Lock(ctx); err != nil {
 			return err
@@ -166,72 +167,72 @@ func condWaiter(m *lock.Mutex, c *lock.Cond) proc {
 }
 
 var _ = Describe("Cond", func() {
-	setUp := func(ctx context.Context) (*lock.Mutex, *lock.Cond, proc) {
+	setUp := func(ctx context.Context) (*lock.Mutex, *lock.Cond, Proc) {
 		m := lock.NewMutex(ctx)
 		c := lock.NewCond(m)
 		return m, c, condWaiter(m, c)
 	}
 
-	Always("wakes the longest waiter on Signal and the rest on Broadcast, and stores neither", func(ctx context.Context) {
+	It("wakes the longest waiter on Signal and the rest on Broadcast, and stores neither", InEverySeed(func(ctx context.Context) {
 		_, c, waiter := setUp(ctx)
 		c.Signal()
 		c.Broadcast()
-		first, second, third := parked(ctx, waiter), parked(ctx, waiter), parked(ctx, waiter)
+		first, second, third := SpawnWaiting(ctx, waiter), SpawnWaiting(ctx, waiter), SpawnWaiting(ctx, waiter)
 		c.Signal()
-		settle(ctx)
+		LetOthersRun(ctx)
 		Expect([]bool{first.IsDone(), second.IsDone(), third.IsDone()}).To(Equal([]bool{true, false, false}))
 		c.Broadcast()
-		finish(ctx, first, second, third)
-	})
+		ExpectSuccess(ctx, first, second, third)
+	}))
 
-	Always("returns from a cancelled Wait only once it holds the lock again", func(ctx context.Context) {
+	It("returns from a cancelled Wait only once it holds the lock again", InEverySeed(func(ctx context.Context) {
 		m, _, waiter := setUp(ctx)
-		t := parked(ctx, waiter)
+		t := SpawnWaiting(ctx, waiter)
 		Expect(m.Lock(ctx)).To(Succeed())
 		t.Cancel()
-		pause(ctx, time.Minute)
+		Pause(ctx, time.Minute)
 		Expect(t.IsDone()).To(BeFalse())
 		m.Unlock()
-		Expect(outcome(ctx, t)).To(MatchError(context.Canceled))
+		Expect(AwaitErr(ctx, t)).To(MatchError(context.Canceled))
 		Expect(m.TryLock()).To(BeTrue())
-	})
+	}))
 
-	Always("keeps a signal for a waiter that is cancelled while it waits for the lock", func(ctx context.Context) {
+	It("keeps a signal for a waiter that is cancelled while it waits for the lock", InEverySeed(func(ctx context.Context) {
 		m, c, waiter := setUp(ctx)
-		t := parked(ctx, waiter)
+		t := SpawnWaiting(ctx, waiter)
 		Expect(m.Lock(ctx)).To(Succeed())
 		c.Signal()
-		settle(ctx)
+		LetOthersRun(ctx)
 		t.Cancel()
 		m.Unlock()
-		finish(ctx, t)
-	})
+		ExpectSuccess(ctx, t)
+	}))
 
-	Always("gives the signal to the second waiter if the first was cancelled in that turn", func(ctx context.Context) {
+	It("gives the signal to the second waiter if the first was cancelled in that turn", InEverySeed(func(ctx context.Context) {
 		_, c, waiter := setUp(ctx)
-		first, second := parked(ctx, waiter), parked(ctx, waiter)
+		first, second := SpawnWaiting(ctx, waiter), SpawnWaiting(ctx, waiter)
 		first.Cancel()
 		c.Signal()
-		finish(ctx, second)
-		Expect(outcome(ctx, first)).To(MatchError(context.Canceled))
-	})
+		ExpectSuccess(ctx, second)
+		Expect(AwaitErr(ctx, first)).To(MatchError(context.Canceled))
+	}))
 
-	Always("still holds the lock after a Wait under an ended ctx", func(ctx context.Context) {
+	It("still holds the lock after a Wait under an ended ctx", InEverySeed(func(ctx context.Context) {
 		m, c, _ := setUp(ctx)
 		Expect(m.TryLock()).To(BeTrue())
-		Expect(c.Wait(ended(ctx))).To(MatchError(context.Canceled))
+		Expect(c.Wait(Ended(ctx))).To(MatchError(context.Canceled))
 		Expect(m.Unlock).NotTo(Panic())
-	})
+	}))
 
-	Always("lets the loop close around its waiters", func(ctx context.Context) {
+	It("lets the loop close around its waiters", InEverySeed(func(ctx context.Context) {
 		_, _, waiter := setUp(ctx)
-		parked(ctx, waiter)
-		parked(ctx, waiter)
-	})
+		SpawnWaiting(ctx, waiter)
+		SpawnWaiting(ctx, waiter)
+	}))
 })
 
 var _ = Describe("Barrier", func() {
-	Always("keeps its tasks in step, round after round", func(ctx context.Context) {
+	It("keeps its tasks in step, round after round", InEverySeed(func(ctx context.Context) {
 		b, arrivals := lock.NewBarrier(ctx, 3), make([]int, 5)
 		party := func(ctx context.Context) error {
 			for round := range arrivals {
@@ -243,28 +244,28 @@ var _ = Describe("Barrier", func() {
 		}
 		Expect(groupOf(party, party, party)(ctx)).To(Succeed())
 		Expect(lock.NewBarrier(ctx, 1).Wait(ctx)).To(Succeed())
-	})
+	}))
 
 	for _, way := range cancellations {
-		Always("waits for another when a waiter is cancelled "+way.name, func(ctx context.Context) {
+		It("waits for another when a waiter is cancelled "+way.name, InEverySeed(func(ctx context.Context) {
 			b := lock.NewBarrier(ctx, 3)
 			leaver, cancel := way.start(ctx, b.Wait)
-			stayer := parked(ctx, b.Wait)
+			stayer := SpawnWaiting(ctx, b.Wait)
 			cancel()
 			Expect(timeout.Do(ctx, time.Second, b.Wait)).To(MatchError(context.DeadlineExceeded))
-			Expect(outcome(ctx, leaver)).To(MatchError(context.Canceled))
-			finish(ctx, parked(ctx, b.Wait), async.Spawn(ctx, b.Wait), stayer)
-		})
+			Expect(AwaitErr(ctx, leaver)).To(MatchError(context.Canceled))
+			ExpectSuccess(ctx, SpawnWaiting(ctx, b.Wait), async.Spawn(ctx, b.Wait), stayer)
+		}))
 	}
 
-	Always("does not count a task whose ctx has ended", func(ctx context.Context) {
+	It("does not count a task whose ctx has ended", InEverySeed(func(ctx context.Context) {
 		b := lock.NewBarrier(ctx, 2)
-		Expect(b.Wait(ended(ctx))).To(MatchError(context.Canceled))
-		t := parked(ctx, b.Wait)
-		Expect(b.Wait(ended(ctx))).To(MatchError(context.Canceled))
+		Expect(b.Wait(Ended(ctx))).To(MatchError(context.Canceled))
+		t := SpawnWaiting(ctx, b.Wait)
+		Expect(b.Wait(Ended(ctx))).To(MatchError(context.Canceled))
 		Expect(b.Wait(ctx)).To(Succeed())
 		t.Cancel()
-		finish(ctx, t)
-		parked(ctx, b.Wait)
-	})
+		ExpectSuccess(ctx, t)
+		SpawnWaiting(ctx, b.Wait)
+	}))
 })

@@ -12,23 +12,23 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/queue"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/threadpool"
 	"github.com/aio/aio/timeout"
 )
 
 var background = context.Background()
 
-// waiting runs fn on a goroutine, and checks that it does not return at once.
-func waiting(ctx context.Context, fn proc) <-chan error {
+// goWaiting runs fn on a goroutine, and checks that it does not return at once.
+func goWaiting(ctx context.Context, fn Proc) <-chan error {
 	GinkgoHelper()
-	result := elsewhere(func() error { return fn(ctx) })
+	result := OnGoroutine(func() error { return fn(ctx) })
 	Consistently(result, 15*time.Millisecond, 5*time.Millisecond).ShouldNot(Receive())
 	return result
 }
 
 // impatiently repeats fn under deadlines so short that many fall while it is under way.
-func impatiently(fn proc) error {
+func impatiently(fn Proc) error {
 	for d := time.Microsecond; ; d += d/2 + time.Microsecond {
 		ctx, cancel := context.WithTimeout(background, d)
 		err := fn(ctx)
@@ -40,9 +40,9 @@ func impatiently(fn proc) error {
 
 var _ = Describe("A queue used from outside its loop", func() {
 	It("holds a goroutine back, and keeps the order of its items", func() {
-		_, ctx := serving()
+		_, ctx := NewRunningLoop()
 		q := queue.New[int](ctx, 2)
-		producer := waiting(background, func(ctx context.Context) error {
+		producer := goWaiting(background, func(ctx context.Context) error {
 			defer q.Close()
 			return putting(q, upTo(300)...)(ctx)
 		})
@@ -51,12 +51,12 @@ var _ = Describe("A queue used from outside its loop", func() {
 	})
 
 	It("does nothing for a call whose ctx ends", func() {
-		_, ctx := serving()
+		_, ctx := NewRunningLoop()
 		q := queue.New[int](ctx, 1)
-		for _, blocked := range []proc{getting(q), putting(q, 1, 2)} {
-			Expect(blocked(ended(ctx))).To(MatchError(context.Canceled))
+		for _, blocked := range []Proc{getting(q), putting(q, 1, 2)} {
+			Expect(blocked(Ended(ctx))).To(MatchError(context.Canceled))
 			short, cancel := context.WithCancel(background)
-			result := waiting(short, blocked)
+			result := goWaiting(short, blocked)
 			cancel()
 			Eventually(result).Should(Receive(MatchError(context.Canceled)))
 		}
@@ -65,16 +65,16 @@ var _ = Describe("A queue used from outside its loop", func() {
 	})
 
 	It("wakes waiting tasks and goroutines when a goroutine closes it", func() {
-		_, ctx := serving()
+		_, ctx := NewRunningLoop()
 		q := queue.New[int](ctx, 1)
-		t, result := async.Spawn(ctx, getting(q)), waiting(background, getting(q))
+		t, result := async.Spawn(ctx, getting(q)), goWaiting(background, getting(q))
 		q.Close()
-		Expect(outcome(ctx, t)).To(MatchError(queue.ErrClosed))
+		Expect(AwaitErr(ctx, t)).To(MatchError(queue.ErrClosed))
 		Eventually(result).Should(Receive(MatchError(queue.ErrClosed)))
 	})
 
 	DescribeTable("delivers each item once while deadlines fall on both ends", func(drive func(*async.Loop) error) {
-		loop, ctx := idle()
+		loop, ctx := NewLoop()
 		go func() {
 			for drive(loop) == nil {
 			}
@@ -112,36 +112,36 @@ var _ = Describe("A queue used from outside its loop", func() {
 	It("lets a job feed its own task, with one worker and a task that needs that worker too", func() {
 		pool := threadpool.New(1)
 		defer pool.Close()
-		harness.Real(func(ctx context.Context) {
+		Real(func(ctx context.Context) {
 			q := queue.New[int](ctx, 1)
 			job := threadpool.Submit(ctx, nil, giving(0, putting(q, upTo(10)...)))
 			for i := range 10 {
 				Expect(q.Get(ctx)).To(Equal(i))
 				Expect(async.ToThread(ctx, func(context.Context) (int, error) { return i, nil })).To(Equal(i))
 			}
-			Expect(outcome(ctx, job)).To(Succeed())
+			Expect(AwaitErr(ctx, job)).To(Succeed())
 		}, async.WithThreadPool(pool))
 	})
 
 	Context("by a task of another loop", func() {
 		It("suspends that task alone, whatever ctx it is given", func() {
-			_, far := serving()
+			_, far := NewRunningLoop()
 			q := queue.New[int](far, 1)
-			harness.Real(func(ctx context.Context) {
+			Real(func(ctx context.Context) {
 				producer := async.Spawn(ctx, func(context.Context) error {
 					defer q.Close()
 					return putting(q, upTo(100)...)(far)
 				})
 				Expect(drain(background, q)).To(Equal(upTo(100)))
-				finish(ctx, producer)
+				ExpectSuccess(ctx, producer)
 			})
 		})
 
 		It("obeys that task's timeout and its loop's closing, and takes nothing", func() {
-			_, far := serving()
+			_, far := NewRunningLoop()
 			q := queue.New[int](far, 1)
-			harness.Real(func(ctx context.Context) {
-				parked(ctx, getting(q))
+			Real(func(ctx context.Context) {
+				SpawnWaiting(ctx, getting(q))
 				Expect(timeout.Do(ctx, time.Millisecond, getting(q))).To(MatchError(context.DeadlineExceeded))
 			})
 			Expect(q.Put(far, 1)).To(Succeed())
@@ -151,7 +151,7 @@ var _ = Describe("A queue used from outside its loop", func() {
 
 	Context("while the loop is not running", func() {
 		It("can be filled before the run and drained after it", func() {
-			loop, ctx := idle()
+			loop, ctx := NewLoop()
 			q := queue.New[int](ctx, 3)
 			Expect(putting(q, 1, 2)(background)).To(Succeed())
 			Expect(loop.RunUntilComplete(async.Spawn(ctx, putting(q, 3)))).To(Succeed())
@@ -160,10 +160,10 @@ var _ = Describe("A queue used from outside its loop", func() {
 		})
 
 		It("serves a waiting call when the loop runs, but not one that has given up", func() {
-			loop, ctx := idle()
+			loop, ctx := NewLoop()
 			q := queue.New[int](ctx, 1)
 			short, cancel := context.WithCancel(background)
-			gaveUp, patient := waiting(short, putting(q, 1, 2)), waiting(background, putting(q, 3))
+			gaveUp, patient := goWaiting(short, putting(q, 1, 2)), goWaiting(background, putting(q, 3))
 			cancel()
 			Eventually(gaveUp).Should(Receive(MatchError(context.Canceled)))
 			Expect(q.Get(background)).To(Equal(1))
@@ -173,13 +173,13 @@ var _ = Describe("A queue used from outside its loop", func() {
 		})
 
 		It("does not wait for a busy loop to give up", func() {
-			loop, ctx := serving()
+			loop, ctx := NewRunningLoop()
 			q, held, release := queue.New[int](ctx, 1), make(chan struct{}), make(chan struct{})
 			loop.CallSoon(func() { close(held); <-release })
 			<-held
 			short, cancel := context.WithTimeout(background, time.Millisecond)
 			defer cancel()
-			Eventually(elsewhere(func() error { return q.Put(short, 1) })).Should(Receive(MatchError(context.DeadlineExceeded)))
+			Eventually(OnGoroutine(func() error { return q.Put(short, 1) })).Should(Receive(MatchError(context.DeadlineExceeded)))
 			close(release)
 			Expect(q.Put(background, 2)).To(Succeed())
 			Expect(q.Get(background)).To(Equal(2))
@@ -187,25 +187,25 @@ var _ = Describe("A queue used from outside its loop", func() {
 	})
 
 	Context("while the loop closes", func() {
-		DescribeTable("fails waiting and later calls with the loop's ErrClosed", func(start func() (*async.Loop, context.Context)) {
+		DescribeTable("fails waiting and later calls with the loop's ErrClosed", func(start func(...async.Option) (*async.Loop, context.Context)) {
 			loop, ctx := start()
 			empty, full := queue.New[int](ctx, 1), queue.New[int](ctx, 1)
-			get, put := waiting(background, getting(empty)), waiting(ctx, putting(full, 1, 2))
+			get, put := goWaiting(background, getting(empty)), goWaiting(ctx, putting(full, 1, 2))
 			Expect(loop.Close()).To(Succeed())
 			Eventually(get).Should(Receive(MatchError(async.ErrClosed)))
 			Eventually(put).Should(Receive(MatchError(async.ErrClosed)))
 			Expect(empty.Put(background, 1)).To(MatchError(async.ErrClosed))
 			Expect(drain(background, empty)).Error().To(MatchError(async.ErrClosed))
-		}, Entry("if it was running", serving), Entry("if it never ran", idle))
+		}, Entry("if it was running", NewRunningLoop), Entry("if it never ran", NewLoop))
 
 		It("delivers what a task puts during its clean-up", func() {
-			loop, ctx := serving()
+			loop, ctx := NewRunningLoop()
 			q := queue.New[int](ctx, 1)
 			async.Spawn(ctx, func(ctx context.Context) error {
 				defer q.Close()
-				return errors.Join(forever(ctx), async.Shield(ctx, putting(q, upTo(20)...)))
+				return errors.Join(Forever(ctx), async.Shield(ctx, putting(q, upTo(20)...)))
 			})
-			closed := elsewhere(loop.Close)
+			closed := OnGoroutine(loop.Close)
 			Expect(drain(background, q)).To(Equal(upTo(20)))
 			Eventually(closed).Should(Receive(Succeed()))
 		})
@@ -213,12 +213,12 @@ var _ = Describe("A queue used from outside its loop", func() {
 		It("lets goroutines drain a closed queue to its end", func() {
 			for range 200 {
 				var results []<-chan error
-				harness.Real(func(ctx context.Context) {
+				Real(func(ctx context.Context) {
 					q := queue.New[int](ctx, queue.Unbounded)
 					Expect(putting(q, upTo(100)...)(ctx)).To(Succeed())
 					q.Close()
 					for range 2 {
-						results = append(results, elsewhere(func() error { return errOf(drain(background, q)) }))
+						results = append(results, OnGoroutine(func() error { return ErrOf(drain(background, q)) }))
 					}
 				})
 				Expect([]error{<-results[0], <-results[1]}).To(HaveEach(Succeed()))
@@ -226,11 +226,11 @@ var _ = Describe("A queue used from outside its loop", func() {
 		})
 
 		It("is not kept open by goroutines that keep putting, and holds just what it accepted", func() {
-			loop, ctx := serving()
+			loop, ctx := NewRunningLoop(async.WithShutdownTimeout(5 * time.Second))
 			q := queue.New[int](ctx, queue.Unbounded)
 			var counts []<-chan int
 			for range 64 {
-				counts = append(counts, elsewhere(func() (n int) {
+				counts = append(counts, OnGoroutine(func() (n int) {
 					for q.Put(background, 1) == nil {
 						n++
 					}

@@ -17,7 +17,7 @@ import (
 	"github.com/aio/aio/async/queue"
 	"github.com/aio/aio/gather"
 	"github.com/aio/aio/loopimpl/sim"
-	"github.com/aio/aio/specs/internal/harness"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 	"github.com/aio/aio/wait"
 )
@@ -49,13 +49,13 @@ var actors = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) actor {
 		ticks.Draw(t, "hold"), limits.Draw(t, "timeout"), limits.Draw(t, "cancel")}
 }), 4, 16)
 
-// simulate runs main, unseeded or under a drawn seed. Any error or report fails the test.
-func simulate(t *rapid.T, main func(context.Context)) {
+// runUnderDrawnSeed runs main, unseeded or under a drawn seed. Any error or report fails the test.
+func runUnderDrawnSeed(t *rapid.T, main func(context.Context)) {
 	var opts []sim.Option
 	if rapid.Bool().Draw(t, "seeded") {
 		opts = append(opts, sim.WithSeed(rapid.Uint64().Draw(t, "seed")))
 	}
-	var reports harness.Reports
+	var reports Reports
 	err := async.Run(background, func(ctx context.Context) error { main(ctx); return nil },
 		async.WithLoop(sim.New(opts...)), async.WithErrorHandler(reports.Add), async.WithStallLimit(0))
 	NewWithT(t).Expect(errors.Join(append(reports.All(), err)...)).To(Succeed())
@@ -100,7 +100,7 @@ func TestAQueueConservesItemsAndLosesNoWakeUp(t *testing.T) {
 		cast, capacity := actors.Draw(t, "actors"), rapid.SampledFrom([]int{1, 2, queue.Unbounded}).Draw(t, "capacity")
 		var put, got, left []int
 		var stuck map[bool]int
-		simulate(t, func(ctx context.Context) {
+		runUnderDrawnSeed(t, func(ctx context.Context) {
 			q := queue.New[int](ctx, capacity)
 			stuck = perform(ctx, cast, func(ctx context.Context, i int, a actor) (err error) {
 				if a.Gives {
@@ -126,7 +126,7 @@ func TestAPriorityQueueIsAStableSort(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		ops := rapid.SliceOfN(rapid.IntRange(-25, 49), 10, 80).Draw(t, "puts, and gets where negative")
 		var model, want, got []int
-		simulate(t, func(ctx context.Context) {
+		runUnderDrawnSeed(t, func(ctx context.Context) {
 			q := queue.NewPriority(ctx, queue.Unbounded, byTens)
 			for _, op := range slices.Concat(ops, slices.Repeat([]int{-1}, len(ops))) {
 				if op >= 0 {
@@ -148,7 +148,7 @@ func TestASemaphoreConservesPermitsAndLosesNoWakeUp(t *testing.T) {
 		cast, permits := actors.Draw(t, "actors"), rapid.IntRange(0, 2).Draw(t, "permits")
 		holders, overdrawn, free := 0, false, 0
 		var stuck map[bool]int
-		simulate(t, func(ctx context.Context) {
+		runUnderDrawnSeed(t, func(ctx context.Context) {
 			s := lock.NewSemaphore(ctx, permits)
 			stuck = perform(ctx, cast, func(ctx context.Context, _ int, a actor) error {
 				if a.Gives {
@@ -183,7 +183,7 @@ func TestACondLosesNoSignal(t *testing.T) {
 		cast := actors.Draw(t, "actors")
 		tokens, holders, shared := 0, 0, false
 		var stuck map[bool]int
-		simulate(t, func(ctx context.Context) {
+		runUnderDrawnSeed(t, func(ctx context.Context) {
 			m := lock.NewMutex(ctx)
 			c := lock.NewCond(m)
 			stuck = perform(ctx, cast, func(ctx context.Context, _ int, a actor) error {
@@ -225,7 +225,7 @@ func TestABarrierReleasesWholeParties(t *testing.T) {
 		cast, parties := actors.Draw(t, "actors"), rapid.IntRange(2, 4).Draw(t, "parties")
 		passed := 0
 		var stuck map[bool]int
-		simulate(t, func(ctx context.Context) {
+		runUnderDrawnSeed(t, func(ctx context.Context) {
 			b := lock.NewBarrier(ctx, parties)
 			stuck = perform(ctx, cast, func(ctx context.Context, _ int, _ actor) (err error) {
 				if err = b.Wait(ctx); err == nil {
@@ -275,11 +275,11 @@ func (f *family) draw(depth int) intFn {
 		case 1:
 			return wait.Race(ctx, children...)
 		case 2:
-			return 0, timeout.Do(ctx, d, func(ctx context.Context) error { return errOf(gather.All(ctx, children...)) })
+			return 0, timeout.Do(ctx, d, func(ctx context.Context) error { return ErrOf(gather.All(ctx, children...)) })
 		}
 		return 0, async.WithGroup(ctx, func(ctx context.Context, g *async.Group) error {
 			for _, child := range children {
-				g.Spawn(func(ctx context.Context) error { return errOf(child(ctx)) })
+				g.Spawn(func(ctx context.Context) error { return ErrOf(child(ctx)) })
 			}
 			if kind == 3 {
 				defer g.Cancel()
@@ -293,8 +293,8 @@ func TestNoTaskOutlivesItsGroupAndNoErrorIsLost(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		f := &family{t: t}
 		root, seed := f.draw(3), rapid.Uint64().Draw(t, "seed")
-		var reports harness.Reports
-		err := async.Run(background, func(ctx context.Context) error { return errOf(root(ctx)) },
+		var reports Reports
+		err := async.Run(background, func(ctx context.Context) error { return ErrOf(root(ctx)) },
 			async.WithLoop(sim.New(sim.WithSeed(seed))), async.WithErrorHandler(reports.Add), async.WithStallLimit(0))
 		g := NewWithT(t)
 		g.Expect(f.orphans).To(BeZero(), "functions that had not returned when their owner did")

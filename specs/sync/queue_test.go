@@ -10,14 +10,15 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/queue"
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
 
-func getting(q *queue.Queue[int]) proc {
-	return func(ctx context.Context) error { return errOf(q.Get(ctx)) }
+func getting(q *queue.Queue[int]) Proc {
+	return func(ctx context.Context) error { return ErrOf(q.Get(ctx)) }
 }
 
-func putting(q *queue.Queue[int], items ...int) proc {
+func putting(q *queue.Queue[int], items ...int) Proc {
 	return func(ctx context.Context) error {
 		for _, v := range items {
 			if err := q.Put(ctx, v); err != nil {
@@ -41,7 +42,7 @@ func drain(ctx context.Context, q *queue.Queue[int]) (items []int, _ error) {
 func byTens(a, b int) int { return cmp.Compare(a/10, b/10) }
 
 var _ = Describe("Queue", func() {
-	Always("gives the oldest, the newest, or the least and then oldest item", func(ctx context.Context) {
+	It("gives the oldest, the newest, or the least and then oldest item", InEverySeed(func(ctx context.Context) {
 		through := func(q *queue.Queue[int]) ([]int, error) {
 			Expect(putting(q, 22, 31, 10, 21)(ctx)).To(Succeed())
 			Expect(q.Len()).To(Equal(4))
@@ -51,82 +52,82 @@ var _ = Describe("Queue", func() {
 		Expect(through(queue.New[int](ctx, 4))).To(Equal([]int{22, 31, 10, 21}))
 		Expect(through(queue.NewLIFO[int](ctx, 4))).To(Equal([]int{21, 10, 31, 22}))
 		Expect(through(queue.NewPriority(ctx, queue.Unbounded, byTens))).To(Equal([]int{10, 22, 21, 31}))
-	})
+	}))
 
-	Always("holds a producer back at its capacity", func(ctx context.Context) {
+	It("holds a producer back at its capacity", InEverySeed(func(ctx context.Context) {
 		q := queue.New[int](ctx, 2)
-		producer := parked(ctx, func(ctx context.Context) error {
+		producer := SpawnWaiting(ctx, func(ctx context.Context) error {
 			defer q.Close()
 			return putting(q, upTo(20)...)(ctx)
 		})
 		Expect(q.Len()).To(Equal(2))
 		Expect(q.TryPut(-1)).To(BeFalse())
 		Expect(drain(ctx, q)).To(Equal(upTo(20)))
-		finish(ctx, producer)
-	})
+		ExpectSuccess(ctx, producer)
+	}))
 
-	Always("wakes getters, and putters, in the order in which they came", func(ctx context.Context) {
+	It("wakes getters, and putters, in the order in which they came", InEverySeed(func(ctx context.Context) {
 		q := queue.New[int](ctx, 1)
 		for i := range 3 {
-			parked(ctx, func(ctx context.Context) error { Expect(q.Get(ctx)).To(Equal(i)); return nil })
+			SpawnWaiting(ctx, func(ctx context.Context) error { Expect(q.Get(ctx)).To(Equal(i)); return nil })
 		}
 		for i := range 4 {
 			Expect(q.TryPut(i)).To(BeTrue())
-			settle(ctx)
+			LetOthersRun(ctx)
 		}
-		parked(ctx, putting(q, 4))
-		parked(ctx, putting(q, 5))
+		SpawnWaiting(ctx, putting(q, 4))
+		SpawnWaiting(ctx, putting(q, 5))
 		for i := 3; i <= 5; i++ {
 			Expect(q.Get(ctx)).To(Equal(i))
 		}
-	})
+	}))
 
-	Always("keeps a woken getter waiting, and cancellable, if a newcomer takes its item", func(ctx context.Context) {
+	It("keeps a woken getter waiting, and cancellable, if a newcomer takes its item", InEverySeed(func(ctx context.Context) {
 		q := queue.New[int](ctx, 1)
-		patient, cancelled := parked(ctx, getting(q)), parked(ctx, getting(q))
+		patient, cancelled := SpawnWaiting(ctx, getting(q)), SpawnWaiting(ctx, getting(q))
 		for range 2 {
 			q.TryPut(1)
 			_, ok := q.TryGet()
 			Expect(ok).To(BeTrue())
 		}
 		cancelled.Cancel()
-		Expect(outcome(ctx, cancelled)).To(MatchError(context.Canceled))
+		Expect(AwaitErr(ctx, cancelled)).To(MatchError(context.Canceled))
 		Expect(patient.IsDone()).To(BeFalse())
 		q.TryPut(2)
-		finish(ctx, patient)
-	})
+		ExpectSuccess(ctx, patient)
+	}))
 
-	Always("outlives the ctx that it was made with", func(ctx context.Context) {
-		q := queue.New[int](ended(ctx), 1)
+	It("outlives the ctx that it was made with", InEverySeed(func(ctx context.Context) {
+		q := queue.New[int](Ended(ctx), 1)
 		Expect(q.Put(ctx, 1)).To(Succeed())
 		Expect(q.Get(ctx)).To(Equal(1))
-	})
+	}))
 
 	Context("on Close", func() {
-		Always("refuses waiting and later puts, and drains what it holds", func(ctx context.Context) {
+		It("refuses waiting and later puts, and drains what it holds", InEverySeed(func(ctx context.Context) {
 			q := queue.New[int](ctx, 1)
-			waiting := parked(ctx, putting(q, 1, 2))
+			waiting := SpawnWaiting(ctx, putting(q, 1, 2))
 			q.Close()
 			q.Close()
 			Expect(q.Get(ctx)).To(Equal(1))
-			Expect(outcome(ctx, waiting)).To(MatchError(queue.ErrClosed))
+			Expect(AwaitErr(ctx, waiting)).To(MatchError(queue.ErrClosed))
 			Expect(q.Put(ctx, 3)).To(MatchError(queue.ErrClosed))
 			Expect(q.TryPut(3)).To(BeFalse())
 			Expect(q.Get(ctx)).Error().To(And(MatchError(queue.ErrClosed), Not(MatchError(async.ErrClosed))))
-		})
+		}))
 
-		Always("gives the last item to the first getter and ErrClosed to the others", func(ctx context.Context) {
+		It("gives the last item to the first getter and ErrClosed to the others", InEverySeed(func(ctx context.Context) {
 			q := queue.New[int](ctx, 1)
-			first, second, third := parked(ctx, getting(q)), parked(ctx, getting(q)), parked(ctx, getting(q))
+			first, second, third := SpawnWaiting(ctx, getting(q)), SpawnWaiting(ctx, getting(q)), SpawnWaiting(ctx, getting(q))
 			q.TryPut(1)
 			q.Close()
-			finish(ctx, first)
-			Expect([]error{outcome(ctx, second), outcome(ctx, third)}).To(HaveEach(MatchError(queue.ErrClosed)))
-		})
+			ExpectSuccess(ctx, first)
+			Expect([]error{AwaitErr(ctx, second), AwaitErr(ctx, third)}).To(HaveEach(MatchError(queue.ErrClosed)))
+		}))
 	})
 
 	Context("in All", func() {
-		Always("takes nothing more after a break", func(ctx context.Context) {
+		It("takes nothing more after a break", InEverySeed(func(ctx context.Context) {
 			q := queue.New[int](ctx, 3)
 			Expect(putting(q, 1, 2, 3)(ctx)).To(Succeed())
 			for v, err := range q.All(ctx) {
@@ -134,49 +135,49 @@ var _ = Describe("Queue", func() {
 				break
 			}
 			Expect(q.Get(ctx)).To(Equal(2))
-		})
+		}))
 
-		Always("yields the ctx's error once, and ends", func(ctx context.Context) {
+		It("yields the ctx's error once, and ends", InEverySeed(func(ctx context.Context) {
 			q := queue.New[int](ctx, 1)
 			q.TryPut(1)
 			var errs []error
-			for _, err := range q.All(ended(ctx)) {
+			for _, err := range q.All(Ended(ctx)) {
 				errs = append(errs, err)
 			}
 			Expect(errs).To(ConsistOf(context.Canceled))
 			Expect(q.Len()).To(Equal(1))
-		})
+		}))
 	})
 
 	Context("in Join", func() {
-		Always("waits for TaskDone, not for Get or Close", func(ctx context.Context) {
+		It("waits for TaskDone, not for Get or Close", InEverySeed(func(ctx context.Context) {
 			q := queue.New[int](ctx, 2)
 			Expect(q.Join(ctx)).To(Succeed())
 			Expect(putting(q, 1, 2)(ctx)).To(Succeed())
-			a, b := parked(ctx, q.Join), parked(ctx, q.Join)
+			a, b := SpawnWaiting(ctx, q.Join), SpawnWaiting(ctx, q.Join)
 			q.Close()
 			Expect(drain(ctx, q)).To(HaveLen(2))
 			q.TaskDone()
 			Expect(timeout.Do(ctx, time.Second, q.Join)).To(MatchError(context.DeadlineExceeded))
 			Expect(a.IsDone()).To(BeFalse())
 			q.TaskDone()
-			finish(ctx, a, b)
-		})
+			ExpectSuccess(ctx, a, b)
+		}))
 
-		Always("does not count a Put that failed", func(ctx context.Context) {
+		It("does not count a Put that failed", InEverySeed(func(ctx context.Context) {
 			q := queue.New[int](ctx, 1)
 			Expect(timeout.Do(ctx, time.Second, putting(q, 1, 2))).To(MatchError(context.DeadlineExceeded))
 			Expect(q.Get(ctx)).To(Equal(1))
 			q.TaskDone()
 			Expect(q.Join(ctx)).To(Succeed())
-		})
+		}))
 
-		Always("covers work that the workers add", func(ctx context.Context) {
+		It("covers work that the workers add", InEverySeed(func(ctx context.Context) {
 			q, visited := queue.New[int](ctx, queue.Unbounded), 0
 			worker := func(ctx context.Context) error {
 				for depth, err := range q.All(ctx) {
 					Expect(err).To(Succeed())
-					pause(ctx, time.Second)
+					Pause(ctx, time.Second)
 					if visited++; depth > 0 {
 						Expect(putting(q, depth-1, depth-1)(ctx)).To(Succeed())
 					}
@@ -190,6 +191,6 @@ var _ = Describe("Queue", func() {
 				return q.Join(ctx)
 			})(ctx)).To(Succeed())
 			Expect(visited).To(Equal(15))
-		})
+		}))
 	})
 })

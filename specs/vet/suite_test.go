@@ -13,12 +13,11 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	. "github.com/aio/aio/specs/internal/harness"
 )
 
-func TestVet(t *testing.T) {
-	RegisterFailHandler(Fail)
-	RunSpecs(t, "aiovet")
-}
+func TestVet(t *testing.T) { Suite(t, "aiovet") }
 
 const (
 	checkout = "../.."
@@ -54,9 +53,9 @@ func newProject() workspace {
 
 	Expect(os.CopyFS(root, os.DirFS("testdata"))).To(Succeed())
 	Expect(os.CopyFS(at("aio"), os.DirFS(stubs))).To(Succeed())
-	write(at("aio/go.mod"), "module github.com/aio/aio\ngo 1.26\n")
-	write(at("own/go.mod"), "module example.com/own\ngo 1.26\n")
-	write(at("app/go.mod"), `module app
+	writeFile(at("aio/go.mod"), "module github.com/aio/aio\ngo 1.26\n")
+	writeFile(at("own/go.mod"), "module example.com/own\ngo 1.26\n")
+	writeFile(at("app/go.mod"), `module app
 go 1.26
 require (
 	example.com/own v1.0.0
@@ -66,7 +65,7 @@ require (
 replace example.com/own => ../own
 replace github.com/aio/aio => ../aio
 `)
-	publish(at("proxy"), "example.com/thirdparty", read(at("thirdparty/thirdparty.go")))
+	publish(at("proxy"), "example.com/thirdparty", readFile(at("thirdparty/thirdparty.go")))
 
 	return workspace{dir: at("app"), env: []string{
 		"GOPROXY=file:///" + filepath.ToSlash(at("proxy")), "GONOPROXY=none", "GOSUMDB=off", "GOWORK=off",
@@ -85,9 +84,9 @@ func publish(proxy, module, source string) {
 	Expect(w.Close()).To(Succeed())
 
 	version := filepath.Join(proxy, module, "@v", "v1.0.0")
-	write(version+".zip", archive.String())
-	write(version+".mod", "module "+module+"\n")
-	write(version+".info", `{"Version": "v1.0.0"}`)
+	writeFile(version+".zip", archive.String())
+	writeFile(version+".mod", "module "+module+"\n")
+	writeFile(version+".info", `{"Version": "v1.0.0"}`)
 }
 
 // run returns a command's output, and whether its exit status was zero.
@@ -105,13 +104,13 @@ func (w workspace) run(command ...string) (output string, ok bool) {
 	return string(out), err == nil
 }
 
-func write(path, text string) {
+func writeFile(path, text string) {
 	GinkgoHelper()
 	Expect(os.MkdirAll(filepath.Dir(path), 0o750)).To(Succeed())
 	Expect(os.WriteFile(path, []byte(text), 0o600)).To(Succeed())
 }
 
-func read(path string) string {
+func readFile(path string) string {
 	GinkgoHelper()
 	text, err := os.ReadFile(path)
 	Expect(err).NotTo(HaveOccurred())

@@ -46,7 +46,7 @@ var _ = DescribeTableSubtree("aiovet", func(command func() []string) {
 		out, ok := vet("-fix", "./fixable")
 		Expect(ok).To(BeTrue(), out)
 
-		Expect(read(filepath.Join(project.dir, "fixable", "poll.go"))).To(SatisfyAll(
+		Expect(readFile(filepath.Join(project.dir, "fixable", "poll.go"))).To(SatisfyAll(
 			ContainSubstring("if err := async.Sleep(ctx, interval); err != nil {\n\t\treturn status{}, err\n\t}"),
 			Not(ContainSubstring("time")),
 		))

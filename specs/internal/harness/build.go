@@ -4,7 +4,10 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
+	"slices"
+	"strings"
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
@@ -15,15 +18,25 @@ import (
 func Build(program string) string {
 	ginkgo.GinkgoHelper()
 	binary := filepath.Join(ginkgo.GinkgoT().TempDir(), path.Base(program)+".exe")
-	out, err := exec.Command("go", "build", "-tags", buildTags(), "-o", binary, "github.com/aio/aio/"+program).CombinedOutput()
+	out, err := exec.Command("go", "build", "-tags", buildSetting("-tags"), "-o", binary, "github.com/aio/aio/"+program).CombinedOutput()
 	gomega.Expect(err).NotTo(gomega.HaveOccurred(), "%s", out)
 	return binary
 }
 
-func buildTags() string {
+// BuiltWith reports whether the specs were built with a tag, or with "race".
+func BuiltWith(tag string) bool {
+	return buildSetting("-"+tag) == "true" || slices.Contains(strings.Split(buildSetting("-tags"), ","), tag)
+}
+
+// SlowIdentity reports whether this build tells goroutines apart by reading a stack trace, which allocates.
+func SlowIdentity() bool {
+	return BuiltWith("purego") || runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64"
+}
+
+func buildSetting(key string) string {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range info.Settings {
-			if setting.Key == "-tags" {
+			if setting.Key == key {
 				return setting.Value
 			}
 		}

@@ -9,34 +9,26 @@ import (
 	"encoding/pem"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
+
+	"github.com/aio/aio/specs/internal/harness"
 )
 
 // Certificate makes one for localhost. It returns the flags that give it to a server, and a client's configuration.
 func Certificate() (flags []string, client *tls.Config) {
 	ginkgo.GinkgoHelper()
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	template := &x509.Certificate{DNSNames: []string{"localhost"}, NotAfter: time.Now().AddDate(1, 0, 0)}
-	der := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
-	client = &tls.Config{ServerName: "localhost", RootCAs: x509.NewCertPool()}
-	client.RootCAs.AddCert(must(x509.ParseCertificate(der)))
+	key := harness.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	cert := harness.SelfSigned(key, "localhost")
 	return []string{
-		"-cert", writePEM("CERTIFICATE", der),
-		"-key", writePEM("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(key))),
-	}, client
+		"-cert", writePEM("CERTIFICATE", cert.Leaf.Raw),
+		"-key", writePEM("PRIVATE KEY", harness.Must(x509.MarshalPKCS8PrivateKey(key))),
+	}, harness.ClientTLS(cert)
 }
 
 func writePEM(kind string, der []byte) string {
 	path := filepath.Join(ginkgo.GinkgoT().TempDir(), "block.pem")
 	gomega.Expect(os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600)).To(gomega.Succeed())
 	return path
-}
-
-func must[T any](v T, err error) T {
-	ginkgo.GinkgoHelper()
-	gomega.Expect(err).NotTo(gomega.HaveOccurred())
-	return v
 }

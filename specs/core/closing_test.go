@@ -14,6 +14,7 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/gather"
 	. "github.com/aio/aio/specs/internal/harness"
+	"github.com/aio/aio/task"
 	"github.com/aio/aio/threadpool"
 	"github.com/aio/aio/wait"
 )
@@ -32,7 +33,7 @@ func (c *watchedContext) Done() <-chan struct{} {
 	return c.Context.Done()
 }
 
-var _ = Describe("Rule 9: closing", func() {
+var _ = Describe("Closing a loop", func() {
 	It("ends a parked task, an unstarted one, and one that a clean-up starts", func() {
 		r, j := NewSimRig(), journal{}
 		record := func(name string) func(context.Context) error {
@@ -174,6 +175,24 @@ var _ = Describe("Rule 9: closing", func() {
 			return results[0].Err
 		}),
 	)
+
+	It("does not report an error that a task of another loop awaits", func() {
+		var reports Reports
+		l, err := async.NewLoop(async.WithErrorHandler(reports.Add))
+		Expect(err).NotTo(HaveOccurred())
+		failure := errors.New("clean-up failed")
+		t := async.Spawn(l.Bind(context.Background()), func(context.Context) error { return failure })
+		Real(func(ctx context.Context) {
+			watcher := async.Go(ctx, t.Await)
+			Expect(async.Yield(ctx)).To(Succeed())
+			Expect(watcher.State()).To(Equal(task.Suspended))
+			closed := make(chan error)
+			go func() { closed <- l.Close() }()
+			Expect(<-closed).To(Succeed()) // holds this loop, so the watcher cannot read the error in time
+			Expect(ErrOf(watcher.Await(ctx))).To(MatchError(failure))
+		})
+		Expect(reports.All()).To(BeEmpty())
+	})
 
 	It("reports an error that a refused RunUntilComplete did not return", func() {
 		r := NewRig()

@@ -34,7 +34,7 @@ func parkedTask(ctx context.Context) (t *async.Task[struct{}], own context.Conte
 	return t, own
 }
 
-var _ = Describe("Rule 3: cancellation", func() {
+var _ = Describe("Cancellation", func() {
 	It("sticks: every later await fails too", InSim(func(ctx context.Context) {
 		t := async.Spawn(ctx, func(ctx context.Context) error {
 			for range 3 {
@@ -76,6 +76,16 @@ var _ = Describe("Rule 3: cancellation", func() {
 			cancel()
 		}
 		expectLive(ctx)
+	}))
+
+	It("by an expired standard context leaves that context's deadline visible to a new task", InReal(func(ctx context.Context) {
+		past := time.Now().Add(-time.Second)
+		expired, cancel := context.WithDeadline(ctx, past)
+		defer cancel()
+		Expect(async.Go(expired, func(ctx context.Context) (time.Time, error) {
+			deadline, _ := ctx.Deadline()
+			return deadline, nil
+		}).Await(ctx)).To(Equal(past))
 	}))
 
 	It("obeys the ctx that it is given, not the task's own", InSim(func(ctx context.Context) {
@@ -220,59 +230,6 @@ var _ = Describe("Rule 3: cancellation", func() {
 		for _, f := range []*async.Future[int]{before, async.NewFuture[int](std)} {
 			Expect(f.SetResult(1)).To(Succeed())
 			Expect(f.Await(ctx)).To(Equal(1))
-		}
-	}))
-
-	DescribeTable("expires a real Timeout on time while its body holds the loop", func(notice func(context.Context)) {
-		for _, opts := range [][]async.Option{nil, {async.WithLoop(NewTurnCounter())}} {
-			Real(func(ctx context.Context) {
-				start := time.Now()
-				_ = timeout.Do(ctx, 3*time.Millisecond, func(outer context.Context) error {
-					return timeout.Do(context.WithValue(outer, key{}, 1), time.Hour, func(inner context.Context) error {
-						notice(inner)
-						Expect(time.Since(start)).To(BeNumerically(">=", 3*time.Millisecond))
-						expectEnded(inner, context.DeadlineExceeded, context.DeadlineExceeded)
-						expectEnded(outer, context.DeadlineExceeded, context.DeadlineExceeded)
-						return nil
-					})
-				})
-			}, opts...)
-		}
-	},
-		Entry("to Err", func(context.Context) { time.Sleep(4 * time.Millisecond) }),
-		Entry("to Done", func(ctx context.Context) { MustReceive(ctx.Done()) }),
-		Entry("to a standard child", func(ctx context.Context) {
-			child, cancel := context.WithCancel(ctx)
-			defer cancel()
-			MustReceive(child.Done())
-			Expect(child.Err()).To(MatchError(context.DeadlineExceeded))
-		}),
-	)
-
-	It("counts a real deadline that nobody has looked at as the first cause", InReal(func(ctx context.Context) {
-		std, cancel := context.WithCancelCause(ctx)
-		defer cancel(nil)
-		_ = timeout.Do(std, time.Millisecond, func(ctx context.Context) error {
-			time.Sleep(2 * time.Millisecond)
-			cancel(ErrBoom)
-			expectEnded(ctx, context.DeadlineExceeded, context.DeadlineExceeded)
-			return nil
-		})
-	}))
-
-	It("reports the earliest real deadline", InReal(func(ctx context.Context) {
-		deadlineOf := func(ctx context.Context) (time.Time, error) { d, _ := ctx.Deadline(); return d, ctx.Err() }
-		soon, late := time.Now().Add(time.Hour), time.Now().Add(2*time.Hour)
-		for _, pair := range [][2]time.Time{{soon, late}, {late, soon}} {
-			std, cancel := context.WithDeadline(ctx, pair[0])
-			Expect(timeout.At(std, pair[1], deadlineOf)).To(BeTemporally("==", soon))
-			cancel()
-			Expect(timeout.At(ctx, pair[0], func(ctx context.Context) (time.Time, error) {
-				Expect(async.Go(context.WithoutCancel(ctx), deadlineOf).Await(ctx)).To(BeZero())
-				return timeout.At(ctx, pair[1], func(ctx context.Context) (time.Time, error) {
-					return async.Go(ctx, deadlineOf).Await(ctx)
-				})
-			})).To(BeTemporally("==", soon))
 		}
 	}))
 

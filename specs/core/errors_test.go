@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log"
 	"runtime"
 	"runtime/debug"
@@ -30,7 +31,7 @@ type errorList []error
 func (errorList) Error() string     { return "a list" }
 func (l errorList) Unwrap() []error { return l }
 
-var _ = Describe("Rule 8: no failure is silent", func() {
+var _ = Describe("No failure is silent:", func() {
 	DescribeTable("a panic goes to the handler at once, and once, with its stack", func(start func(*Rig) async.Waitable) {
 		r := NewRig()
 		w := start(r)
@@ -168,6 +169,15 @@ var _ = Describe("Rule 8: no failure is silent", func() {
 		Entry("some other ctx's error", false, context.DeadlineExceeded),
 	)
 
+	It("a cancelled task whose error is a nil pointer has failed", func() {
+		Sim(func(ctx context.Context) {
+			t := async.Spawn(ctx, func(context.Context) error { return (*fs.PathError)(nil) })
+			t.Cancel()
+			_, _ = t.Await(ctx)
+			Expect(t.Cancelled()).To(BeFalse())
+		})
+	})
+
 	It("a task whose ctx is live fails with a cancellation that it passes on", func() {
 		r := NewSimRig()
 		passer := async.Spawn(r.Ctx, func(ctx context.Context) error { return Forever(Ended(ctx)) })
@@ -237,6 +247,21 @@ var _ = Describe("Rule 8: no failure is silent", func() {
 			}
 		}),
 	)
+
+	It("Goexit closes the loop even if a deferred call panics", func() {
+		l, err := async.NewLoop(async.WithErrorHandler(func(error) {}))
+		Expect(err).NotTo(HaveOccurred())
+		ctx := l.Bind(context.Background())
+		sleeper := async.Spawn(ctx, func(ctx context.Context) error { return async.Sleep(ctx, time.Hour) })
+		async.Spawn(ctx, func(context.Context) error {
+			defer panic("in clean-up")
+			runtime.Goexit()
+			return nil
+		})
+		go func() { _ = l.RunForever() }()
+		Eventually(l.IsClosed).Should(BeTrue())
+		Expect(sleeper.Cancelled()).To(BeTrue())
+	})
 
 	It("Goexit in a job fails that job alone", InReal(func(ctx context.Context) {
 		p := threadpool.New(1)

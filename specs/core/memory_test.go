@@ -1,7 +1,6 @@
 package core_test
 
 import (
-	"cmp"
 	"context"
 	"runtime"
 	"testing"
@@ -11,7 +10,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/async/queue"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
@@ -67,23 +65,6 @@ var _ = Describe("Memory", func() {
 			Expect(runtime.NumGoroutine()).To(BeNumerically("<", goroutines+10))
 		})
 	})
-
-	It("is given back by a queue of any kind after a burst of items", InSim(func(ctx context.Context) {
-		for _, q := range []*queue.Queue[int]{
-			queue.New[int](ctx, queue.Unbounded), queue.NewLIFO[int](ctx, queue.Unbounded),
-			queue.NewPriority(ctx, queue.Unbounded, cmp.Compare[int]),
-		} {
-			before := LiveHeap()
-			for i := range 50_000 {
-				q.TryPut(i)
-			}
-			for q.Len() > 1 {
-				q.TryGet()
-			}
-			Expect(LiveHeap() - before).To(BeNumerically("<", 100_000))
-			Expect(q.Len()).To(Equal(1))
-		}
-	}))
 
 	It("is given back for cancelled timers that lie behind a live one", InReal(func(ctx context.Context) {
 		l := async.RunningLoop(ctx)
@@ -156,7 +137,8 @@ var _ = Describe("Memory", func() {
 		steps := 0
 		var link func(context.Context) error
 		link = func(ctx context.Context) error {
-			if steps++; ctx.Err() == nil {
+			steps++
+			if ctx.Err() == nil {
 				async.Spawn(ctx, link)
 			}
 			return ctx.Err()

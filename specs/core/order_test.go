@@ -17,7 +17,7 @@ import (
 	"github.com/aio/aio/wait"
 )
 
-var _ = Describe("Rule 1: a turn", func() {
+var _ = Describe("A turn", func() {
 	for name, build := range map[string]func(...async.Option) *Rig{"real": NewRig, "simulated": NewSimRig} {
 		It("of a "+name+" loop runs what was ready, then the due timers, and nothing that they add", func() {
 			r, j := build(), journal{}
@@ -88,7 +88,7 @@ var _ = Describe("Rule 1: a turn", func() {
 	}, Entry(nil, 25*24*time.Hour), Entry(nil, time.Duration(math.MaxInt64)))
 })
 
-var _ = Describe("Rule 2: settling a future", func() {
+var _ = Describe("Settling a future", func() {
 	DescribeTable("queues its waiters and callbacks in the order in which they came", func(settle func(*async.Future[int])) {
 		Sim(func(ctx context.Context) {
 			f, j := async.NewFuture[int](ctx), journal{}
@@ -142,7 +142,7 @@ var _ = Describe("Rule 2: settling a future", func() {
 	}))
 })
 
-var _ = Describe("Rule 11: switching tasks", func() {
+var _ = Describe("Switching tasks", func() {
 	// streak counts the calls that return before another task gets to run.
 	streak := func(ctx context.Context, call func()) (n int) {
 		other := async.Spawn(ctx, Noop)

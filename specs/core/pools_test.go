@@ -103,6 +103,43 @@ var _ = Describe("A thread pool", func() {
 		}, async.WithThreadPool(threadpool.New(1)))
 	})
 
+	It("keeps its limit when many jobs come back from one await", InReal(func(ctx context.Context) {
+		p, gate := threadpool.New(1), async.NewFuture[int](ctx)
+		var waiting, running, overlaps atomic.Int32
+		var jobs []*async.Task[int]
+		for range 20 {
+			jobs = append(jobs, threadpool.Submit(ctx, p, func(ctx context.Context) (int, error) {
+				if waiting.Add(1) == 20 {
+					go func() { _ = gate.SetResult(1) }()
+				}
+				v, err := gate.Await(ctx)
+				overlaps.Add(running.Add(1) - 1)
+				time.Sleep(200 * time.Microsecond)
+				running.Add(-1)
+				return v, err
+			}))
+		}
+		Expect(async.Gather(ctx, jobs...)).To(HaveLen(20))
+		Expect(overlaps.Load()).To(BeZero())
+	}))
+
+	It("resumes a job whose worker has been taken by one that waits for its mutex", InReal(func(ctx context.Context) {
+		p, gate := threadpool.New(1), async.NewFuture[int](ctx)
+		var mu sync.Mutex
+		holder := threadpool.Submit(ctx, p, func(ctx context.Context) (int, error) {
+			mu.Lock()
+			defer mu.Unlock()
+			return gate.Await(ctx)
+		})
+		blocked := threadpool.Submit(ctx, p, func(context.Context) (int, error) {
+			err := gate.SetResult(1)
+			mu.Lock()
+			defer mu.Unlock()
+			return 2, err
+		})
+		Expect(async.Gather(ctx, holder, blocked)).To(Equal([]int{1, 2}))
+	}))
+
 	It("outlives the loops that use it, and once closed finishes its jobs and refuses more", func() {
 		p := threadpool.New(1)
 		Real(func(ctx context.Context) { Expect(async.ToThread(ctx, one)).To(Equal(1)) }, async.WithThreadPool(p))

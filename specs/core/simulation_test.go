@@ -169,6 +169,7 @@ var _ = Describe("The simulation", func() {
 
 	It("never mixes the two clocks", InSim(func(ctx context.Context) {
 		Expect(async.RunningLoop(ctx).CallAt(time.Now(), explode).Err()).To(Explain("CallAt"))
+		Expect(ErrOf(timeout.At(ctx, time.Now().Add(time.Second), one))).To(MatchError(MatchRegexp(`^timeout.At: .*async.Now`)))
 		Expect(timeout.Do(ctx, time.Nanosecond, func(ctx context.Context) error {
 			_, reported := ctx.Deadline()
 			Expect(reported).To(BeFalse())

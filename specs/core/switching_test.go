@@ -92,15 +92,4 @@ var _ = Describe("The default loop", func() {
 		r.Stop()
 		Expect(MustReceive(served)).To(Succeed())
 	})
-
-	It("fires an outer Timeout that was entered with no suspension before the inner ones", InReal(func(ctx context.Context) {
-		giveUp, cancel := context.WithTimeout(ctx, 10*time.Second)
-		defer cancel()
-		Expect(timeout.Do(giveUp, 2*time.Millisecond, func(ctx context.Context) error {
-			_ = timeout.Do(ctx, time.Hour, Noop)
-			_ = timeout.Do(ctx, time.Hour, async.Yield)
-			return timeout.Do(ctx, time.Hour, Forever)
-		})).To(MatchError(context.DeadlineExceeded))
-		expectLive(giveUp)
-	}))
 })

@@ -17,8 +17,8 @@ import (
 	"github.com/aio/aio/wait"
 )
 
-// program is one line of a corpus file. See testdata/README.md.
-type program struct {
+// recording is one line of a corpus file. See testdata/README.md.
+type recording struct {
 	Name                   string
 	Futures, Locks, Events int
 	Semaphores, Queues     []int
@@ -62,7 +62,7 @@ func show(v int, err error) string {
 
 // interpreter does on aio what the Interpreter class of testdata/record.py does on asyncio.
 type interpreter struct {
-	program    *program
+	recording  *recording
 	root       context.Context
 	loop       *async.Loop
 	epoch      time.Time
@@ -75,9 +75,9 @@ type interpreter struct {
 	trace      []string
 }
 
-func newInterpreter(ctx context.Context, p *program) *interpreter {
+func newInterpreter(ctx context.Context, p *recording) *interpreter {
 	in := &interpreter{
-		program: p, root: ctx, loop: async.RunningLoop(ctx), epoch: async.Now(ctx),
+		recording: p, root: ctx, loop: async.RunningLoop(ctx), epoch: async.Now(ctx),
 		refs: map[string]async.Awaitable[int]{}, handles: map[string]*async.Handle{},
 	}
 	for i := range p.Futures {
@@ -108,7 +108,7 @@ func (in *interpreter) log(who, what string) {
 func (in *interpreter) start(ctx context.Context, name string) {
 	in.refs[name] = async.Go(ctx, func(ctx context.Context) (int, error) {
 		in.log(name, "start")
-		if err := in.block(ctx, name, in.program.Tasks[name]); err != nil {
+		if err := in.block(ctx, name, in.recording.Tasks[name]); err != nil {
 			in.log(name, "end "+show(0, err))
 			return 0, err
 		}
@@ -144,7 +144,8 @@ func (in *interpreter) do(ctx context.Context, who string, o op) (result string,
 		result = show(in.refs[o.text(1)].Await(ctx))
 	case "gather":
 		values, err := async.Gather(ctx, in.named(o[1])...)
-		if result = joined(values, strconv.Itoa); err != nil {
+		result = joined(values, strconv.Itoa)
+		if err != nil {
 			result = show(0, err)
 		}
 	case "settled":

@@ -28,7 +28,7 @@ func TestParity(t *testing.T) {
 // decorated hides the loop's type, which takes the scheduler off its direct path.
 type decorated struct{ loopimpl.Loop }
 
-func replay(p *program, impl loopimpl.Loop) (trace []string, err error) {
+func replay(p *recording, impl loopimpl.Loop) (trace []string, err error) {
 	const horizon = 10 * time.Second
 	err = async.Run(context.Background(), func(ctx context.Context) error {
 		in := newInterpreter(ctx, p)
@@ -47,7 +47,7 @@ var _ = DescribeTable("A program gives asyncio's trace, line for line",
 		DeferCleanup(file.Close)
 		count := 0
 		for programs := json.NewDecoder(file); programs.More(); count++ {
-			var p program
+			var p recording
 			Expect(programs.Decode(&p)).To(Succeed())
 			Expect(replay(&p, sim.New())).To(HaveExactElements(p.Trace), p.Name)
 			Expect(replay(&p, decorated{sim.New()})).To(HaveExactElements(p.Trace), p.Name+", on a decorated loop")

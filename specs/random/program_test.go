@@ -71,8 +71,8 @@ type kind struct {
 	weight   int
 	places   place
 	variants []string
-	allowed  func(*program, site) bool // may be nil
-	blocks   func(generator, *step)    // may be nil
+	allowed  func(*program, position) bool // may be nil
+	blocks   func(generator, *step)        // may be nil
 	run      func(*world, context.Context, *step) error
 }
 
@@ -87,8 +87,8 @@ func (s *step) name() string {
 	return s.kind.name + "/" + s.kind.variants[s.variant]
 }
 
-// site is the surroundings of a step.
-type site struct {
+// position is the surroundings of a step.
+type position struct {
 	place
 	recovered bool // the library catches a panic here
 	depth     int
@@ -97,7 +97,7 @@ type site struct {
 type generator struct {
 	*program
 	*rand.Rand
-	site
+	position
 	kinds   []*kind // the package's table, which cannot be named here because it names the generator
 	weights []int
 }
@@ -119,13 +119,13 @@ func generate(seed uint64, simulated bool) *program {
 	for i, k := range kinds {
 		g.weights[i] = k.weight * []int{0, 1, 1, 4}[r.IntN(4)]
 	}
-	p.main = g.block(site{inTask, true, 0}, 3+r.IntN(6))
+	p.main = g.block(position{inTask, true, 0}, 3+r.IntN(6))
 	return p
 }
 
-func (g generator) block(at site, length int) *block {
+func (g generator) block(at position, length int) *block {
 	b := &block{id: len(g.blocks)}
-	g.blocks, g.site = append(g.blocks, b), at
+	g.blocks, g.position = append(g.blocks, b), at
 	for ; length > 0 && len(g.steps) < maxSteps; length-- {
 		k := g.pick()
 		if k == nil {
@@ -134,7 +134,9 @@ func (g generator) block(at site, length int) *block {
 		s := &step{id: len(g.steps), kind: k, at: at.place, ticks: g.IntN(maxTicks)}
 		s.stubborn = g.IntN(2) == 0 || at.depth == 0 && length > 2 // or most programs would end early
 		s.variant, s.failure.step = g.IntN(max(len(k.variants), 1)), s.id
-		if g.steps, b.steps = append(g.steps, s), append(b.steps, s); k.blocks != nil {
+		g.steps = append(g.steps, s)
+		b.steps = append(b.steps, s)
+		if k.blocks != nil {
 			k.blocks(g, s)
 		}
 	}
@@ -145,10 +147,11 @@ func (g generator) pick() (picked *kind) {
 	total := 0
 	for i, k := range g.kinds {
 		if g.weights[i] == 0 || k.places&g.place == 0 || k.blocks != nil && g.depth >= maxDepth ||
-			k.allowed != nil && !k.allowed(g.program, g.site) {
+			k.allowed != nil && !k.allowed(g.program, g.position) {
 			continue
 		}
-		if total += g.weights[i]; g.IntN(total) < g.weights[i] {
+		total += g.weights[i]
+		if g.IntN(total) < g.weights[i] {
 			picked = k
 		}
 	}
@@ -157,7 +160,7 @@ func (g generator) pick() (picked *kind) {
 
 // add gives s a block that runs elsewhere.
 func (g generator) add(s *step, at place, recovered bool) {
-	s.blocks = append(s.blocks, g.block(site{at, recovered, g.depth + 1}, g.IntN(4)))
+	s.blocks = append(s.blocks, g.block(position{at, recovered, g.depth + 1}, g.IntN(4)))
 }
 
 // inline gives s a block that runs where s does.

@@ -26,14 +26,14 @@ var scopeKinds = []*kind{
 		blocks: func(g generator, s *step) { g.add(s, briefly, false) }},
 	{name: "goroutine", weight: 4, places: inTask, variants: []string{"on the task's ctx", "detached"}, allowed: ifUnruly,
 		blocks: func(g generator, s *step) { g.add(s, offLoop, false) }, run: (*world).goroutine},
-	{name: "end", weight: 1, places: anywhere, allowed: func(_ *program, at site) bool { return at.depth > 1 },
+	{name: "end", weight: 1, places: anywhere, allowed: func(_ *program, at position) bool { return at.depth > 1 },
 		run: func(w *world, _ context.Context, _ *step) error {
 			w.end()
 			return nil
 		}},
 }
 
-func ifUnruly(p *program, _ site) bool { return p.unruly }
+func ifUnruly(p *program, _ position) bool { return p.unruly }
 
 func (w *world) sleep(ctx context.Context, s *step) error {
 	if s.at != inTask {

@@ -58,7 +58,8 @@ func (w *world) tryQueue(_ context.Context, s *step) error {
 
 // hold counts a holder, until the function that it returns is called.
 func (w *world) hold(holders *int, limit int) (release func()) {
-	if *holders++; *holders > limit {
+	*holders++
+	if *holders > limit {
 		w.fault("%d tasks hold what only %d may", *holders, limit)
 	}
 	return func() { *holders-- }

@@ -14,7 +14,7 @@ import (
 
 var socketKinds = []*kind{
 	{name: "Dial", weight: 8, places: waiting, variants: []string{"Close", "with a deadline", "left for the loop to close"},
-		allowed: func(p *program, _ site) bool { return p.networked }, blocks: oneTask, run: (*world).dial},
+		allowed: func(p *program, _ position) bool { return p.networked }, blocks: oneTask, run: (*world).dial},
 }
 
 // serve starts an echo server. Its listener stays open until the loop closes, so the address is never another's.

@@ -32,7 +32,7 @@ var taskKinds = []*kind{
 	{name: "wait", weight: 3, places: waiting, variants: []string{"Race", "FirstSuccess"}, blocks: someTasks, run: (*world).race},
 	{name: "offload", weight: 2, places: waiting, variants: []string{"ToThread", "ToGoroutine"}, blocks: oneJob, run: (*world).offload},
 	{name: "fail", weight: 5, places: anywhere, variants: []string{"bare", "wrapped", "joined with ctx's error"}, run: fail},
-	{name: "panic", weight: 1, places: anywhere, allowed: func(_ *program, at site) bool { return at.recovered },
+	{name: "panic", weight: 1, places: anywhere, allowed: func(_ *program, at position) bool { return at.recovered },
 		run: func(_ *world, _ context.Context, s *step) error {
 			s.failure.panicked.Store(true)
 			panic(&s.failure)

@@ -108,7 +108,8 @@ func (w *world) drive(ctx context.Context, l *async.Loop) {
 		err = l.RunForever()
 	default:
 		for i := 0; i < w.turns && err == nil && !l.IsClosed(); i++ {
-			if err = l.RunOnce(); w.closing.Load() && (errors.Is(err, async.ErrClosed) || errors.Is(err, async.ErrRunning)) {
+			err = l.RunOnce()
+			if w.closing.Load() && (errors.Is(err, async.ErrClosed) || errors.Is(err, async.ErrRunning)) {
 				err = nil // a goroutine has closed the loop between two turns, or is closing it
 			}
 		}

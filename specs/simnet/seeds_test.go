@@ -2,6 +2,7 @@ package simnet_test
 
 import (
 	"context"
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/elliptic"
@@ -67,6 +68,22 @@ func chatter(seed uint64, server, client *tls.Config) string {
 	return trace.String()
 }
 
+// sizedSigner signs again until a signature has the given size. A P-256 signature nearly always has 70 to 72 bytes, and
+// a spec that left the size to chance could pass or fail by chance.
+type sizedSigner struct {
+	crypto.Signer
+	size int
+}
+
+func (s *sizedSigner) Sign(random io.Reader, digest []byte, opts crypto.SignerOpts) ([]byte, error) {
+	for {
+		signature, err := s.Signer.Sign(random, digest, opts)
+		if err != nil || len(signature) == s.size {
+			return signature, err
+		}
+	}
+}
+
 var _ = Describe("A seed", func() {
 	It("gives one trace, through a crash and the closing of the loop, and another seed another", func() {
 		traces := map[string]bool{}
@@ -91,18 +108,21 @@ var _ = Describe("A seed", func() {
 		}
 	})
 
-	It("carries TLS with an ECDSA key, whose signatures do not", func() {
-		cert := SelfSigned(Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), "hub")
+	It("replays TLS with an ECDSA key, although its signatures are shorter in one run than in the other", func() {
+		key := &sizedSigner{Signer: Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), size: 71}
+		cert := SelfSigned(key, "hub")
 		server, client := ServerTLS(cert), ClientTLS(cert)
-		replayed := 0
+		var replayed uint64
 		for seed := range *tlsSeeds {
+			key.size = 70
 			trace := chatter(seed, server, client)
 			Expect(strings.Count(trace, "a message of some length")).To(Equal(8))
+			key.size = 72
 			if chatter(seed, server, client) == trace {
 				replayed++
 			}
 		}
-		AddReportEntry("seeds that replayed", replayed, ReportEntryVisibilityFailureOrVerbose)
+		Expect(replayed).To(Equal(*tlsSeeds), "seeds that replayed")
 	})
 
 	It("splits a write anywhere from its header to its terminator, and joins two", func() {

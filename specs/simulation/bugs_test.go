@@ -123,7 +123,8 @@ func timeoutRacesReply(fixed bool) Proc {
 			return reply.SetResult(1)
 		}, "customer", func(ctx context.Context) error {
 			booked, _ = timeout.Timeout(ctx, replyWait, reply.Await)
-			if waiting = false; fixed {
+			waiting = false
+			if fixed {
 				booked, _ = reply.Result()
 			}
 			return nil
@@ -185,7 +186,8 @@ func cancelledHalfWay(fixed bool) Proc {
 		source, credits := 1, queue.New[int](ctx, 1)
 		err := async.WithGroup(ctx, func(_ context.Context, g *async.Group) error {
 			g.Spawn(func(ctx context.Context) error {
-				if source--; fixed {
+				source--
+				if fixed {
 					ctx = context.WithoutCancel(ctx)
 				}
 				return credits.Put(ctx, 1)

@@ -63,7 +63,8 @@ func (tr *tracer) work(ctx context.Context, id int, mu *lock.Mutex, items *queue
 		n, _ := async.ToThread(ctx, func(context.Context) (int, error) { return id * id, nil })
 		tr.log(ctx, "job", id, n)
 		_ = async.Sleep(ctx, time.Duration(async.Rand(ctx).IntN(8))*time.Millisecond)
-		if err = mu.Lock(ctx); err == nil {
+		err = mu.Lock(ctx)
+		if err == nil {
 			err = items.Put(ctx, n)
 			mu.Unlock()
 		}

@@ -206,7 +206,8 @@ var _ = Describe("Explore", func() {
 			calls = 0
 			t := Record(func(t *Recorder) {
 				asynctest.Explore(t, 3, func(context.Context) error {
-					if calls++; calls > 1 {
+					calls++
+					if calls > 1 {
 						t.Fatalf("no")
 					}
 					return ErrBoom

@@ -167,7 +167,8 @@ func goTimeoutRacesReply(fixed bool) bool {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if waiting = false; fixed && len(reply) > 0 {
+		waiting = false
+		if fixed && len(reply) > 0 {
 			booked = <-reply
 		}
 	})
@@ -229,7 +230,8 @@ func goCancelledHalfWay(fixed bool) bool {
 	source, credits := 1, make(chan int, 1)
 	ctx, cancel := context.WithCancel(context.Background())
 	together(func() {
-		if source--; fixed {
+		source--
+		if fixed {
 			ctx = context.WithoutCancel(ctx)
 		}
 		select {

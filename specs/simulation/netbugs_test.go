@@ -36,7 +36,8 @@ func sendRequest(ctx context.Context, request ...byte) error {
 		return err
 	}
 	defer c.Close()
-	if _, err = c.Write(request); err == nil {
+	_, err = c.Write(request)
+	if err == nil {
 		_, err = io.ReadFull(c, make([]byte, 1))
 	}
 	return err

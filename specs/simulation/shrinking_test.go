@@ -70,7 +70,8 @@ var _ = Describe("A failure's report", func() {
 		var line string
 		late := func(wait Proc) []string {
 			return departures(RecordExplore(200, func(ctx context.Context) error {
-				if _ = wait(ctx); async.Now(ctx).Nanosecond() > 0 {
+				_ = wait(ctx)
+				if async.Now(ctx).Nanosecond() > 0 {
 					return ErrBoom
 				}
 				return nil
@@ -179,7 +180,8 @@ var _ = Describe("A failure's report", func() {
 	DescribeTable("says that something does not replay", func(want string, again Proc) {
 		calls := 0
 		t := RecordExplore(1, func(ctx context.Context) error {
-			if calls++; calls > 1 {
+			calls++
+			if calls > 1 {
 				return again(ctx)
 			}
 			return ErrBoom

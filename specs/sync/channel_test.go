@@ -53,7 +53,9 @@ var _ = Describe("Recv and Send", func() {
 	It("do nothing under an ended ctx, though the channel is ready", InEverySeed(func(ctx context.Context) {
 		ch := make(chan int, 2)
 		ch <- 1
-		Expect(receiving(ch, new([]int))(Ended(ctx))).To(MatchError(context.Canceled))
+		_, ok, err := async.Recv(Ended(ctx), ch)
+		Expect(err).To(MatchError(context.Canceled))
+		Expect(ok).To(BeFalse())
 		Expect(async.Send(Ended(ctx), ch, 2)).To(MatchError(context.Canceled))
 		Expect(ch).To(HaveLen(1))
 	}))
@@ -112,6 +114,33 @@ var _ = Describe("Recv and Send", func() {
 		})
 	})
 
+	It("neither lose nor repeat a value between two tasks whose deadlines keep falling", InReal(func(ctx context.Context) {
+		const items = 300
+		ch := make(chan int)
+		async.Spawn(ctx, func(ctx context.Context) error {
+			defer close(ch)
+			for i := 0; i < items && ctx.Err() == nil; {
+				if timeout.Do(ctx, 20*time.Microsecond, func(ctx context.Context) error { return async.Send(ctx, ch, i) }) == nil {
+					i++
+				}
+			}
+			return nil
+		})
+		next := 0
+		for open, try := true, 0; open; try++ {
+			_ = timeout.Do(ctx, time.Duration(try%50)*10*time.Microsecond, func(ctx context.Context) error {
+				v, ok, err := async.Recv(ctx, ch)
+				open = ok || err != nil
+				if ok {
+					Expect(v).To(Equal(next))
+					next++
+				}
+				return nil
+			})
+		}
+		Expect(next).To(Equal(items))
+	}))
+
 	It("make a send on a channel that closes meanwhile the task's panic, not the process's", func() {
 		if BuiltWith("race") {
 			Skip("closing a channel under a sender is a data race")
@@ -123,6 +152,17 @@ var _ = Describe("Recv and Send", func() {
 			close(ch)
 			Expect(AwaitErr(ctx, t)).To(closedChannel)
 		})).To(ConsistOf(closedChannel))
+	})
+
+	It("make a send on a channel that is closed already the task's panic too", func() {
+		var reports Reports
+		Real(func(ctx context.Context) {
+			ch := make(chan int)
+			close(ch)
+			t := async.Spawn(ctx, func(ctx context.Context) error { return async.Send(ctx, ch, 1) })
+			Expect(AwaitErr(ctx, t)).To(MatchError(ContainSubstring("closed channel")))
+		}, async.WithErrorHandler(reports.Add))
+		Expect(reports.All()).To(HaveLen(1))
 	})
 
 	It("fail a goroutine's wait when the loop that its ctx names closes", func() {

@@ -1,6 +1,7 @@
 package sync_test
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"testing"
@@ -117,6 +118,23 @@ var _ = Describe("Memory", func() {
 			gone := weak.Make(v)
 			runtime.GC()
 			Expect(gone.Value()).To(BeNil())
+			Expect(q.Len()).To(Equal(1))
+		}
+	}))
+
+	It("is given back by a queue of any kind after a burst of items", InSim(func(ctx context.Context) {
+		for _, q := range []*queue.Queue[int]{
+			queue.New[int](ctx, queue.Unbounded), queue.NewLIFO[int](ctx, queue.Unbounded),
+			queue.NewPriority(ctx, queue.Unbounded, cmp.Compare[int]),
+		} {
+			before := LiveHeap()
+			for i := range 50_000 {
+				q.TryPut(i)
+			}
+			for q.Len() > 1 {
+				q.TryGet()
+			}
+			Expect(LiveHeap() - before).To(BeNumerically("<", 100_000))
 			Expect(q.Len()).To(Equal(1))
 		}
 	}))

@@ -76,7 +76,8 @@ func perform(ctx context.Context, cast []actor, op func(context.Context, int, ac
 			return err
 		}
 		tasks[i] = async.Spawn(ctx, func(ctx context.Context) error {
-			if _ = async.Sleep(ctx, a.Start); a.Timeout == 0 {
+			_ = async.Sleep(ctx, a.Start)
+			if a.Timeout == 0 {
 				_ = act(ctx)
 			} else {
 				_ = timeout.Do(ctx, a.Timeout, act)
@@ -104,10 +105,14 @@ func TestAQueueConservesItemsAndLosesNoWakeUp(t *testing.T) {
 			q := queue.New[int](ctx, capacity)
 			stuck = perform(ctx, cast, func(ctx context.Context, i int, a actor) (err error) {
 				if a.Gives {
-					if err = q.Put(ctx, i); err == nil {
+					err = q.Put(ctx, i)
+					if err == nil {
 						put = append(put, i)
 					}
-				} else if i, err = q.Get(ctx); err == nil {
+					return err
+				}
+				i, err = q.Get(ctx)
+				if err == nil {
 					got = append(got, i)
 				}
 				return err
@@ -228,7 +233,8 @@ func TestABarrierReleasesWholeParties(t *testing.T) {
 		runUnderDrawnSeed(t, func(ctx context.Context) {
 			b := lock.NewBarrier(ctx, parties)
 			stuck = perform(ctx, cast, func(ctx context.Context, _ int, _ actor) (err error) {
-				if err = b.Wait(ctx); err == nil {
+				err = b.Wait(ctx)
+				if err == nil {
 					passed++
 				}
 				return err
@@ -252,7 +258,8 @@ func (f *family) draw(depth int) intFn {
 		cleanUp, fails := ticks.Draw(f.t, "clean-up"), rapid.IntRange(0, 3).Draw(f.t, "fails") == 3
 		return func(ctx context.Context) (int, error) {
 			err := async.Sleep(ctx, d)
-			if _ = async.Sleep(context.WithoutCancel(ctx), cleanUp); fails {
+			_ = async.Sleep(context.WithoutCancel(ctx), cleanUp)
+			if fails {
 				f.failures = append(f.failures, fmt.Errorf("failure %d", len(f.failures)))
 				err = errors.Join(err, f.failures[len(f.failures)-1])
 			}

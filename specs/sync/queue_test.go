@@ -178,7 +178,8 @@ var _ = Describe("Queue", func() {
 				for depth, err := range q.All(ctx) {
 					Expect(err).To(Succeed())
 					Pause(ctx, time.Second)
-					if visited++; depth > 0 {
+					visited++
+					if depth > 0 {
 						Expect(putting(q, depth-1, depth-1)(ctx)).To(Succeed())
 					}
 					q.TaskDone()

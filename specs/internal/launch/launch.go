@@ -49,7 +49,8 @@ type Program struct {
 func Start(cmd *exec.Cmd) *Program {
 	ginkgo.GinkgoHelper()
 	p := &Program{cmd: cmd, exited: make(chan struct{})}
-	if cmd.Stderr = &p.Stderr; cmd.Stdout == nil {
+	cmd.Stderr = &p.Stderr
+	if cmd.Stdout == nil {
 		cmd.Stdout = &p.Stdout
 	}
 	gomega.Expect(cmd.Start()).To(gomega.Succeed())

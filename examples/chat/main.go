@@ -3,8 +3,9 @@
 //	go run ./examples/chat -addr 127.0.0.1:7001 [-debug 127.0.0.1:6060]
 //	nc 127.0.0.1 7001
 //
-// A line may have 1 MiB, and a longer one ends its sender's connection. A client that is 8 MiB behind is dropped, and
-// holds nobody up. With -debug, a web page shows the live tasks and what each waits for.
+// A line may have 1 MiB, and a longer one ends its sender's connection. So does an HTTP request, with which a web page
+// could speak in the room. A client that is 8 MiB behind, counting 64 more bytes for each line, is dropped, and holds
+// nobody up. With -debug, a web page shows the live tasks and what each waits for.
 //
 // On Ctrl-C or SIGTERM chat says goodbye, and gives its clients a second to take what is still on its way to them.
 package main

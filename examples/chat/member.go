@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"regexp"
 	"time"
 	"unicode"
 
@@ -17,20 +18,27 @@ const (
 	maxLine    = 1 << 20 // without its ending
 	maxBacklog = 8 << 20
 	farewell   = time.Second // how long a client that leaves has to read the rest
+
+	// slotSize is what a message takes in an outbox besides its text, with the spare room of a queue that has grown.
+	slotSize = 64
 )
+
+// httpRequest matches the first line that a browser sends. Any web page can make it send one to this port.
+var httpRequest = regexp.MustCompile(`^[A-Z]+ /\S* HTTP/1\.[01]$`)
 
 // member is one client.
 type member struct {
 	name    string
 	conn    net.Conn
 	outbox  *queue.Queue[[]byte]
-	backlog int    // bytes in outbox
+	backlog int    // the memory of the messages that have not been written yet
 	drop    func() // cancels the member's tasks
 }
 
 // send never waits, which is why a slow reader stalls nobody.
 func (m *member) send(message []byte) {
-	if m.backlog += len(message); m.backlog > maxBacklog {
+	m.backlog += len(message) + slotSize
+	if m.backlog > maxBacklog {
 		m.drop()
 	} else {
 		m.outbox.TryPut(message)
@@ -48,19 +56,23 @@ func (m *member) deliver(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		m.backlog -= len(message)
 		if _, err := m.conn.Write(message); err != nil {
 			return err
 		}
+		m.backlog -= len(message) + slotSize
 	}
 	return nil
 }
 
-// listen calls say with each line from the client, until that ends its side or sends one that is too long.
+// listen calls say with each line from the client, until that ends its side, sends one that is too long, or turns out to
+// be a browser.
 func (m *member) listen(ctx context.Context, say func(line []byte)) error {
 	lines := bufio.NewScanner(m.conn)
 	lines.Buffer(nil, maxLine+len("\r\n"))
-	for lines.Scan() && lines.Err() == nil && len(lines.Bytes()) <= maxLine {
+	for first := true; lines.Scan() && lines.Err() == nil && len(lines.Bytes()) <= maxLine; first = false {
+		if first && httpRequest.Match(lines.Bytes()) {
+			return nil
+		}
 		say(bytes.Map(printable, lines.Bytes()))
 		// Let the line be delivered, or a flood would fill the outboxes of clients that are keeping up.
 		if err := async.Yield(ctx); err != nil {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"os"
 	"time"
 
@@ -13,7 +12,7 @@ import (
 
 // crawler is touched only by tasks, one at a time, so nothing guards it.
 type crawler struct {
-	start                     *url.URL
+	start                     string
 	limit, maxPages, attempts int
 	timeout, backoff          time.Duration
 
@@ -45,9 +44,8 @@ func (c *crawler) progress() string {
 }
 
 // visit starts a task for a page that is new. No await comes between checking seen and setting it, so no other task can.
-func (c *crawler) visit(g *async.Group, u *url.URL) {
-	address := u.String()
-	if u.Scheme != c.start.Scheme || u.Host != c.start.Host || c.seen[address] {
+func (c *crawler) visit(g *async.Group, address string) {
+	if c.seen[address] {
 		return
 	}
 	if len(c.seen) == c.maxPages {
@@ -56,7 +54,7 @@ func (c *crawler) visit(g *async.Group, u *url.URL) {
 	}
 	c.seen[address] = true
 	g.Spawn(func(ctx context.Context) error {
-		p := c.retry(ctx, u)
+		p := c.retry(ctx, address)
 		if p.err != nil && ctx.Err() != nil {
 			return ctx.Err() // the crawl was stopped, which says nothing about the page
 		}
@@ -69,9 +67,9 @@ func (c *crawler) visit(g *async.Group, u *url.URL) {
 	}, async.Named(address))
 }
 
-func (c *crawler) retry(ctx context.Context, u *url.URL) page {
+func (c *crawler) retry(ctx context.Context, address string) page {
 	for attempt, delay := 1, c.backoff; ; attempt, delay = attempt+1, min(2*delay, time.Minute) {
-		p, err := c.try(ctx, u)
+		p, err := c.try(ctx, address)
 		p.err = err
 		if !p.worthRetrying() || attempt == c.attempts || async.Sleep(ctx, delay) != nil {
 			return p
@@ -80,12 +78,13 @@ func (c *crawler) retry(ctx context.Context, u *url.URL) page {
 }
 
 // try holds a permit only for the request: waiting for one uses up no timeout, and backing off holds up no other page.
-func (c *crawler) try(ctx context.Context, u *url.URL) (page, error) {
+func (c *crawler) try(ctx context.Context, address string) (page, error) {
 	if err := c.requests.Acquire(ctx); err != nil {
 		return page{}, err
 	}
 	defer c.requests.Release()
+	maxLinks := c.maxPages + 1 // One more than can be visited shows that the crawl was cut short.
 	return async.Timeout(ctx, c.timeout, func(ctx context.Context) (page, error) {
-		return async.ToGoroutine(ctx, func(ctx context.Context) (page, error) { return fetch(ctx, u) })
+		return async.ToGoroutine(ctx, func(ctx context.Context) (page, error) { return fetch(ctx, address, maxLinks) })
 	})
 }

@@ -1,28 +1,25 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"mime"
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
-
-	"golang.org/x/net/html"
 )
 
-// Links that lie past maxBody bytes of a page, or are longer than maxLink bytes, are not followed.
-const maxBody, maxLink = 2 << 20, 4 << 10
+const (
+	maxHeader = 64 << 10 // A response with more bytes of headers fails.
+	maxBody   = 2 << 20  // Links that lie further into a page are not followed.
+)
 
 // page is what came of asking for one address.
 type page struct {
 	status   int
 	redirect *url.URL
-	links    []*url.URL
+	links    []string
 	err      error
 }
 
@@ -42,12 +39,16 @@ func (p page) String() string {
 	return strconv.Itoa(p.status)
 }
 
-// A redirect is treated as a link, so that it too stays on the site and is visited once.
-var client = http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+var client = http.Client{
+	Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxResponseHeaderBytes: maxHeader},
+	// A redirect is treated as a link, so that it too stays on the site and is visited once.
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
 
-// fetch is ordinary blocking code. It runs off the loop, and so touches nothing of the crawler's.
-func fetch(ctx context.Context, u *url.URL) (page, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+// fetch is ordinary blocking code. It runs off the loop, and so touches nothing of the crawler's. It returns at most
+// maxLinks links.
+func fetch(ctx context.Context, address string, maxLinks int) (page, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return page{}, err
 	}
@@ -58,44 +59,16 @@ func fetch(ctx context.Context, u *url.URL) (page, error) {
 	defer resp.Body.Close()
 
 	p := page{status: resp.StatusCode}
+	links := newLinkSet(req.URL, maxLinks)
 	kind, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
 	if to, missing := resp.Location(); missing == nil && p.status/100 == 3 {
-		p.redirect, p.links = to, []*url.URL{canonical(to)}
+		p.redirect = to
+		links.add(to)
 	} else if p.status == http.StatusOK && kind == "text/html" {
-		p.links, err = links(u, io.LimitReader(resp.Body, maxBody))
-	}
-	return p, err
-}
-
-func links(base *url.URL, body io.Reader) (found []*url.URL, _ error) {
-	tokens := html.NewTokenizer(body)
-	for tokens.Next() != html.ErrorToken {
-		tag := tokens.Token()
-		for _, attr := range tag.Attr {
-			if attr.Key != "href" {
-				continue
-			}
-			switch u, err := base.Parse(strings.TrimSpace(attr.Val)); {
-			case err != nil || len(u.String()) > maxLink:
-			case tag.Data == "base":
-				base = u
-			case tag.Data == "a":
-				found = append(found, canonical(u))
-			}
+		if err := links.scan(io.LimitReader(resp.Body, maxBody)); err != nil {
+			return p, err
 		}
 	}
-	if err := tokens.Err(); !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	return found, nil
-}
-
-var defaultPorts = map[string]string{"http": ":80", "https": ":443"}
-
-// canonical gives the usual spellings of one address the same form.
-func canonical(u *url.URL) *url.URL {
-	c := *u
-	c.Host = strings.TrimSuffix(strings.ToLower(c.Host), defaultPorts[c.Scheme])
-	c.Path, c.Fragment, c.RawFragment = cmp.Or(c.Path, "/"), "", ""
-	return &c
+	p.links = links.addresses
+	return p, nil
 }

@@ -6,6 +6,9 @@
 // A site is the URL's scheme, host and port; no link or redirect leads the crawler off it. Ctrl-C stops it, and it still
 // prints what it found. That, or a first page that fails, makes the exit status 1. It does not read robots.txt, so use it
 // on a site of your own.
+//
+// It reads 64 KiB of a page's headers and 2 MiB of its body, and follows addresses of up to 4 KiB. A request under way
+// holds no more addresses than -max-pages could use.
 package main
 
 import (
@@ -43,7 +46,7 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	c.start = canonical(start)
+	c.start = canonical(start).String()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C kills
@@ -61,7 +64,7 @@ func main() {
 		log.Fatal("interrupted")
 	case err != nil:
 		log.Fatal(err)
-	case c.results[c.start.String()].failed():
+	case c.results[c.start].failed():
 		os.Exit(1)
 	}
 }

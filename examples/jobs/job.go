@@ -21,29 +21,26 @@ type job struct {
 	out             *console
 }
 
+// run puts the limit on the shell alone: the time that its last lines take to be printed is not the job's.
 func (j job) run(ctx context.Context, limit time.Duration) error {
-	err := timeout.Do(ctx, limit, j.execute)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("timed out after %v", limit)
-	}
-	return err
-}
-
-func (j job) execute(ctx context.Context) error {
 	p, err := subprocess.Start(ctx, shell(j.command), subprocess.PipeStdout, subprocess.PipeStderr)
 	if err != nil {
 		return err
 	}
 	var exit error // kept from the group, which would cancel the relays before they have the last lines
 	err = async.WithGroup(ctx, func(ctx context.Context, g *async.Group) error {
-		g.Spawn(func(ctx context.Context) error { return j.relay(ctx, p.Stdout, os.Stdout) })
-		g.Spawn(func(ctx context.Context) error { return j.relay(ctx, p.Stderr, os.Stderr) })
-		exit = p.Wait(ctx)
+		running, over := context.WithCancel(ctx)
+		defer over()
+		g.Spawn(func(ctx context.Context) error { return j.relay(ctx, newOutput(ctx, running, p.Stdout), os.Stdout) })
+		g.Spawn(func(ctx context.Context) error { return j.relay(ctx, newOutput(ctx, running, p.Stderr), os.Stderr) })
+		exit = timeout.Do(ctx, limit, p.Wait)
 		killAll(p)
 		return nil
 	})
 	if err != nil {
 		return err
+	} else if errors.Is(exit, context.DeadlineExceeded) {
+		return fmt.Errorf("timed out after %v", limit)
 	}
 	return exit
 }

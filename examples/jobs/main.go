@@ -3,8 +3,9 @@
 //	go run ./examples/jobs -limit 2 -timeout 1m 'go vet ./...' 'go test ./...' 'sleep 1; echo done'
 //
 // A job is over when its shell exits, its time is up, or jobs gets Ctrl-C or SIGTERM. On Unix, what it has started is
-// then killed with it. One job's failure does not stop the others, but makes the exit status 1. A line of more than
-// 64 KiB is printed in pieces.
+// then killed with it, except a process that has left its process group, as setsid does. Such a process has a quarter of
+// a second to finish its output. One job's failure does not stop the others, but makes the exit status 1. A line of more
+// than 64 KiB is printed in pieces.
 package main
 
 import (

@@ -22,6 +22,9 @@ var commands = []struct {
 	{"incr", 1, 1, (*session).incr},
 	{"del", 1, maxArgs, (*session).del},
 	{"ping", 0, 1, (*session).ping},
+	{"quit", 0, maxArgs, (*session).quit},
+	{"post", 0, maxArgs, (*session).refuseHTTP},
+	{"host:", 0, maxArgs, (*session).refuseHTTP},
 }
 
 func (s *session) execute(name []byte, args [][]byte) {
@@ -44,7 +47,10 @@ func is(word []byte, letters string) bool {
 		return false
 	}
 	for i, c := range word {
-		if c|('a'-'A') != letters[i] {
+		if 'A' <= c && c <= 'Z' {
+			c += 'a' - 'A'
+		}
+		if c != letters[i] {
 			return false
 		}
 	}
@@ -58,6 +64,15 @@ func (s *session) ping(args [][]byte) {
 		s.replies.bulk(args[0])
 	}
 }
+
+func (s *session) quit([][]byte) {
+	s.replies.status("OK")
+	s.over = errQuit
+}
+
+// refuseHTTP hangs up on a browser before it gets to the body of its request, whose lines would pass for commands. Any
+// web page can make a browser send one to this port.
+func (s *session) refuseHTTP([][]byte) { s.over = errHTTP }
 
 func (s *session) get(args [][]byte) {
 	if e := s.db.find(args[0]); e != nil {
@@ -101,7 +116,7 @@ func (s *session) del(keys [][]byte) {
 	var removed int64
 	for _, key := range keys {
 		if e := s.db.find(key); e != nil {
-			s.db.remove(key, e)
+			s.db.remove(e)
 			removed++
 		}
 	}

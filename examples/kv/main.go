@@ -1,11 +1,14 @@
-// Kv is a small in-memory server for Redis's protocol. It knows PING, GET, SET with EX or PX, DEL and INCR.
+// Kv is a small in-memory server for Redis's protocol. It knows PING, GET, SET with EX or PX, DEL, INCR and QUIT.
 //
 //	go run ./examples/kv -addr 127.0.0.1:6379
 //	redis-cli set greeting hello ex 60
 //
 // A value may have 512 MiB, a request 513 MiB in 1,048,576 arguments, and an inline command 64 KiB. A request that is
 // larger, or malformed, gets an error and ends its connection. A client that does not read its replies is not read from
-// until it does.
+// until it does. A request takes little more memory than its size and a slice for each argument, and a large value is
+// stored in the memory that it was read into. Nothing limits the number of keys or connections.
+//
+// As Redis does, kv hangs up on the commands POST and Host:, so that a web page cannot write to it through a browser.
 //
 // On Ctrl-C or SIGTERM kv stops accepting, and gives open connections the time of -grace to finish.
 package main

@@ -1,6 +1,9 @@
 package main
 
-import "math"
+import (
+	"bytes"
+	"math"
+)
 
 const (
 	maxValue   = 512 << 20
@@ -19,13 +22,16 @@ func (e protocolError) Error() string { return "Protocol error: " + string(e) }
 // requestReader parses requests: arrays of bulk strings ("*2\r\n$3\r\nGET\r\n$1\r\nk\r\n"), or inline ("GET k\r\n").
 type requestReader struct {
 	in    input
-	spans []span
 	args  [][]byte
+	spans []span // the arguments after args, which lie in the input's buffer
+	moved int    // how many bytes of the request have left that buffer
 }
 
-// next returns the words of the next request, which may be none. They are valid until the next call.
+// next returns the words of the next request, which may be none. They are valid until the next call, except that one
+// of more than smallValue bytes has memory of its own, which the caller may keep.
 func (r *requestReader) next() ([][]byte, error) {
 	r.in.discard()
+	r.moved = 0
 	clear(r.args) // or they would keep a buffer alive that has been replaced
 	if r.spans, r.args = r.spans[:0], r.args[:0]; cap(r.args) > keptArgs {
 		r.spans, r.args = nil, nil
@@ -37,9 +43,19 @@ func (r *requestReader) next() ([][]byte, error) {
 	if line := r.in.bytes(first); len(line) > 0 && line[0] == '*' {
 		err = r.array(line[1:])
 	} else {
-		r.args, err = appendWords(r.args, line)
+		err = r.inline(line)
 	}
 	return r.args, err
+}
+
+func (r *requestReader) inline(line []byte) (err error) {
+	r.args, err = appendWords(r.args, line)
+	for i, word := range r.args {
+		if len(word) > smallValue {
+			r.args[i] = bytes.Clone(word)
+		}
+	}
+	return err
 }
 
 func (r *requestReader) array(length []byte) error {
@@ -48,39 +64,77 @@ func (r *requestReader) array(length []byte) error {
 		return protocolError("invalid multibulk length")
 	}
 	for range n {
-		s, err := r.bulk()
+		if err := r.bulk(); err != nil {
+			return err
+		}
+		if r.in.used > batchSize {
+			r.moveOut()
+		}
+	}
+	r.resolve(r.in.request())
+	return nil
+}
+
+// resolve turns the spans into arguments that lie in part.
+func (r *requestReader) resolve(part []byte) {
+	for _, s := range r.spans {
+		r.args = append(r.args, part[s.from:s.to])
+	}
+	r.spans = r.spans[:0]
+}
+
+// moveOut copies the arguments so far out of the input's buffer, which therefore never grows with the request.
+func (r *requestReader) moveOut() {
+	r.resolve(bytes.Clone(r.in.request()[:r.in.used]))
+	r.moved += r.in.used
+	r.in.discard()
+}
+
+// bulk reads one argument.
+func (r *requestReader) bulk() error {
+	n, err := r.bulkLength()
+	if err != nil {
+		return err
+	}
+	inBuffer := n
+	if n > smallValue {
+		r.moveOut()
+		arg, err := r.in.takeLarge(n)
 		if err != nil {
 			return err
 		}
-		r.spans = append(r.spans, s)
+		r.args = append(r.args, arg)
+		r.moved += n
+		inBuffer = 0
 	}
-	for _, s := range r.spans {
-		r.args = append(r.args, r.in.bytes(s))
+	s, err := r.in.take(inBuffer + len("\r\n"))
+	if err != nil {
+		return err
+	} else if string(r.in.bytes(s)[inBuffer:]) != "\r\n" {
+		return protocolError("expected CRLF after a bulk string")
+	}
+	if n <= smallValue {
+		r.spans = append(r.spans, span{s.from, s.from + n})
 	}
 	return nil
 }
 
-func (r *requestReader) bulk() (span, error) {
+func (r *requestReader) bulkLength() (int, error) {
 	s, err := r.in.line()
 	if err != nil {
-		return span{}, err
+		return 0, err
 	}
 	header := r.in.bytes(s)
 	if len(header) == 0 || header[0] != '$' {
-		return span{}, protocolError("expected '$'")
+		return 0, protocolError("expected '$'")
 	}
 	n, ok := parseInt(header[1:])
 	if !ok || n < 0 || n > maxValue {
-		return span{}, protocolError("invalid bulk length")
-	} else if r.in.used+int(n)+len("\r\n") > maxRequest {
-		return span{}, protocolError("too big request")
+		return 0, protocolError("invalid bulk length")
+	} else if r.moved+r.in.used+int(n)+len("\r\n") > maxRequest {
+		return 0, protocolError("too big request")
 	}
-	if s, err = r.in.take(int(n) + len("\r\n")); err != nil {
-		return span{}, err
-	} else if string(r.in.bytes(s)[n:]) != "\r\n" {
-		return span{}, protocolError("expected CRLF after a bulk string")
-	}
-	return span{s.from, s.from + int(n)}, nil
+	return int(n), nil
 }
 
 // parseInt accepts only what strconv.FormatInt gives, as Redis does: no plus sign, leading zero or space.

@@ -19,6 +19,7 @@ type store struct {
 }
 
 type entry struct {
+	key    string
 	value  []byte
 	expiry *expiry // nil if the key stays
 }
@@ -38,36 +39,39 @@ func (s *store) now() time.Time { return async.Now(s.ctx) }
 func (s *store) find(key []byte) *entry {
 	e := s.entries[string(key)]
 	if e != nil && e.expiry != nil && !s.now().Before(e.expiry.at) {
-		s.remove(key, e)
+		s.remove(e)
 		return nil
 	}
 	return e
 }
 
-func (s *store) remove(key []byte, e *entry) {
+func (s *store) remove(e *entry) {
 	e.persist()
-	delete(s.entries, string(key))
+	delete(s.entries, e.key)
 }
 
-// set gives key a copy of value, for the time ttl or, if that is zero, for good.
+// set gives key a value for the time ttl or, if that is zero, for good. It copies a small value, and keeps a larger one.
 func (s *store) set(key, value []byte, ttl time.Duration) {
 	e := s.entries[string(key)]
 	if e == nil {
-		e = new(entry)
-		s.entries[string(key)] = e
+		e = &entry{key: string(key)}
+		s.entries[e.key] = e
 	}
 	e.overwrite(value)
 	e.persist()
 	if ttl > 0 {
-		name, at := string(key), s.now().Add(ttl)
-		e.expiry = &expiry{at, async.RunningLoop(s.ctx).CallAt(at, func() { delete(s.entries, name) })}
+		at := s.now().Add(ttl)
+		e.expiry = &expiry{at, async.RunningLoop(s.ctx).CallAt(at, func() { delete(s.entries, e.key) })}
 	}
 }
 
 func (e *entry) overwrite(value []byte) {
-	if room := cap(e.value); room <= smallValue && len(value) <= room && room <= 2*len(value)+8 {
+	switch room := cap(e.value); {
+	case len(value) > smallValue:
+		e.value = value
+	case room <= smallValue && len(value) <= room && room <= 2*len(value)+8:
 		e.value = append(e.value[:0], value...)
-	} else {
+	default:
 		e.value = bytes.Clone(value)
 	}
 }

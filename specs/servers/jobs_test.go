@@ -101,6 +101,19 @@ var _ = Describe("jobs", func() {
 		Eventually(ended).Should(Receive(Succeed()))
 	})
 
+	DescribeTable("ends a job whose pipes are held by a process that has left its group", func(escaped string) {
+		needTool("setsid")
+		// The process ends when its directory is removed, or of a broken pipe.
+		p := launch.Start(jobs("-timeout", "10s",
+			"setsid sh -c 'touch escaped; "+escaped+"' & until [ -e escaped ]; do sleep 0.01; done; printf last >&2"))
+		Expect(p.ExitCode()).To(BeZero())
+		Expect(p.Stderr.String()).To(Equal("[1] last\n"))
+	},
+		Entry("and is silent", "while [ -e escaped ]; do sleep 0.05; done"),
+		Entry("and writes now and then", "while echo tick; do sleep 0.05; done"),
+		Entry("and writes without pause", "yes $(printf %0999d 0)"),
+	)
+
 	DescribeTable("kills its jobs and starts no more", func(sig os.Signal) {
 		ended := lifeline()
 		p := launch.Start(jobs("-limit", "1", holdLifeline+"echo started; wait", "echo never"))
@@ -129,6 +142,14 @@ var _ = Describe("jobs", func() {
 			Eventually(ended).Should(Receive(Succeed()))
 			Expect(io.Copy(io.Discard, output)).To(BeNumerically("<", 1<<20))
 			Expect(p.ExitCode()).To(Equal(1))
+		})
+
+		It("prints all of a job that ended in time, although nobody reads until later", func() {
+			const lines, length = 160, 1000 // More than the console takes, and less than it and the job's pipe do.
+			p, output := start("-timeout", "1s", fmt.Sprintf(`yes "$(printf %%0%dd 0)" | head -n %d`, length-1, lines))
+			time.Sleep(1200 * time.Millisecond)
+			Expect(io.Copy(io.Discard, output)).To(BeEquivalentTo(lines * (len("[1] ") + length)))
+			Expect(p.ExitCode()).To(BeZero(), p.Stderr.String)
 		})
 
 		It("kills its jobs when the reader has gone", func() {

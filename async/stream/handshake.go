@@ -8,6 +8,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/aio/aio/internal/netio"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -17,7 +18,8 @@ const handshakeLimit = time.Minute
 // TLSClient does a client's handshake over c, and returns the secure connection, which owns c. cfg needs a ServerName, as
 // for tls.Client. c is a connection of this package, or wraps one: any other would block the loop.
 //
-// If the handshake fails, takes more than a minute, or ctx ends first, TLSClient closes c and returns the error.
+// If the handshake fails, takes more than a minute, or ctx ends first, TLSClient closes c and returns the error, which
+// for a timeout is a net.Error. The callbacks of cfg get a ctx that has ctx's values and ends with the handshake.
 func TLSClient(ctx context.Context, c net.Conn, cfg *tls.Config) (*TLSConn, error) {
 	const op = "stream.TLSClient"
 	if cfg != nil && cfg.Renegotiation != tls.RenegotiateNever {
@@ -69,18 +71,43 @@ func handshake(ctx context.Context, op string, under net.Conn, cfg *tls.Config,
 		}
 	}()
 	err = l.InTask(ctx, f, op, func(ctx context.Context, _ *sched.Fiber, _ *sched.Guest) error {
-		return sched.Timeout(ctx, limit, func(context.Context) error {
-			// Not HandshakeContext, which closes the connection from another goroutine.
-			if err := c.tls.Handshake(); err != nil {
-				_ = c.wire.flush() // the alert that tells the peer why
-				return err
-			}
-			c.wire.established, c.state = true, c.tls.ConnectionState()
-			return c.wire.flush()
-		})
+		return sched.Timeout(ctx, limit, c.handshake)
 	})
 	if established = err == nil; !established {
-		return nil, fmt.Errorf("TLS handshake: %w", err)
+		return nil, handshakeFailure(err)
 	}
 	return c, nil
 }
+
+func (c *TLSConn) handshake(ctx context.Context) error {
+	c.wire.handshaking.Store(&ctx)
+	if err := c.tls.HandshakeContext(ctx); err != nil {
+		_ = c.wire.flush()    // the alert that tells the peer why
+		if err == ctx.Err() { //nolint:errorlint // Only the bare error has yet to be wrapped.
+			return c.wrap("read", netio.Interrupted(err))
+		}
+		return err
+	}
+	c.wire.handshaking.Store(nil)
+	c.wire.established, c.state = true, c.tls.ConnectionState()
+	return c.wire.flush()
+}
+
+// handshakeFailure says that err ended a handshake. The result is a net.Error if err holds one.
+func handshakeFailure(err error) error {
+	wrapped := fmt.Errorf("TLS handshake: %w", err)
+	if cause, ok := errors.AsType[net.Error](err); ok {
+		return handshakeNetError{wrapped, cause.Timeout()}
+	}
+	return wrapped
+}
+
+// handshakeNetError is never temporary, since the connection has been closed.
+type handshakeNetError struct {
+	error
+	timeout bool
+}
+
+func (e handshakeNetError) Unwrap() error { return errors.Unwrap(e.error) }
+func (e handshakeNetError) Timeout() bool { return e.timeout }
+func (handshakeNetError) Temporary() bool { return false }

@@ -75,17 +75,17 @@ func bind(ctx context.Context, op string, known []string, network, address strin
 }
 
 // Accept returns the next connection, a *Conn, suspending the task until there is one. If the task's innermost scope ends
-// first, Accept fails with that error and the connection is left for the next call.
+// first, Accept fails with that error, which is not Temporary, and the connection is left for the next call.
 func (l *Listener) Accept() (net.Conn, error) {
 	c := &Conn{network: l.network}
 	if err := l.listener.Accept("stream.Listener.Accept", &c.conn); err != nil {
-		return nil, l.wrap("accept", err)
+		return nil, l.wrap("accept", netio.Final(err))
 	}
 	return c, nil
 }
 
-// Close stops listening, and removes a Unix socket's file. A waiting Accept fails with net.ErrClosed. Connections that
-// have been accepted stay open.
+// Close stops listening, and removes a Unix socket's file unless another has replaced it. A waiting Accept fails with
+// net.ErrClosed. Connections that have been accepted stay open.
 func (l *Listener) Close() error { return l.wrap("close", l.listener.Close("stream.Listener.Close")) }
 
 // Addr returns the address that l listens on, with the port that it was given.

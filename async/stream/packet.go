@@ -38,7 +38,7 @@ func ListenPacket(ctx context.Context, network, address string, opts ...ListenOp
 // first, ReadFrom fails with that error and has consumed nothing.
 func (c *PacketConn) ReadFrom(p []byte) (int, net.Addr, error) {
 	n, from, err := c.conn.ReadFrom("stream.PacketConn.ReadFrom", p)
-	return n, from, c.wrap("read", nil, err)
+	return n, from, c.wrap("read", nil, netio.Final(err))
 }
 
 // WriteTo sends p as one datagram to a *net.UDPAddr or a *net.UnixAddr. If the task's innermost scope ends first, WriteTo
@@ -48,7 +48,7 @@ func (c *PacketConn) WriteTo(p []byte, to net.Addr) (int, error) {
 		return 0, c.wrap("write", nil, errNoAddress)
 	}
 	if err := c.conn.WriteTo("stream.PacketConn.WriteTo", p, to); err != nil {
-		return 0, c.wrap("write", to, err)
+		return 0, c.wrap("write", to, netio.Final(err))
 	}
 	return len(p), nil
 }

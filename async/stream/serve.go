@@ -8,9 +8,10 @@ import (
 	"math"
 	"net"
 	"os"
+	"sync/atomic"
 	"time"
 
-	"github.com/aio/aio/async/lock"
+	"github.com/aio/aio/internal/netio"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -48,7 +49,7 @@ func MaxConns(n int) ServeOption {
 // goes to the error handler, and the server carries on. So it does when descriptors run out, retrying with a pause.
 //
 // Closing l lets the handlers finish, and Serve returns nil. Ending ctx cancels them, and Serve returns ctx's error, with
-// l still open. Either way it waits for them.
+// l still open. So does l's deadline, whose error Serve returns. In each case it waits for them.
 func Serve(ctx context.Context, l *Listener, handle func(context.Context, net.Conn) error, opts ...ServeOption) error {
 	s := &server{listener: l, handle: handle, maxConns: math.MaxInt}
 	for _, o := range opts {
@@ -73,24 +74,24 @@ type server struct {
 	handle   func(context.Context, net.Conn) error
 	tls      *tls.Config
 	maxConns int
-	reported time.Time // when a failure to accept last went to the error handler
+	open     atomic.Int64 // The listener's loop, which may be another, reads this count of connections.
+	reported time.Time    // when a failure to accept last went to the error handler
 }
 
 func (s *server) run(ctx context.Context, g *sched.Group) error {
-	slots := lock.NewSemaphore(ctx, s.maxConns)
-	release := func(*sched.Cell) { slots.Release() }
-	for {
-		if !slots.TryAcquire() {
-			if err := slots.Acquire(ctx); err != nil {
-				return err
-			}
+	release := func(*sched.Cell) {
+		if s.open.Add(-1) == int64(s.maxConns)-1 {
+			s.listener.listener.Recheck()
 		}
+	}
+	for {
 		c, err := s.accept(ctx)
 		if errors.Is(err, net.ErrClosed) {
 			return nil
 		} else if err != nil {
 			return err
 		}
+		s.open.Add(1)
 		g.Go(opServe, sched.Origin(s.handle), func(ctx context.Context) error {
 			if err := s.serve(ctx, c); err != nil && !sched.IsCancellation(ctx, err) {
 				sched.Of(ctx).Report(fmt.Errorf("%s: the connection from %v: %w", opServe, c.RemoteAddr(), err))
@@ -100,8 +101,18 @@ func (s *server) run(ctx context.Context, g *sched.Group) error {
 	}
 }
 
-// accept outlasts a shortage of descriptors or memory, which the system reports as the failure of a call.
+func (s *server) hasRoom() bool { return s.open.Load() < int64(s.maxConns) }
+
+// accept waits for room and then for a connection. It outlasts a shortage of descriptors or memory, which the system
+// reports as the failure of a call.
 func (s *server) accept(ctx context.Context) (net.Conn, error) {
+	if !s.hasRoom() {
+		if err := s.listener.listener.WaitUntil(opServe, s.hasRoom); err != nil && ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if err != nil {
+			return nil, s.listener.wrap("accept", netio.Final(err))
+		}
+	}
 	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
 		c, err := s.listener.Accept()
 		if _, bySystem := errors.AsType[*os.SyscallError](err); !bySystem {

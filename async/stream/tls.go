@@ -42,7 +42,7 @@ func (c *TLSConn) Read(p []byte) (int, error) {
 }
 
 // Write is as for a Conn: if the task's innermost scope ends first, it fails with that error and returns how much it has
-// encrypted, all of which goes on to the peer.
+// encrypted, all of which goes on to the peer. If Close interrupts it, it counts only what it has sent.
 func (c *TLSConn) Write(p []byte) (int, error) {
 	return c.await("stream.TLSConn.Write", "write", p, (*TLSConn).write)
 }
@@ -111,6 +111,12 @@ func (c *TLSConn) write(p []byte) (written int, err error) {
 		if n, err = c.tls.Write(p[written:min(len(p), written+writeChunk)]); err == nil {
 			err = c.wire.flush()
 		}
+		if err != nil && c.wire.owes() {
+			if c.closed.Load() {
+				return written, err // The rest of this chunk will never be sent, so the chunk does not count.
+			}
+			c.wire.counted.Store(c.wire.counted.Load() || n > 0)
+		}
 	}
 	return written, err
 }
@@ -140,7 +146,8 @@ func (c *TLSConn) sendLeftovers() {
 }
 
 // Close sends the closing alert and closes the connection. It waits at most 5 s for a peer that does not read, and closes
-// at once if the task's innermost scope ends meanwhile. Calls that wait on c fail with net.ErrClosed.
+// at once if the task's innermost scope ends meanwhile. Calls that wait on c fail with net.ErrClosed. If bytes that
+// a Write has counted could not be sent, Close returns an error.
 func (c *TLSConn) Close() error {
 	const op = "stream.TLSConn.Close"
 	if c.closed.Swap(true) {
@@ -148,14 +155,23 @@ func (c *TLSConn) Close() error {
 	}
 	f, err := c.loop.Begin(op)
 	if err != nil || !c.loop.IsRunning() { // a plain callback cannot wait, and a stopped loop would not answer
-		return c.wire.Close()
+		return c.closeWire(nil)
 	}
 	var lost error
 	_ = c.loop.InTask(context.WithoutCancel(f.Context()), f, op, func(_ context.Context, guest *sched.Fiber, _ *sched.Guest) error {
 		lost = c.sayGoodbye(f.Context(), guest, op)
 		return nil
 	})
-	return sched.Join(lost, c.wire.Close())
+	return c.closeWire(lost)
+}
+
+// closeWire closes the connection. lost is why counted bytes were not sent, if that is known.
+func (c *TLSConn) closeWire(lost error) error {
+	err := c.wire.Conn.Close()
+	if lost == nil && c.wire.counted.Load() {
+		lost = c.wrap("close", errUnsent)
+	}
+	return sched.Join(lost, err)
 }
 
 // sayGoodbye returns an error only if bytes that Write has counted are lost. A peer that has gone needs no alert.

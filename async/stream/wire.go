@@ -2,9 +2,11 @@ package stream
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -12,7 +14,10 @@ import (
 // us answer while it reads nothing gets there.
 const maxBacklog = 2 * writeChunk
 
-var errBacklog = errors.New("tls: the peer asks for answers and does not read them")
+var (
+	errBacklog = errors.New("tls: the peer asks for answers and does not read them")
+	errUnsent  = errors.New("tls: closed before all written bytes were sent")
+)
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
@@ -28,6 +33,9 @@ type wire struct {
 	overrun     bool          // a record was refused, which crypto/tls goes on to blame on the next one that it reads
 	backlog     *bytes.Buffer // nil when empty, so that an idle connection holds none
 	sending     *bytes.Buffer // older than backlog, and apart from it because a write may be reading it
+
+	counted     atomic.Bool                     // The unsent records hold bytes that a Write has returned as written.
+	handshaking atomic.Pointer[context.Context] // the handshake's ctx, until that has succeeded
 }
 
 func (w *wire) Read(p []byte) (int, error) {
@@ -64,11 +72,23 @@ func (w *wire) flush() error {
 			buffers.Put(w.sending)
 			w.sending = nil
 		}
+		if !w.owes() && w.counted.Load() {
+			w.counted.Store(false)
+		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Close serves the callbacks of a tls.Config, which can reach the connection. It ignores the call that crypto/tls makes
+// from another goroutine when the handshake's ctx ends: the handshake obeys that ctx itself, and closes on the loop.
+func (w *wire) Close() error {
+	if ctx := w.handshaking.Load(); ctx != nil && (*ctx).Err() != nil {
+		return nil
+	}
+	return w.Conn.Close()
 }
 
 // SetWriteDeadline ignores the deadlines that crypto/tls sets around its closing alert, which are on the real clock.

@@ -30,6 +30,22 @@ func (l *Listener) Accept(op string, c *Conn) error {
 	})
 }
 
+// WaitUntil waits, without accepting, until holds reports true, as the awaiting call op. It fails as Accept does when l is
+// closed, its deadline passes or the caller's scope ends. holds runs on l's loop; call Recheck when its answer has changed.
+func (l *Listener) WaitUntil(op string, holds func() bool) error {
+	return Await(l.loop, op, func(f *sched.Fiber) error {
+		for !holds() {
+			if err := l.wait(f, &l.read, op); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Recheck makes a waiting WaitUntil look again.
+func (l *Listener) Recheck() { l.loop.VisitCallback(&l.read.ready) }
+
 // untilRead takes the reading turn, and calls try until that is no longer pending.
 func (s *Socket) untilRead(f *sched.Fiber, op string, try func() error) error {
 	if err := s.enter(f, &s.read, op); err != nil {

@@ -17,7 +17,7 @@ type Selector struct {
 	entries     []*Entry // by descriptor
 	n           int
 	generation  int32
-	events      [256]unix.EpollEvent
+	events      []unix.EpollEvent // has room for every descriptor; see Wait
 }
 
 // New returns an empty selector.
@@ -30,7 +30,7 @@ func New() (*Selector, error) {
 	if err != nil {
 		return nil, errors.Join(os.NewSyscallError("eventfd", err), unix.Close(epoll))
 	}
-	s := &Selector{epoll: epoll, wake: wake}
+	s := &Selector{epoll: epoll, wake: wake, events: make([]unix.EpollEvent, 64)}
 	// Edge-triggered, every write is an event and the counter need never be read.
 	if err := s.control(unix.EPOLL_CTL_ADD, &Entry{fd: wake, interest: Read, edge: true}); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -67,6 +67,9 @@ func (s *Selector) add(e *Entry) (*Entry, error) {
 		s.n++
 	}
 	s.entries[e.fd] = e
+	if s.n >= len(s.events) { // The eventfd needs a place too.
+		s.events = make([]unix.EpollEvent, 2*s.n)
+	}
 	return e, nil
 }
 
@@ -104,12 +107,15 @@ func (s *Selector) control(op int, e *Entry) error {
 }
 
 // Wait calls the handlers of ready descriptors, blocking for at most timeout if there is none. It may return early.
+//
+// It reports every ready descriptor, and each once. The caller fires its due timers next, and a read that was left for a
+// later call would time out although its data had come.
 func (s *Selector) Wait(timeout time.Duration) error {
 	n, err := s.poll(timeout)
+	for errors.Is(err, unix.EINTR) { // Any amount of time may have passed, as when the process was stopped.
+		n, err = s.poll(0)
+	}
 	if err != nil {
-		if errors.Is(err, unix.EINTR) {
-			return nil
-		}
 		return os.NewSyscallError("epoll_wait", err)
 	}
 	for i := range s.events[:n] {
@@ -125,7 +131,7 @@ func (s *Selector) poll(timeout time.Duration) (int, error) {
 	if timeout > 0 {
 		// Parking on the epoll descriptor through Go's own poller would free the processor sooner, but costs a server
 		// more time for each request; see docs/performance.md.
-		return unix.EpollWait(s.epoll, s.events[:], milliseconds(timeout))
+		return unix.EpollWait(s.epoll, s.events, milliseconds(timeout))
 	}
 	// A call that cannot block need not tell Go's scheduler.
 	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT,

@@ -100,7 +100,11 @@ func (s *Selector) Remove(e *Entry) {
 
 // Wait calls the handlers of ready descriptors, blocking for at most timeout if there is none. It may return early.
 func (s *Selector) Wait(timeout time.Duration) error {
-	if n, err := unix.Poll(s.polled, milliseconds(timeout)); err != nil && !errors.Is(err, unix.EINTR) {
+	n, err := unix.Poll(s.polled, milliseconds(timeout))
+	for errors.Is(err, unix.EINTR) { // The caller fires its due timers next, and ready descriptors come before those.
+		n, err = unix.Poll(s.polled, 0)
+	}
+	if err != nil {
 		return os.NewSyscallError("poll", err)
 	} else if n <= 0 {
 		return nil

@@ -4,20 +4,19 @@ package sockets
 
 import (
 	"net"
-	"strconv"
 	"syscall"
 )
 
 // Addresses go through package syscall: on Linux, x/sys spends a getsockopt on each one that it decodes.
 
 // toAddr converts sa to the type of like.
-func toAddr(sa syscall.Sockaddr, like net.Addr) net.Addr {
+func (n *Network) toAddr(sa syscall.Sockaddr, like net.Addr) net.Addr {
 	var udp net.UDPAddr
 	switch sa := sa.(type) {
 	case *syscall.SockaddrInet4:
 		udp.IP, udp.Port = sa.Addr[:], sa.Port
 	case *syscall.SockaddrInet6:
-		udp.IP, udp.Port, udp.Zone = sa.Addr[:], sa.Port, zoneName(int(sa.ZoneId))
+		udp.IP, udp.Port, udp.Zone = sa.Addr[:], sa.Port, n.zoneName(int(sa.ZoneId))
 	case *syscall.SockaddrUnix:
 		return &net.UnixAddr{Name: sa.Name, Net: like.Network()}
 	default:
@@ -30,7 +29,7 @@ func toAddr(sa syscall.Sockaddr, like net.Addr) net.Addr {
 }
 
 // toSockaddr converts a datagram's destination to the family of like.
-func toSockaddr(to net.Addr, like syscall.Sockaddr) (syscall.Sockaddr, error) {
+func (n *Network) toSockaddr(to net.Addr, like syscall.Sockaddr) (syscall.Sockaddr, error) {
 	udp, isUDP := to.(*net.UDPAddr)
 	switch like.(type) {
 	case *syscall.SockaddrInet4:
@@ -43,7 +42,7 @@ func toSockaddr(to net.Addr, like syscall.Sockaddr) (syscall.Sockaddr, error) {
 		}
 	case *syscall.SockaddrInet6:
 		if isUDP {
-			sa := &syscall.SockaddrInet6{Port: udp.Port, ZoneId: uint32(zoneIndex(udp.Zone))}
+			sa := &syscall.SockaddrInet6{Port: udp.Port, ZoneId: uint32(n.zoneIndex(udp.Zone))}
 			if !udp.IP.IsUnspecified() && copy(sa.Addr[:], udp.IP.To16()) == 0 && len(udp.IP) > 0 {
 				return nil, &net.AddrError{Err: "non-IPv6 address", Addr: udp.IP.String()}
 			}
@@ -57,24 +56,4 @@ func toSockaddr(to net.Addr, like syscall.Sockaddr) (syscall.Sockaddr, error) {
 		}
 	}
 	return nil, syscall.EINVAL
-}
-
-func zoneName(index int) string {
-	if index == 0 {
-		return ""
-	}
-	if link, err := net.InterfaceByIndex(index); err == nil {
-		return link.Name
-	}
-	return strconv.Itoa(index)
-}
-
-func zoneIndex(name string) int {
-	index, err := strconv.Atoi(name)
-	if name != "" && err != nil {
-		if link, err := net.InterfaceByName(name); err == nil {
-			return link.Index
-		}
-	}
-	return index
 }

@@ -3,10 +3,7 @@
 package sockets
 
 import (
-	"errors"
 	"net"
-	"os"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -24,32 +21,37 @@ var tcpDefaults = [...]struct{ level, name, value int }{
 	{unix.IPPROTO_TCP, unix.TCP_KEEPCNT, 9},
 }
 
-type listener struct {
-	descriptor
-	path string // the file to remove on Close, if any
-}
-
-func (n *Network) adoptListener(inner net.Listener) (netcap.Listener, error) {
-	l, local := new(listener), inner.Addr()
-	if u, ok := inner.(*net.UnixListener); ok {
-		if u.SetUnlinkOnClose(false); !strings.HasPrefix(local.String(), "@") {
-			l.path = local.String()
-		}
-	}
-	fd, err := detach(inner)
-	if err == nil {
-		err = l.register(n, l, fd, local)
-	}
-	if err != nil {
-		l.unlink()
-		return nil, err
-	}
-	if _, tcp := local.(*net.TCPAddr); tcp {
+// addTCPDefaults has the options set before the socket listens, since a client can connect from that moment on.
+func addTCPDefaults(config *net.ListenConfig) {
+	others := config.Control
+	config.Control = func(network, address string, raw syscall.RawConn) error {
 		for _, o := range tcpDefaults {
-			if err := unix.SetsockoptInt(fd, o.level, o.name, o.value); err != nil {
-				return nil, errors.Join(os.NewSyscallError("setsockopt", err), l.Close())
+			if err := setOption(raw, o.level, o.name, o.value); err != nil {
+				return err
 			}
 		}
+		if others == nil {
+			return nil
+		}
+		return others(network, address, raw)
+	}
+}
+
+type listener struct {
+	descriptor
+	file socketFile
+}
+
+func (n *Network) adoptListener(inner net.Listener, file socketFile) (netcap.Listener, error) {
+	defer inner.Close()
+	l := &listener{file: file}
+	fd, err := duplicate(inner)
+	if err == nil {
+		err = l.register(n, l, fd, inner.Addr())
+	}
+	if err != nil {
+		file.remove()
+		return nil, err
 	}
 	return l, nil
 }
@@ -59,7 +61,7 @@ func (l *listener) Accept() (netcap.Conn, error) {
 		fd, peer, err := syscall.Accept4(l.fd, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
 		switch err {
 		case nil:
-			return l.network.newConn(fd, l.localOf(fd), toAddr(peer, l.local))
+			return l.network.newConn(fd, l.localOf(fd), l.network.toAddr(peer, l.local))
 		case unix.ECONNABORTED, unix.ENETDOWN, unix.EPROTO, unix.ENOPROTOOPT, unix.EHOSTDOWN, unix.ENONET, //nolint:errorlint // A bare errno.
 			unix.EHOSTUNREACH, unix.EOPNOTSUPP, unix.ENETUNREACH:
 			continue // accept(2): the fault of that one connection
@@ -74,20 +76,13 @@ func (l *listener) Accept() (netcap.Conn, error) {
 func (l *listener) localOf(fd int) net.Addr {
 	if tcp, ok := l.local.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
 		if name, err := syscall.Getsockname(fd); err == nil {
-			return toAddr(name, l.local)
+			return l.network.toAddr(name, l.local)
 		}
 	}
 	return l.local
 }
 
 func (l *listener) Close() error {
-	l.unlink() // first: once the socket is closed, the path may be somebody else's
+	l.file.remove()
 	return l.descriptor.Close()
-}
-
-func (l *listener) unlink() {
-	if l.path != "" {
-		_ = unix.Unlink(l.path) // as package net, which does not mind if it has gone
-		l.path = ""
-	}
 }

@@ -68,7 +68,7 @@ func (c *packetConn) ReadFrom(p []byte) (int, net.Addr, error) {
 	for c.ready&selector.Read != 0 {
 		n, from, err := syscall.Recvfrom(c.fd, p, 0)
 		if err == nil {
-			return n, toAddr(from, c.local), nil
+			return n, c.network.toAddr(from, c.local), nil
 		} else if err = c.failure("recvfrom", selector.Read, err); err != nil {
 			return 0, nil, err
 		}
@@ -78,7 +78,7 @@ func (c *packetConn) ReadFrom(p []byte) (int, net.Addr, error) {
 
 // WriteTo always tries: whether a Unix datagram fits depends on its receiver, not on this socket.
 func (c *packetConn) WriteTo(p []byte, to net.Addr) error {
-	address, err := toSockaddr(to, c.bound)
+	address, err := c.network.toSockaddr(to, c.bound)
 	for err == nil {
 		err = syscall.Sendto(c.fd, p, 0, address)
 		if c.pacer != nil {

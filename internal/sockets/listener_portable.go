@@ -13,13 +13,17 @@ import (
 type listener struct {
 	tracked
 	inner  net.Listener
+	file   socketFile
 	accept call
 	conn   net.Conn // accepted, and not yet handed out
 	err    error
 }
 
-func (n *Network) adoptListener(inner net.Listener) (netcap.Listener, error) {
-	l := &listener{inner: inner}
+// addTCPDefaults has nothing to add, since package net sets the options on each connection that it accepts.
+func addTCPDefaults(*net.ListenConfig) {}
+
+func (n *Network) adoptListener(inner net.Listener, file socketFile) (netcap.Listener, error) {
+	l := &listener{inner: inner, file: file}
 	l.track(n, l, inner.Addr())
 	return l, nil
 }
@@ -46,6 +50,7 @@ func (l *listener) Close() error {
 	if !l.untrack() {
 		return nil
 	}
+	l.file.remove()
 	err := l.inner.Close()
 	if l.accept.join(); l.conn != nil {
 		_ = l.conn.Close()

@@ -21,12 +21,16 @@ import (
 	"github.com/aio/aio/internal/turn"
 )
 
+// multipathTCP is off whatever GODEBUG says, because only of plain TCP is it known that a short read means "drained".
+const multipathTCP = false
+
 // Network implements netcap.Network and netcap.Pipes.
 type Network struct {
 	Core     *turn.Core
 	Selector func() (*selector.Selector, error)
 
-	open list.List[netcap.Socket]
+	open  list.List[netcap.Socket]
+	zones zoneCache
 }
 
 // tracked is the part of a socket that lets the network close it.
@@ -64,11 +68,15 @@ func (*Network) Lookup(ctx context.Context, network, host string) ([]netip.Addr,
 
 // Listen implements netcap.Network.
 func (n *Network) Listen(_ context.Context, network string, local net.Addr, reusePort bool) (netcap.Listener, error) {
-	l, err := listenConfig(reusePort).Listen(context.Background(), network, local.String())
+	config := listenConfig(reusePort)
+	if _, tcp := local.(*net.TCPAddr); tcp {
+		addTCPDefaults(config)
+	}
+	l, err := config.Listen(context.Background(), network, local.String())
 	if err != nil {
 		return nil, cause(err)
 	}
-	return n.adoptListener(l)
+	return n.adoptListener(l, takeSocketFile(l))
 }
 
 // ListenPacket implements netcap.Network.
@@ -82,7 +90,7 @@ func (n *Network) ListenPacket(_ context.Context, network string, local net.Addr
 
 func listenConfig(reusePort bool) *net.ListenConfig {
 	var config net.ListenConfig
-	config.SetMultipathTCP(false) // that a short read means "drained" is known of plain TCP only
+	config.SetMultipathTCP(multipathTCP)
 	if reusePort {
 		config.Control = setReusePort
 	}
@@ -95,7 +103,9 @@ func (n *Network) Dial(_ context.Context, network string, local, remote net.Addr
 	d := &dialing{network: n, cancel: cancel}
 	d.call.notify = done
 	d.call.start(n, func() {
-		d.conn, d.err = (&net.Dialer{LocalAddr: local}).DialContext(ctx, network, remote.String())
+		dialer := net.Dialer{LocalAddr: local}
+		dialer.SetMultipathTCP(multipathTCP)
+		d.conn, d.err = dialer.DialContext(ctx, network, remote.String())
 	})
 	return d
 }

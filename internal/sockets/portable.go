@@ -17,6 +17,9 @@ import (
 // maxReadAhead bounds a read's own buffer. It also holds the largest UDP datagram.
 const maxReadAhead = 64 << 10
 
+// zoneCache is empty, since package net converts the addresses of this back end.
+type zoneCache struct{}
+
 type closer interface {
 	io.Closer
 	SetWriteDeadline(time.Time) error

@@ -9,8 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func setReusePort(_, _ string, raw syscall.RawConn) (err error) {
-	if closed := raw.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) }); closed != nil {
+func setReusePort(_, _ string, raw syscall.RawConn) error {
+	return setOption(raw, unix.SOL_SOCKET, unix.SO_REUSEPORT, 1)
+}
+
+func setOption(raw syscall.RawConn, level, name, value int) (err error) {
+	if closed := raw.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), level, name, value) }); closed != nil {
 		return closed
 	}
 	return os.NewSyscallError("setsockopt", err)

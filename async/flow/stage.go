@@ -1,0 +1,150 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/queue"
+	"github.com/aio/aio/internal/sched"
+)
+
+// A stage is a task that produces items, and a queue that takes them to the consumer. The consumer's side uses only calls
+// that any goroutine may make, and opens no scope, so nothing that happens in the task can cancel the consumer.
+
+// stage returns a stream of what produce puts in a queue of the given capacity, and then of its error.
+func stage[T any](op string, capacity int, produce func(context.Context, *queue.Queue[T]) error) Stream[T] {
+	return func(ctx context.Context) iter.Seq2[T, error] {
+		return func(yield func(T, error) bool) {
+			loop := sched.Of(ctx)
+			if err := begin(ctx, loop, op); err != nil {
+				yieldError(yield, err)
+				return
+			}
+			if loop == nil {
+				yieldError(yield, sched.NoLoop(op))
+				return
+			}
+			r := start(ctx, op, capacity, produce)
+			defer r.abandon(ctx)
+			for {
+				v, err := r.out.Get(ctx)
+				if err != nil {
+					if err = r.finish(ctx, err); err != nil {
+						yieldError(yield, err)
+					}
+					return
+				}
+				if !yield(v, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// begin starts an awaiting call, and returns the reason why that cannot go on, if there is one.
+func begin(ctx context.Context, loop *sched.Loop, op string) error {
+	if ctx == nil {
+		return sched.NilContext(op)
+	}
+	if _, err := loop.Begin(op); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+// run is a stage that has been started.
+type run[T any] struct {
+	op       string
+	out      *queue.Queue[T]
+	task     *async.Task[struct{}]
+	finished bool // The task's error has been taken for the consumer.
+}
+
+func start[T any](ctx context.Context, op string, capacity int, produce func(context.Context, *queue.Queue[T]) error) *run[T] {
+	out := queue.New[T](ctx, capacity)
+	task := async.Spawn(ctx, func(ctx context.Context) error {
+		defer out.Close()
+		// A producer that answers a cancellation with nil must not make a part of the stream pass for the whole.
+		return cmp.Or(produce(ctx, out), ctx.Err())
+	}, async.Named(op))
+	if task.IsDone() {
+		out.Close() // A closing loop may have refused the task.
+	}
+	return &run[T]{op: op, out: out, task: task}
+}
+
+// stop ends the task, waits for it, and returns its error.
+func (r *run[T]) stop(ctx context.Context) error {
+	r.task.Cancel()
+	r.out.Close() // This reaches an emit that is shielded from the cancellation.
+	return r.join(ctx)
+}
+
+func (r *run[T]) join(ctx context.Context) error {
+	_, err := r.task.Await(context.WithoutCancel(ctx))
+	return err
+}
+
+// finish returns the stream's last error, if it has one, given the error of the consumer's Get.
+func (r *run[T]) finish(ctx context.Context, getErr error) error {
+	r.finished = true
+	if errors.Is(getErr, queue.ErrClosed) {
+		return r.join(ctx)
+	}
+	err := r.stop(ctx)
+	if err == nil || r.task.Cancelled() {
+		return getErr
+	}
+	return err
+}
+
+// abandon stops a stage whose consumer has left early, and reports the real error that the consumer will not see.
+func (r *run[T]) abandon(ctx context.Context) {
+	if r.finished {
+		return
+	}
+	err := withoutPanics(r.stop(ctx))
+	if err != nil && !r.task.Cancelled() {
+		sched.Of(ctx).Report(fmt.Errorf("the range over %s ended before its error: %w", r.op, err))
+	}
+}
+
+// withoutPanics removes the panics from an error that groups have joined. The handler was given each when it happened.
+//
+//nolint:errorlint // This walks the tree itself, one level at a time.
+func withoutPanics(err error) error {
+	if _, found := errors.AsType[*async.PanicError](err); !found {
+		return err
+	}
+	switch e := err.(type) {
+	case *async.PanicError:
+		return nil
+	case interface{ Unwrap() []error }:
+		branches := slices.Clone(e.Unwrap())
+		for i, branch := range branches {
+			branches[i] = withoutPanics(branch)
+		}
+		return errors.Join(branches...)
+	}
+	return err
+}
+
+// each calls fn with every item of in, until in or fn fails or ctx ends.
+func each[T any](ctx context.Context, in Stream[T], fn func(T) error) error {
+	for v, err := range in(ctx) {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		// After a cancellation the next item is in's error. Leaving now would send a real one to the handler instead.
+		if err := fn(v); err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -16,8 +16,7 @@ import (
 	"time"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/async/queue"
-	"github.com/aio/aio/task"
+	"github.com/aio/aio/async/flow"
 )
 
 func main() {
@@ -48,51 +47,37 @@ type tally struct{ hashed, failed int }
 
 func (t tally) String() string { return fmt.Sprintf("%d hashed, %d failed", t.hashed, t.failed) }
 
+// readAhead is how many files may be hashed, or wait to be printed, behind one that takes long.
+const readAhead = 64
+
 func hashTree(ctx context.Context, root string, count *tally) error {
+	// Reading folders can block, so a goroutine does it.
+	found := flow.Generate(func(ctx context.Context, emit func(file) error) error {
+		_, err := async.ToGoroutine(ctx, func(context.Context) (struct{}, error) { return struct{}{}, walk(root, emit) })
+		return err
+	})
+	// The pool hashes a file on each core, and Map keeps the results in order.
+	hashed := flow.Map(found, readAhead, func(ctx context.Context, f file) (file, error) { return async.ToThread(ctx, f.hash) })
+
 	return async.WithGroup(ctx, func(ctx context.Context, g *async.Group) error {
-		defer g.Cancel() // ends the progress task
-		g.Spawn(func(ctx context.Context) error {
-			for async.Sleep(ctx, 100*time.Millisecond) == nil {
-				fmt.Fprintf(os.Stderr, "%v\r", count)
-			}
-			return nil
-		})
-
-		// Reading folders can block, so a goroutine does it, and the queue keeps it from running far ahead.
-		found := queue.New[file](ctx, 64)
-		g.Spawn(func(ctx context.Context) error {
-			defer found.Close()
-			_, err := async.ToGoroutine(ctx, func(ctx context.Context) (struct{}, error) {
-				return struct{}{}, walk(root, func(f file) error { return found.Put(ctx, f) })
-			})
-			return err
-		})
-
-		// A queue of handles lets files be hashed side by side, and still be printed in order.
-		hashing := queue.New[*async.Task[file]](ctx, 64)
-		g.Spawn(func(ctx context.Context) error {
-			defer hashing.Close()
-			for f, err := range found.All(ctx) {
-				if err != nil {
-					return err
-				}
-				t := task.GoIn(g, func(ctx context.Context) (file, error) { return async.ToThread(ctx, f.hash) })
-				if err := hashing.Put(ctx, t); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		return report(ctx, hashing, count)
+		defer g.Cancel() // This ends the progress task.
+		g.Spawn(func(ctx context.Context) error { return showProgress(ctx, count) })
+		return report(ctx, hashed, count)
 	})
 }
 
-func report(ctx context.Context, hashing *queue.Queue[*async.Task[file]], count *tally) error {
-	for t, err := range hashing.All(ctx) {
+func showProgress(ctx context.Context, count *tally) error {
+	for _, err := range flow.Tick(100 * time.Millisecond)(ctx) {
 		if err != nil {
 			return err
 		}
-		f, err := t.Await(ctx)
+		fmt.Fprintf(os.Stderr, "%v\r", count)
+	}
+	return nil
+}
+
+func report(ctx context.Context, hashed flow.Stream[file], count *tally) error {
+	for f, err := range hashed(ctx) {
 		if err != nil {
 			return err
 		}

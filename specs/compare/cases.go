@@ -51,6 +51,8 @@ func goRows() []row {
 		versus("tothread/goroutine", toThreadWork, 2, inProcess("aio", speed.ToThread), inProcess(goAndCh, speed.GoAndChannel)),
 		versus("cpu/pool", "1 ms CPU jobs through `ToThread`, on all cores", 1.05,
 			inProcess("aio", speed.CPUJobs), inProcess("a pool of goroutines", speed.WorkerPool)),
+		versus("cpu/stream", "The same jobs as a stream, through `flow.Map` and `ToThread`", 1.05,
+			inProcess("aio", speed.CPUStream), inProcess("a pool of goroutines", speed.WorkerPool)),
 		versus("lock/sync", "Lock and unlock a free `Mutex`", 0,
 			inProcess("aio", speed.FreeLock), inProcess("`sync.Mutex`", speed.SyncMutex)),
 		onOne("yield", yieldWork, speed.Yield(), gosched, speed.Gosched),

@@ -55,6 +55,7 @@ func BenchmarkToThread(b *testing.B) {
 
 func BenchmarkCPUJobs(b *testing.B) {
 	bench(b, "aio", speed.CPUJobs)
+	bench(b, "stream", speed.CPUStream)
 	bench(b, "pool", speed.WorkerPool)
 }
 

@@ -4,10 +4,12 @@ import (
 	"context"
 	"math"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/flow"
 )
 
 // ToThread is a round trip to the loop's pool with an empty job.
@@ -55,6 +57,22 @@ func CPUJobs(t Timer, n int) {
 			})
 		}
 		results, err := async.Gather(ctx, tasks...)
+		t.StopTimer()
+		must(err)
+		expect(results[n-1], compute(steps))
+	})
+}
+
+// CPUStream is CPUJobs as a stream, which flow.Map passes to ToThread a few at a time.
+func CPUStream(t Timer, n int) {
+	steps := stepsPerMillisecond()
+	jobs := flow.From(slices.Values(make([]struct{}, n)))
+	computed := flow.Map(jobs, 4*runtime.GOMAXPROCS(0), func(ctx context.Context, _ struct{}) (uint64, error) {
+		return async.ToThread(ctx, func(context.Context) (uint64, error) { return compute(steps), nil })
+	})
+	onLoop(func(ctx context.Context) {
+		t.StartTimer()
+		results, err := flow.Collect(ctx, computed)
 		t.StopTimer()
 		must(err)
 		expect(results[n-1], compute(steps))

@@ -3,8 +3,11 @@ package subprocess
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"os/exec"
+	"sync"
+	"time"
 
 	"github.com/aio/aio/task"
 )
@@ -12,7 +15,9 @@ import (
 // Communicate runs cmd with input as its standard input, and returns its output and the error of its Wait. It collects
 // each stream that cmd leaves unset, to its end. A child that leaves its input unread has not failed.
 //
-// If ctx ends first, Communicate kills and reaps the child, and returns the output so far with ctx's error.
+// If ctx ends first, Communicate stops the child as Start describes, reaps it, and returns the output so far with ctx's
+// error. If cmd.WaitDelay passes after the child's exit and a pipe is still open, it returns the output so far with the
+// child's error, or else exec.ErrWaitDelay.
 func Communicate(ctx context.Context, cmd *exec.Cmd, input []byte) (stdout, stderr []byte, err error) {
 	var pipes []Pipe
 	if len(input) > 0 {
@@ -24,28 +29,64 @@ func Communicate(ctx context.Context, cmd *exec.Cmd, input []byte) (stdout, stde
 	if cmd != nil && cmd.Stderr == nil {
 		pipes = append(pipes, PipeStderr)
 	}
-	p, err := Start(ctx, cmd, pipes...)
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	p, err := Start(running, cmd, pipes...)
 	if err != nil {
 		return nil, nil, err
 	}
 	var out, errOut bytes.Buffer
-	err = task.WithGroup(ctx, func(ctx context.Context, g *task.Group) error {
-		collect(g, &out, p.Stdout)
-		collect(g, &errOut, p.Stderr)
+	err = p.exchange(ctx, input, &out, &errOut)
+	if err != nil {
+		stop()
+	}
+	waitErr := p.Wait(context.Background())
+	if waitErr != nil && (err == nil || errors.Is(err, exec.ErrWaitDelay)) {
+		err = waitErr
+	}
+	return out.Bytes(), errOut.Bytes(), err
+}
+
+// exchange feeds and drains the pipes until the child has exited and they have ended, or until ctx or WaitDelay forbids it.
+func (p *Process) exchange(ctx context.Context, input []byte, out, errOut *bytes.Buffer) error {
+	if p.cmd.WaitDelay <= 0 {
+		return p.pump(ctx, input, out, errOut, func() {})
+	}
+	parent := ctx
+	if p.hasGrace() { // A child that is cleaning up may still write.
+		parent = context.WithoutCancel(ctx)
+	}
+	piping, giveUp := context.WithCancelCause(parent)
+	defer giveUp(nil)
+	delay := sync.OnceValue(func() *time.Timer {
+		return time.AfterFunc(p.cmd.WaitDelay, func() { giveUp(exec.ErrWaitDelay) })
+	})
+	startDelay := func() { delay() }
+	defer context.AfterFunc(ctx, startDelay)()
+
+	err := p.pump(piping, input, out, errOut, startDelay)
+	delay().Stop()
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil && piping.Err() != nil:
+		return context.Cause(piping)
+	}
+	return err
+}
+
+func (p *Process) pump(ctx context.Context, input []byte, out, errOut *bytes.Buffer, onExit func()) error {
+	return task.WithGroup(ctx, func(ctx context.Context, g *task.Group) error {
+		collect(g, out, p.Stdout)
+		collect(g, errOut, p.Stderr)
 		if p.Stdin != nil {
 			_, _ = p.Stdin.Write(input) // fails if the child exits or ctx ends, and both show below
 			_ = p.Stdin.Close()
 		}
 		_, err := p.reaper.Await(ctx)
+		onExit()
 		return err
 	})
-	if err != nil {
-		_ = p.Kill()
-	}
-	if waitErr := p.Wait(context.Background()); err == nil {
-		err = waitErr
-	}
-	return out.Bytes(), errOut.Bytes(), err
 }
 
 func collect(g *task.Group, into *bytes.Buffer, from io.ReadCloser) {

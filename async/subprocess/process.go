@@ -10,6 +10,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
+	"sync"
+	"syscall"
+	"time"
 
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/task"
@@ -28,7 +32,8 @@ type Process struct {
 
 	cmd    *exec.Cmd
 	reaper *task.Task[struct{}]
-	err    error // of cmd.Wait, once reaper is done
+	reaped chan struct{} // closed when cmd.Wait has returned
+	err    error         // of cmd.Wait, once reaper is done
 }
 
 // Start starts cmd, with a pipe for each of pipes. Leave cmd's own Start and Wait alone.
@@ -36,6 +41,9 @@ type Process struct {
 // The child lives no longer than ctx: when that ends or the loop closes, it is killed and reaped. A task's ctx ends when
 // the task returns, so start a child that is to outlive it under context.WithoutCancel. If ctx has already ended, Start
 // returns its error and starts nothing.
+//
+// If cmd has both a Cancel and a WaitDelay, the child is not killed at once: Cancel is called, and the child has WaitDelay
+// to exit. Start wraps cmd.Cancel so that it runs once, although the ctx of exec.CommandContext may end too.
 func Start(ctx context.Context, cmd *exec.Cmd, pipes ...Pipe) (*Process, error) {
 	l := sched.Of(ctx)
 	f, err := l.Begin(opStart)
@@ -49,12 +57,12 @@ func Start(ctx context.Context, cmd *exec.Cmd, pipes ...Pipe) (*Process, error) 
 	case l.Simulator() != nil:
 		return nil, sched.Misuse(opStart, errors.ErrUnsupported, "a simulated loop cannot run a real process, so use the default loop")
 	}
-	p := &Process{cmd: cmd}
+	p := &Process{cmd: cmd, reaped: make(chan struct{})}
 	if err := l.InTask(ctx, f, opStart, func(_ context.Context, _ *sched.Fiber, guest *sched.Guest) error {
 		if !guest.Commit() {
 			return nil
 		}
-		return p.start(ctx, l, pipes)
+		return queueStart(ctx, func() error { return p.start(ctx, l, pipes) })
 	}); err != nil {
 		return nil, err
 	}
@@ -66,7 +74,7 @@ func (p *Process) start(ctx context.Context, l *sched.Loop, pipes []Pipe) error 
 	defer plumbing.closeChildEnds()
 	err := plumbing.connect(l, p, pipes)
 	if err == nil { // fork and exec take about a millisecond, and more on a slow disk
-		_, err = threadpool.ToGoroutine(ctx, func(context.Context) (struct{}, error) { return struct{}{}, p.cmd.Start() })
+		_, err = threadpool.ToGoroutine(ctx, func(context.Context) (struct{}, error) { return struct{}{}, p.launch() })
 	}
 	if err != nil {
 		plumbing.undo(p.cmd)
@@ -76,11 +84,34 @@ func (p *Process) start(ctx context.Context, l *sched.Loop, pipes []Pipe) error 
 	ctx, release := context.WithCancel(ctx)
 	p.reaper = task.Spawn(ctx, func(ctx context.Context) error {
 		defer release()
-		defer context.AfterFunc(ctx, func() { _ = p.Kill() })()
+		defer context.AfterFunc(ctx, p.stop)()
 		p.reap(l)
 		return nil
 	}, task.Named(fmt.Sprintf("subprocess %d", p.Pid())))
 	return nil
+}
+
+func (p *Process) launch() error {
+	if p.hasGrace() {
+		p.cmd.Cancel = sync.OnceValue(p.cmd.Cancel) // Many programs take a second interrupt as an order to quit at once.
+	}
+	return fork(p.cmd, p.reaped)
+}
+
+// hasGrace reports whether the child is asked to exit, and given time for it, before it is killed.
+func (p *Process) hasGrace() bool { return p.cmd.Cancel != nil && p.cmd.WaitDelay > 0 }
+
+// stop ends the child. It runs on a goroutine of its own, as Cancel does under os/exec.
+func (p *Process) stop() {
+	// Signal 0 only asks after the child. Cancel may use the process id, which is free for reuse once it has been reaped.
+	if p.hasGrace() && !errors.Is(p.Signal(syscall.Signal(0)), os.ErrProcessDone) {
+		_ = p.cmd.Cancel() // If it fails, the child is killed after the delay all the same.
+		select {
+		case <-p.reaped:
+		case <-time.After(p.cmd.WaitDelay):
+		}
+	}
+	_ = p.Kill()
 }
 
 func (p *Process) reap(l *sched.Loop) {
@@ -88,6 +119,7 @@ func (p *Process) reap(l *sched.Loop) {
 	awaitExit(f, p.cmd.Process)
 	_ = f.Block(context.Background(), opWait, func(<-chan struct{}) bool { // that context never ends
 		p.err = p.cmd.Wait()
+		close(p.reaped)
 		return true
 	})
 	if p.Stdin != nil {
@@ -111,7 +143,13 @@ func (p *Process) Wait(ctx context.Context) error {
 func (p *Process) Pid() int { return p.cmd.Process.Pid }
 
 // Signal sends sig to the child. Once that has been reaped, it returns os.ErrProcessDone and signals nothing.
-func (p *Process) Signal(sig os.Signal) error { return p.cmd.Process.Signal(sig) }
+func (p *Process) Signal(sig os.Signal) error {
+	err := p.cmd.Process.Signal(sig)
+	if runtime.GOOS == "windows" && errors.Is(err, syscall.EINVAL) { // This is how package os says it there.
+		return os.ErrProcessDone
+	}
+	return err
+}
 
 // Kill makes the child exit at once, but not the processes that it has started. It does not wait.
-func (p *Process) Kill() error { return p.cmd.Process.Kill() }
+func (p *Process) Kill() error { return p.Signal(os.Kill) }

@@ -1,0 +1,113 @@
+package simdisk
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Crash ends the current mount, and leaves on the disk what was synced and, of the rest, what the World does not choose to
+// lose. id tells this crash's choices from those of the disk's other crashes.
+func (d *Disk) Crash(id uint64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.mount = &Mount{disk: d}
+	cr := crash{d, id}
+	cr.settleFolders()
+	d.used = 0
+	cr.restore(d.root, "")
+}
+
+type crash struct {
+	*Disk
+	id uint64
+}
+
+// lose asks the nth question about a name.
+func (cr crash) lose(name string, n, options int, what func(answer int) string) int {
+	return cr.world.Choose(Choice{
+		Kind: Loss, Stream: cr.stream(name) + cr.id, N: uint64(n), Options: options,
+		Describe: func(answer int) string { return cr.host + " lost " + what(answer) },
+	})
+}
+
+// settleFolders saves or loses each unsynced change to a folder.
+func (cr crash) settleFolders() {
+	asked := map[string]int{}
+	for !cr.changes.Empty() {
+		c := cr.changes.Front().Value
+		name := c.String()
+		asked[name]++
+		if c.applies(cr.root) && cr.lose(name, asked[name], 2, func(int) string { return "the unsynced " + name }) == 0 {
+			cr.save(c)
+		} else {
+			cr.forget(c)
+		}
+	}
+}
+
+// restore makes the saved state of n, and of all that is under it, the current one.
+func (cr crash) restore(n *node, path string) {
+	n.opened, n.place[current] = 0, n.place[saved]
+	if n.isFolder() {
+		n.entries[current] = maps.Clone(n.entries[saved])
+		for _, name := range n.names() {
+			cr.restore(n.entries[current][name], path+"/"+name)
+		}
+	} else {
+		cr.settleFile(&n.contents, path)
+	}
+	if n != cr.root {
+		cr.used += n.sectors()
+	}
+}
+
+func (cr crash) settleFile(c *contents, path string) {
+	if len(c.lengths)+len(c.dirty)+len(c.skipped) == 0 {
+		return
+	}
+	cr.settleLength(c, path)
+	cr.settleSectors(c, path)
+	*c = contents{saved: c.saved, current: image{c.saved.size, maps.Clone(c.saved.sectors)}}
+}
+
+// settleLength loses the last few changes of length. That is one choice, however many they are, so a report has one line.
+func (cr crash) settleLength(c *contents, path string) {
+	if len(c.lengths) == 0 {
+		return
+	}
+	history := slices.Concat([]int64{c.saved.size}, c.lengths)
+	lost := cr.lose(path, 0, len(history), func(lost int) string {
+		changes := "change"
+		if lost > 1 {
+			changes = fmt.Sprint(lost, " changes")
+		}
+		return fmt.Sprintf("the last %s to the length of %s, which leaves %d bytes", changes, path, history[len(c.lengths)-lost])
+	})
+	for _, size := range history[:len(history)-lost] {
+		c.saved.resize(size)
+	}
+}
+
+// settleSectors saves or loses each unsynced sector within the saved length. It numbers them from the end of the file,
+// so that a choice about the tail of a log stays in place when the log is shorter.
+func (cr crash) settleSectors(c *contents, path string) {
+	unsynced := map[int64]span{}
+	maps.Copy(unsynced, c.dirty)
+	maps.Copy(unsynced, c.skipped)
+	indexes := slices.Sorted(maps.Keys(unsynced))
+	for i, index := range indexes {
+		bytes := unsynced[index]
+		if bytes.start >= c.saved.size {
+			return
+		}
+		describe := func(int) string {
+			return fmt.Sprintf("the unsynced bytes %d to %d of %s", bytes.start, min(bytes.end, c.saved.size)-1, path)
+		}
+		if cr.lose(path, len(indexes)-i, 2, describe) == 0 {
+			kept := new(sector)
+			copy(kept[:min(SectorSize, c.saved.size-index*SectorSize)], c.current.sectors[index][:])
+			c.saved.put(index, kept)
+		}
+	}
+}

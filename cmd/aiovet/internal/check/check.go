@@ -15,8 +15,10 @@ var Analyzer = &analysis.Analyzer{
 	Doc: `report code that would block an aio event loop
 
 In tasks, callbacks and the functions that they call, aiovet reports blocking
-calls and channel operations, and awaits made while a sync mutex is held,
-inside sync.Once or under runtime.LockOSThread.
+calls, also those of other modules, and channel operations, and awaits made
+while a sync mutex is held, inside sync.Once, under iter.Pull or under
+runtime.LockOSThread. It also reports an iterator that yields inside a group or
+a timeout, and a job that writes a map which tasks use.
 
 The comment "` + ignore.Directive + ` reason" silences one line.`,
 	Requires: []*analysis.Analyzer{flow.Analyzer},
@@ -43,6 +45,10 @@ func isSleep(f flow.Finding) bool { return f.What == "time.Sleep" && f.Cure != "
 func message(f flow.Finding) string {
 	subject := f.Subject()
 	switch {
+	case f.Misuse != "":
+		return subject + " " + f.Misuse
+	case f.Under == effect.Pull:
+		return "await of " + subject + " blocks the loop; range over the iterator, or let a task put its items in a queue.Queue"
 	case f.Under == effect.Thread:
 		return "await of " + subject + " crashes the program; do the thread's work in async.ToGoroutine"
 	case f.Under == effect.Once:

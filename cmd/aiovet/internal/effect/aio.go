@@ -1,56 +1,146 @@
 package effect
 
+import (
+	"go/types"
+	"slices"
+	"strings"
+)
+
 // Module is the path of aio's module.
 const Module = "github.com/aio/aio"
 
-// aio lists the calls of aio that await or that run a function on the loop.
-// ToThread, ToGoroutine and Submit have no Params, so their functions are left alone.
-var aio = func() list {
-	l := list{}
+// InAio reports whether a path names a package of the library. Its examples,
+// specs and commands count as users' code.
+func InAio(path string) bool {
+	rest, ok := strings.CutPrefix(path, Module+"/")
+	top, _, _ := strings.Cut(strings.TrimSuffix(rest, "_test"), "/")
+	return ok && top != "examples" && top != "specs" && top != "cmd"
+}
 
-	await := Summary{Awaits: itself}
-	l.add("async", "Sleep Yield Recv Send Gather Wait ToThread ToGoroutine", await)
-	l.add("future.Future future.Awaitable task.Task", "Await", await)
-	l.add("gather", "Gather Gather2 Gather3 Settled", await)
-	l.add("wait", "Wait Within", await)
-	l.add("threadpool", "ToThread ToGoroutine", await)
-	l.add("async/lock.Mutex", "Lock", await)
-	l.add("async/lock.Semaphore", "Acquire", await)
-	l.add("async/lock.Event async/lock.Cond async/lock.Barrier", "Wait", await)
-	l.add("async/queue.Queue", "Put Get Join", await)
-	l.add("async/stream", "Dial Listen ListenPacket TLSClient TLSServer", await)
-	l.add("async/stream.Conn async/stream.TLSConn async/stream.PacketConn", "Read Write ReadFrom WriteTo", await)
-	l.add("async/stream.TLSConn", "Close CloseWrite", await)
-	l.add("async/stream.Listener", "Accept", await)
-	l.add("async/subprocess", "Start Communicate", await)
-	l.add("async/subprocess.Process", "Wait", await)
-	l.add("async/inspect", "Snapshot", await)
+// ofAio derives the summary of a function of aio from its signature, so that new API needs no entry here:
+//
+//   - A call awaits if it takes a context and returns an error, or if it is a method that does I/O.
+//   - Ranging over an iterator awaits if a context went into making it.
+//   - A parameter that takes a context runs as a task, as do an http.Handler and the callbacks of a tls.Config.
+//   - The function of a Case runs in the caller of Select, and any other function is a callback.
+//
+// The table of exceptions holds what a signature does not tell.
+func ofAio(fn *types.Func) *Summary {
+	key, sig := Key(fn), fn.Signature()
+	if strings.HasPrefix(key, "loopimpl") || (strings.HasPrefix(key, "internal/") && sig.Recv() == nil) {
+		return nil
+	}
+	s := &Summary{Params: paramsOf(sig)}
+	switch result := lastResult(sig); {
+	case IsError(result) && (TakesContext(sig) || doesIO(fn)):
+		s.Awaits = Name(fn)
+	case isIterator(result) && TakesContext(sig):
+		s.Returned = &Summary{Awaits: Name(fn)}
+	case IsStream(result):
+		s.Returned = &Summary{Returned: &Summary{Awaits: Name(fn)}}
+	}
 
-	// These only build an iterator. It is ranging over it that awaits.
-	l.add("async/queue.Queue", "All", Summary{Returned: &Summary{Awaits: "queue.Queue.All"}})
-	l.add("wait", "AsCompleted", Summary{Returned: &Summary{Awaits: "wait.AsCompleted"}})
+	s.Starts = startsOf(sig)
+	s.Encloses = s.Awaits != "" && slices.ContainsFunc(s.Params, func(p Param) bool { return p.Mode == Task })
+	if correct := exceptions[key]; correct != nil {
+		correct(s)
+	}
+	return s
+}
 
-	l.add("async", "Run", Summary{Params: runs(1, Task)})
-	l.add("async task", "Go Spawn", Summary{Params: runs(1, Task)})
-	l.add("task", "GoIn", Summary{Params: runs(1, Task)})
-	l.add("task.Group async/simnet.Host", "Spawn", Summary{Params: runs(0, Task)})
-	l.add("async/asynctest", "Run", Summary{Params: runs(1, Task)})
-	l.add("async/asynctest", "Explore", Summary{Params: runs(2, Task)})
+// startsOf tells a call that returns its one task, or takes a list of functions, from one that runs a function for each item or request.
+func startsOf(sig *types.Signature) Starts {
+	takesList := false
+	if sig.Variadic() {
+		list := sig.Params().At(sig.Params().Len() - 1).Type().(*types.Slice)
+		_, takesList = list.Elem().Underlying().(*types.Signature)
+	}
+	if takesList || Is(lastResult(sig), Module+"/task", "Task") {
+		return OneTask
+	}
+	return ManyTasks
+}
 
-	l.add("async task", "WithGroup", Summary{Awaits: itself, Params: runs(1, Task)})
-	l.add("gather", "All", Summary{Awaits: itself, Params: runs(1, Task)})
-	l.add("gather", "Map", Summary{Awaits: itself, Params: runs(3, Task)})
-	l.add("wait", "Race FirstSuccess", Summary{Awaits: itself, Params: runs(1, Task)})
-	l.add("async/stream", "Serve", Summary{Awaits: itself, Params: runs(2, Task)})
+// doesIO reports whether fn is a method that reads, writes or accepts. Every call on a file does.
+func doesIO(fn *types.Func) bool {
+	if fn.Signature().Recv() == nil {
+		return false
+	}
+	switch fn.Name() {
+	case "Read", "ReadAt", "ReadFrom", "Write", "WriteAt", "WriteString", "WriteTo", "Accept":
+		return true
+	}
+	return Is(fn.Signature().Recv().Type(), Module+"/async/file", "File")
+}
+
+func paramsOf(sig *types.Signature) (params []Param) {
+	for i := range sig.Params().Len() {
+		t := sig.Params().At(i).Type()
+		if slice, ok := t.(*types.Slice); ok {
+			t = slice.Elem()
+		}
+		fn, isFunc := t.Underlying().(*types.Signature)
+		switch {
+		case IsCase(t):
+			params = append(params, Param{Index: i, Mode: Inline})
+		case isFunc && (IsCase(lastResult(sig)) || isIterator(t)):
+			params = append(params, Param{Index: i, Mode: Wrapped})
+		case isFunc && TakesContext(fn), Is(t, "net/http", "Handler"), Is(t, "net/http", "Server"), Is(t, "crypto/tls", "Config"):
+			params = append(params, Param{Index: i, Mode: Task})
+		case isFunc:
+			params = append(params, Param{Index: i, Mode: Callback})
+		}
+	}
+	return params
+}
+
+// exceptions corrects the derived summaries. A test checks its names against the API.
+var exceptions = func() table[func(*Summary)] {
+	runIn := func(s *Summary, mode Mode) {
+		for i := range s.Params {
+			s.Params[i].Mode = mode
+		}
+	}
+	t := table[func(*Summary)]{}
 
 	// A scope awaits only if its body does.
-	l.add("async", "Scope Shield", Summary{Params: runs(1, Inline)})
-	l.add("async", "Timeout", Summary{Params: runs(2, Inline)})
-	l.add("timeout", "Timeout At Do", Summary{Params: runs(2, Inline)})
+	scope := func(s *Summary) {
+		*s = Summary{Params: s.Params}
+		runIn(s, Inline)
+	}
+	limit := func(s *Summary) {
+		scope(s)
+		s.Encloses = true
+	}
+	t.add("async", "Scope Shield", scope)
+	t.add("async timeout", "Timeout", limit)
+	t.add("timeout", "At Do", limit)
 
-	l.add("future.Future future.Awaitable task.Task", "OnDone", Summary{Params: runs(0, Callback)})
-	l.add("async", "WithErrorHandler", Summary{Params: runs(0, Callback)})
-	l.add("async.Loop", "CallSoon", Summary{Params: runs(0, Callback)})
-	l.add("async.Loop", "CallLater CallAt AddReader AddWriter", Summary{Params: runs(1, Callback)})
-	return l
+	job := func(s *Summary) {
+		runIn(s, Job)
+		s.Encloses = false
+	}
+	t.add("async threadpool", "ToThread ToGoroutine", job)
+	t.add("threadpool", "Submit", job)
+
+	main := func(s *Summary) { *s = Summary{Params: s.Params} }
+	t.add("async async/asynctest", "Run", main)
+	t.add("async/asynctest", "Explore", main)
+	t.add("async task", "WithGroup", func(s *Summary) { s.Starts = NoTask })
+
+	t.add("async/stream.TLSConn", "Close", func(s *Summary) { s.Awaits = "stream.TLSConn.Close" })
+	t.add("async/stream.TLSConn", "CloseWrite", func(s *Summary) { s.Awaits = "stream.TLSConn.CloseWrite" })
+
+	t.add("async/flow", "From", func(s *Summary) { s.Returned = nil })
+	t.add("async/flow", "Generate", func(s *Summary) { s.Starts = OneTask })
+	inCaller := func(s *Summary) {
+		runIn(s, Inline)
+		s.Encloses = false
+	}
+	t.add("async/flow", "Collect", inCaller)
+
+	// Package gonet is for goroutines.
+	t.add("async/gonet", "Listen ListenPacket", func(s *Summary) { *s = Summary{} })
+	t.add("async/gonet.Dialer", "Dial DialContext", func(s *Summary) { *s = Summary{Cure: "use stream.Dial"} })
+	return t
 }()

@@ -1,5 +1,6 @@
-// Package effect says what a call does to the event loop, and holds the fixed
-// lists that answer for the standard library and for aio.
+// Package effect says what a call does to the event loop. It answers for the
+// standard library from a list, and for aio from the signatures of its public API.
+// It never looks at a function's body.
 package effect
 
 import (
@@ -10,12 +11,15 @@ import (
 // A Summary is what a caller needs to know about a function.
 // The zero value describes a harmless one.
 type Summary struct {
-	Cure     string   // for a listed function that blocks: what to do instead
-	Blocks   string   // for a user's function that blocks: how and where
+	Cure     string   // for a function outside the user's code that blocks: what to do instead
+	Blocks   string   // for a function that is judged by its body and blocks: how and where
+	Misuse   string   // for a call that sets up a later freeze: the harm, and the cure
 	Awaits   string   // the awaiting call that the function is, or reaches
 	Lock     LockOp   // what it does to a lock
 	Params   []Param  // the function parameters that it runs
 	Returned *Summary // the function that it returns
+	Starts   Starts   // for a function of aio: how many tasks run each of its parameters
+	Encloses bool     // for a function of aio: it runs its parameters in a group or under a time limit
 }
 
 // AFact lets a Summary travel between packages as an analysis fact.
@@ -44,6 +48,17 @@ const (
 	Callback             // on the loop, where it cannot await
 	Wrapped              // in whoever calls the returned function
 	Away                 // on another goroutine
+	Job                  // on another goroutine, while the loop's tasks go on
+)
+
+// Starts says how many new tasks a call starts for one function.
+type Starts uint8
+
+// The main task of a loop and the body of a group count as no new task.
+const (
+	NoTask Starts = iota
+	OneTask
+	ManyTasks
 )
 
 // A LockOp is what a call does to a lock.
@@ -67,22 +82,37 @@ type Hold string
 const (
 	Once   Hold = "(once)"
 	Thread Hold = "(thread)"
+	Pull   Hold = "(pull)"
 )
 
 // Listed returns the summary of a function of the standard library or of aio,
-// or nil if the fixed lists do not have it.
+// or nil if there is nothing to know about it.
 func Listed(fn *types.Func) *Summary {
 	if fn.Pkg() == nil {
 		return nil
 	}
-	if pkg, ok := strings.CutPrefix(fn.Pkg().Path(), Module+"/"); ok {
-		return aio[pkg+"."+member(fn)]
+	if InAio(fn.Pkg().Path()) {
+		return ofAio(fn)
 	}
 	if recv := fn.Signature().Recv(); recv != nil && types.IsInterface(recv.Type()) &&
 		(fn.Name() == "Unlock" || fn.Name() == "RUnlock") {
 		return &Summary{Lock: Release} // there may be a sync mutex behind it
 	}
-	return std[fn.Pkg().Path()+"."+member(fn)]
+	return std[Key(fn)]
+}
+
+// InStd reports whether a path has the form of the standard library's: no dot in its first part.
+func InStd(path string) bool {
+	top, _, _ := strings.Cut(path, "/")
+	return !strings.Contains(top, ".")
+}
+
+// Key returns "path.Func" or "path.Type.Method". For aio the path is relative to the module.
+func Key(fn *types.Func) string {
+	if fn.Pkg() == nil {
+		return member(fn)
+	}
+	return strings.TrimPrefix(fn.Pkg().Path(), Module+"/") + "." + member(fn)
 }
 
 // Name returns the name of fn as messages spell it, such as "http.Client.Do".
@@ -99,34 +129,23 @@ func member(fn *types.Func) string {
 	if recv == nil {
 		return fn.Name()
 	}
-	t := types.Unalias(recv.Type())
-	if p, ok := t.(*types.Pointer); ok {
-		t = types.Unalias(p.Elem())
-	}
-	if named, ok := t.(*types.Named); ok {
-		return named.Obj().Name() + "." + fn.Name()
+	if name := TypeName(recv.Type()); name != nil {
+		return name.Name() + "." + fn.Name()
 	}
 	return "interface." + fn.Name()
 }
 
-// A list maps "path.Func" and "path.Type.Method" to summaries.
-type list map[string]*Summary
+// A table maps keys, as Key spells them, to what is known about those functions.
+type table[V any] map[string]V
 
-// add gives the summary s to every name under every owner, which is a package
-// or a type. Both are separated by spaces.
-func (l list) add(owners, names string, s Summary) {
+// add gives the value to every name under every owner, which is a package or a
+// type. Both are separated by spaces.
+func (t table[V]) add(owners, names string, value V) {
 	for owner := range strings.FieldsSeq(owners) {
 		for name := range strings.FieldsSeq(names) {
-			entry := s
-			if entry.Awaits == itself {
-				entry.Awaits = owner[strings.LastIndex(owner, "/")+1:] + "." + name
-			}
-			l[owner+"."+name] = &entry
+			t[owner+"."+name] = value
 		}
 	}
 }
-
-// itself stands in Summary.Awaits for the name of the function being listed.
-const itself = "itself"
 
 func runs(index int, mode Mode) []Param { return []Param{{Index: index, Mode: mode}} }

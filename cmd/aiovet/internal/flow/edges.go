@@ -13,7 +13,8 @@ import (
 type edge struct {
 	target
 	mode effect.Mode
-	at   ast.Node // the step, or the argument
+	at   ast.Node        // the step, or the argument
+	by   *effect.Summary // for an argument: the callee that runs it
 }
 
 // link sets the edges of f's steps from what is known so far. That teaches it
@@ -24,23 +25,27 @@ func (g *graph) link(f *function) bool {
 			continue
 		}
 		s.edges = s.edges[:0]
-		add := func(t target, mode effect.Mode, at ast.Node) {
+		add := func(t target, mode effect.Mode, at ast.Node, by *effect.Summary) {
 			if s.away && mode == effect.Inline {
 				mode = effect.Away
 			}
-			s.edges = append(s.edges, edge{t, mode, at})
+			s.edges = append(s.edges, edge{t, mode, at, by})
 		}
 		call, isCall := s.node.(*ast.CallExpr)
 		for _, callee := range g.resolve(s.callee) {
-			add(callee, effect.Inline, s.node)
+			if !isCall {
+				add(callee, effect.Inline, s.node, nil)
+				continue
+			}
+			add(g.judgeIO(callee, call), effect.Inline, s.node, nil)
 			for _, p := range callee.Params {
-				if !isCall || p.Mode == effect.Wrapped {
+				if p.Mode == effect.Wrapped || g.leavesUnwrapped(callee, call) {
 					continue
 				}
 				for _, arg := range g.arguments(call, p.Index+callee.skip) {
-					for _, t := range g.resolve(arg) {
+					for _, t := range g.resolveArgument(arg) {
 						t.under = cmp.Or(t.under, p.Under)
-						add(t, p.Mode, arg)
+						add(t, p.Mode, arg, callee.Summary)
 					}
 				}
 			}
@@ -65,7 +70,7 @@ func (f *function) edges(mode effect.Mode) iter.Seq2[*step, edge] {
 // hold returns what is held while the edge's function runs, or nothing if that
 // function may let go of it first.
 func (e edge) hold(s *step) effect.Hold {
-	if e.under != effect.Once && (e.Lock == effect.Release || e.Lock == effect.Unpin) {
+	if e.under != effect.Once && e.under != effect.Pull && (e.Lock == effect.Release || e.Lock == effect.Unpin) {
 		return ""
 	}
 	return cmp.Or(e.under, s.held)

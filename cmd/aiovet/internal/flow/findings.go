@@ -8,14 +8,15 @@ import (
 	"github.com/aio/aio/cmd/aiovet/internal/effect"
 )
 
-// A Finding is a place on the loop that blocks, or that awaits while it holds something.
+// A Finding is a place that blocks the loop, that awaits while it holds something, or that is a misuse of another kind.
 type Finding struct {
 	ast.Node
 	What string // the function or the operation
 
-	Cure  string      // if it blocks by itself: what to do instead
-	Cause string      // if it is a function of another package: what blocks in there
-	Under effect.Hold // if it awaits: what is held
+	Cure   string      // if it blocks by itself: what to do instead
+	Cause  string      // if it is a function of another package: what blocks in there
+	Under  effect.Hold // if it awaits: what is held
+	Misuse string      // otherwise: the harm that it does, and the cure
 
 	InCallback bool // it can be reached from a callback, which cannot await
 	Holding    bool // it can be reached with something held, so it must not await
@@ -30,6 +31,8 @@ func (f Finding) Subject() string {
 		return f.What + " inside sync.Once"
 	case effect.Thread:
 		return f.What + " under runtime.LockOSThread"
+	case effect.Pull:
+		return f.What + " under iter.Pull"
 	}
 	return f.What + " while " + string(f.Under) + " is held"
 }
@@ -67,7 +70,9 @@ func (g *graph) findings() []Finding {
 				reach(visit{e.local, mode == effect.Callback, e.under != ""})
 			}
 		}
+		all = append(all, g.unsilenced(append(pinnedReturns(f), enclosedYields(f)...))...)
 	}
+	all = append(all, g.unsilenced(g.sharedMapWrites())...)
 	return merge(all)
 }
 
@@ -104,8 +109,12 @@ func (g *graph) unsilenced(faults []Finding) []Finding {
 
 func edgeFaults(e edge, held effect.Hold) []Finding {
 	switch {
+	case e.Misuse != "":
+		return []Finding{{Node: e.at, What: e.name, Misuse: e.Misuse}}
 	case e.local == nil && (e.Cure != "" || e.Blocks != ""):
 		return []Finding{{Node: e.at, What: e.name, Cure: e.Cure, Cause: e.Blocks, Holding: held != ""}}
+	case e.by != nil && e.by.Awaits != "" && e.under == "":
+		return nil // The call that runs this argument is reported as an await itself.
 	case held != "":
 		return awaitsUnder(e, held, e.under == effect.Once)
 	}

@@ -14,6 +14,9 @@ import (
 
 	"github.com/aio/aio/cmd/aiovet/internal/effect"
 	"github.com/aio/aio/cmd/aiovet/internal/ignore"
+	"github.com/aio/aio/cmd/aiovet/internal/library"
+	"github.com/aio/aio/cmd/aiovet/internal/origin"
+	"github.com/aio/aio/cmd/aiovet/internal/source"
 )
 
 // Analyzer yields a *Result, and passes a summary of each exported function on
@@ -22,7 +25,7 @@ var Analyzer = &analysis.Analyzer{
 	Name:       "aioflow",
 	Doc:        "find what runs on an aio event loop",
 	Run:        run,
-	FactTypes:  []analysis.Fact{new(effect.Summary)},
+	FactTypes:  []analysis.Fact{new(effect.Summary), new(library.Wait), new(library.Methods), new(source.UserPackage)},
 	ResultType: reflect.TypeFor[*Result](),
 }
 
@@ -41,22 +44,33 @@ type graph struct {
 	declared map[*types.Func]*function
 	literals map[*ast.FuncLit]*function
 	vars     map[*types.Var]*variable
+	origins  *origin.Tracer // nil until it is known which functions are tasks
 }
 
 // A function is a declaration, a literal, or the initialisers of a var declaration.
 type function struct {
 	node    ast.Node
-	body    *ast.BlockStmt // nil for initialisers
-	steps   []*step        // in order of evaluation, without those of its literals
-	nested  []*function    // the literals written directly in it
-	returns []ast.Expr     // what it returns, if that is a single function
+	sig     *types.Signature // nil for initialisers
+	body    *ast.BlockStmt   // nil for initialisers
+	steps   []*step          // in order of evaluation, without those of its literals
+	nested  []*function      // the literals written directly in it
+	returns []ast.Expr       // the functions and handlers that it returns
 	summary effect.Summary
+
+	returnsPinned bool // it can return under runtime.LockOSThread
 }
 
 func run(pass *analysis.Pass) (any, error) {
-	if !isUserCode(pass) {
+	kind := source.Of(pass)
+	if kind == source.Library {
+		library.Export(pass)
+	}
+	if kind != source.User {
 		return &Result{Ignores: ignore.Read(pass.Fset, nil)}, nil
 	}
+	pass.ExportPackageFact(new(source.UserPackage))
+	library.ExportGenerated(pass)
+
 	g := &graph{
 		pass:     pass,
 		info:     pass.TypesInfo,
@@ -71,6 +85,7 @@ func run(pass *analysis.Pass) (any, error) {
 	}
 
 	g.settle(g.link, g.learnParams, g.learnRelease)
+	g.traceOrigins()
 	for _, f := range g.funcs {
 		g.trackHolds(f)
 	}

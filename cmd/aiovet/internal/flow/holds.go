@@ -3,6 +3,7 @@ package flow
 import (
 	"go/ast"
 	"go/token"
+	"go/types"
 	"maps"
 	"slices"
 
@@ -20,13 +21,13 @@ func (e edge) operand() effect.Hold {
 	switch {
 	case e.Lock == effect.Pin || e.Lock == effect.Unpin:
 		return effect.Thread
-	case e.local != nil:
+	case e.local != nil || e.method == nil:
 		return ""
 	}
-	return effect.Hold(e.recv)
+	return effect.Hold(types.ExprString(ast.Unparen(e.method.X)))
 }
 
-// trackHolds sets step.held throughout f.
+// trackHolds sets step.held throughout f, and f.returnsPinned.
 func (g *graph) trackHolds(f *function) {
 	if f.body == nil || !f.takesLocks() {
 		return
@@ -37,6 +38,7 @@ func (g *graph) trackHolds(f *function) {
 	}
 	entry := cfg.New(f.body, func(call *ast.CallExpr) bool { return !g.isBuiltin(call, "panic") }).Blocks[0]
 	before := map[*cfg.Block]holds{entry: {}}
+	pinnedAtReturn := map[*cfg.Block]bool{}
 	for pending := []*cfg.Block{entry}; len(pending) > 0; pending = pending[1:] {
 		block := pending[0]
 		h := maps.Clone(before[block])
@@ -45,6 +47,9 @@ func (g *graph) trackHolds(f *function) {
 		}
 		for _, n := range block.Nodes {
 			walk(n, func(ast.Node) {}, func(n ast.Node) { h.apply(steps[n]) })
+		}
+		if block.Return() != nil {
+			_, pinnedAtReturn[block] = h[effect.Thread]
 		}
 		tried, success := tryLock(block, steps)
 		for _, next := range block.Succs {
@@ -61,6 +66,17 @@ func (g *graph) trackHolds(f *function) {
 			pending = append(pending, next)
 		}
 	}
+	f.returnsPinned = slices.Contains(slices.Collect(maps.Values(pinnedAtReturn)), true) && !f.defersUnpin()
+}
+
+// defersUnpin reports whether f defers runtime.UnlockOSThread, or a function of its package that may call it.
+func (f *function) defersUnpin() bool {
+	for s, e := range f.edges(effect.Inline) {
+		if s.deferred && (e.Lock == effect.Unpin || (e.Lock == effect.Release && e.operand() == "")) {
+			return true
+		}
+	}
+	return false
 }
 
 func (f *function) takesLocks() bool {

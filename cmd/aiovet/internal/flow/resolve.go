@@ -3,23 +3,27 @@ package flow
 import (
 	"cmp"
 	"go/ast"
+	"go/token"
 	"go/types"
 
 	"github.com/aio/aio/cmd/aiovet/internal/effect"
+	"github.com/aio/aio/cmd/aiovet/internal/library"
 )
 
 // A target is a function that an expression may stand for.
 type target struct {
 	*effect.Summary
-	name  string
-	local *function   // if its body is in this package
-	param *param      // if it is a parameter
-	recv  string      // the receiver of a method value, as the source spells it
-	skip  int         // 1 for a method expression, whose first argument is the receiver
-	under effect.Hold // what is held around it when it runs
+	name    string
+	local   *function         // if its body is in this package
+	param   *param            // if it is a parameter
+	fn      *types.Func       // if it is declared in another package
+	method  *ast.SelectorExpr // if it is a method value
+	skip    int               // 1 for a method expression, whose first argument is the receiver
+	under   effect.Hold       // what is held around it when it runs
+	viaHTTP bool              // it is a library's function that waits for an http.Client
 }
 
-// resolve traces a function value, or the elements of a slice of them.
+// resolve traces a function value, the function of a case, the parts of a holder, or the elements of a slice of them.
 func (g *graph) resolve(e ast.Expr) []target {
 	if !holdsFuncs(g.info.TypeOf(e)) {
 		return nil
@@ -43,6 +47,9 @@ func (t tracer) trace(exprs ...ast.Expr) (targets []target) {
 }
 
 func (t tracer) traceOne(e ast.Expr) []target {
+	if serve := t.ownServeHTTP(e); serve != nil {
+		return serve
+	}
 	switch e := e.(type) {
 	case *ast.FuncLit:
 		f := t.literals[e]
@@ -53,15 +60,11 @@ func (t tracer) traceOne(e ast.Expr) []target {
 	case *ast.Ident:
 		return t.traceName(e)
 	case *ast.SelectorExpr:
-		targets := t.traceName(e.Sel)
-		if sel := t.info.Selections[e]; sel != nil && len(targets) == 1 {
-			if sel.Kind() == types.MethodExpr {
-				targets[0].skip = 1
-			} else {
-				targets[0].recv = types.ExprString(ast.Unparen(e.X))
-			}
+		return t.traceSelector(e)
+	case *ast.UnaryExpr:
+		if e.Op == token.AND {
+			return t.trace(e.X)
 		}
-		return targets
 	case *ast.IndexExpr:
 		if t.info.Types[e.Index].Value != nil {
 			return nil // one particular element, and the elements are not told apart
@@ -70,6 +73,9 @@ func (t tracer) traceOne(e ast.Expr) []target {
 	case *ast.IndexListExpr:
 		return t.trace(e.X)
 	case *ast.CompositeLit:
+		if isHolder(t.info.TypeOf(e)) {
+			return t.trace(t.partsOf(e)...)
+		}
 		return t.trace(e.Elts...)
 	case *ast.CallExpr:
 		if t.info.Types[e.Fun].IsType() || t.isBuiltin(e, "append") {
@@ -80,17 +86,36 @@ func (t tracer) traceOne(e ast.Expr) []target {
 	return nil
 }
 
+func (t tracer) traceSelector(e *ast.SelectorExpr) []target {
+	sel := t.info.Selections[e]
+	if sel == nil || sel.Kind() == types.FieldVal {
+		return t.traceName(e.Sel)
+	}
+	if sel.Kind() == types.MethodVal && e.Sel.Name == "ServeHTTP" {
+		return t.trace(e.X)
+	}
+	targets := t.named(sel.Obj().(*types.Func).Origin(), sel)
+	for i := range targets {
+		if sel.Kind() == types.MethodExpr {
+			targets[i].skip = 1
+		} else {
+			targets[i].method = e
+		}
+	}
+	return targets
+}
+
 func (t tracer) traceName(id *ast.Ident) []target {
 	obj := t.info.Uses[id]
 	if fn, ok := obj.(*types.Func); ok {
-		return t.named(fn.Origin())
+		return t.named(fn.Origin(), nil)
 	}
 	v := t.variable(obj)
 	switch {
 	case v == nil || v.writes > 1:
 		return nil
 	case v.param != nil:
-		return []target{{Summary: &effect.Summary{}, name: id.Name, param: v.param}}
+		return append(t.trace(v.allParts()...), target{Summary: &effect.Summary{}, name: id.Name, param: v.param})
 	}
 	targets := t.trace(v.values...)
 	for i := range targets {
@@ -98,36 +123,32 @@ func (t tracer) traceName(id *ast.Ident) []target {
 			targets[i].name = id.Name
 		}
 	}
-	return targets
+	return append(targets, t.trace(v.allParts()...)...)
 }
 
-func (g *graph) named(fn *types.Func) []target {
+// named returns the target for a declared function. For a method, sel is how it is selected.
+func (g *graph) named(fn *types.Func, sel *types.Selection) []target {
 	if f := g.declared[fn]; f != nil {
 		return []target{{Summary: &f.summary, name: fn.Name(), local: f}}
 	}
-	summary := effect.Listed(fn)
-	if summary == nil {
-		summary = new(effect.Summary)
-		if !g.pass.ImportObjectFact(fn, summary) {
-			return nil
-		}
+	found := target{Summary: effect.Listed(fn), name: effect.Name(fn), fn: fn}
+	if found.Summary != nil {
+		return []target{found}
 	}
-	return []target{{Summary: summary, name: effect.Name(fn)}}
+	found.Summary = new(effect.Summary)
+	if fn.Pkg() == nil || g.pass.ImportObjectFact(fn, found.Summary) {
+		return []target{found}
+	}
+	if call, waits := library.Lookup(g.pass, fn, sel); waits {
+		found.name, found.Cure, found.viaHTTP = call.Name, call.Cure, call.HTTP
+	}
+	return []target{found}
 }
 
 // traceResult traces the function that a call returns, and those that it wraps.
 func (t tracer) traceResult(call *ast.CallExpr) (targets []target) {
 	for _, maker := range t.trace(call.Fun) {
-		if maker.local != nil {
-			for _, made := range t.trace(maker.local.returns...) {
-				// A returned parameter is this call's argument, which is added below.
-				if made.param == nil || made.param.owner != maker.local {
-					targets = append(targets, made)
-				}
-			}
-		} else if maker.Returned != nil {
-			targets = append(targets, target{Summary: maker.Returned, name: maker.name})
-		}
+		targets = append(targets, t.madeBy(maker)...)
 		for _, p := range maker.Params {
 			if p.Mode != effect.Wrapped {
 				continue
@@ -136,6 +157,33 @@ func (t tracer) traceResult(call *ast.CallExpr) (targets []target) {
 				wrapped.under = cmp.Or(p.Under, wrapped.under)
 				targets = append(targets, wrapped)
 			}
+		}
+	}
+	return targets
+}
+
+// madeBy traces the functions that maker returns, apart from its own parameters.
+func (t tracer) madeBy(maker target) (targets []target) {
+	if maker.local == nil {
+		if maker.Returned == nil {
+			return nil
+		}
+		return []target{{Summary: maker.Returned, name: maker.name}}
+	}
+	for _, made := range t.trace(maker.local.returns...) {
+		if made.param == nil || made.param.owner != maker.local {
+			targets = append(targets, made)
+		}
+	}
+	return targets
+}
+
+// resolveArgument is resolve for a function that the callee runs. To run a stream is also to run its iterator.
+func (g *graph) resolveArgument(arg ast.Expr) []target {
+	targets := g.resolve(arg)
+	if effect.IsStream(g.info.TypeOf(arg)) {
+		for _, stream := range targets {
+			targets = append(targets, tracer{g, map[ast.Expr]bool{}}.madeBy(stream)...)
 		}
 	}
 	return targets

@@ -19,6 +19,7 @@ type step struct {
 	cure     string   // and what to do instead
 	deferred bool
 	away     bool // a go statement
+	unused   bool // a call whose results are dropped
 
 	edges []edge      // set by link
 	held  effect.Hold // set by trackHolds
@@ -42,7 +43,7 @@ func (g *graph) collectFuncs(file *ast.File) {
 }
 
 func (g *graph) addFunc(node ast.Node, body *ast.BlockStmt, sig *types.Signature) *function {
-	f := &function{node: node, body: body}
+	f := &function{node: node, sig: sig, body: body}
 	for i := range sig.Params().Len() {
 		if v := g.variable(sig.Params().At(i)); v != nil {
 			v.param = &param{owner: f, index: i}
@@ -69,9 +70,13 @@ func (g *graph) collectSteps(f *function, root ast.Node) {
 			stmtOf[n.Call] = n
 		case *ast.DeferStmt:
 			stmtOf[n.Call] = n
+		case *ast.ExprStmt:
+			if call, ok := n.X.(*ast.CallExpr); ok {
+				stmtOf[call] = n
+			}
 		case *ast.SelectStmt:
 			if !markCases(n, selected) {
-				waits(n, "select without default", "use async.Recv or async.Send, or select in async.ToGoroutine")
+				waits(n, "select without default", "use async.Select")
 			}
 		case *ast.RangeStmt:
 			if isChan(g.info.TypeOf(n.X)) {
@@ -80,7 +85,7 @@ func (g *graph) collectSteps(f *function, root ast.Node) {
 				f.steps = append(f.steps, &step{node: n, callee: n.X})
 			}
 		case *ast.ReturnStmt:
-			if len(n.Results) == 1 && isFunc(g.info.TypeOf(n.Results[0])) {
+			if len(n.Results) == 1 && holdsFuncs(g.info.TypeOf(n.Results[0])) {
 				f.returns = append(f.returns, n.Results[0])
 			}
 		}
@@ -100,7 +105,8 @@ func (g *graph) collectSteps(f *function, root ast.Node) {
 			if fun := g.info.Types[n.Fun]; !fun.IsType() && !fun.IsBuiltin() {
 				_, away := stmtOf[n].(*ast.GoStmt)
 				_, deferred := stmtOf[n].(*ast.DeferStmt)
-				f.steps = append(f.steps, &step{node: n, callee: n.Fun, away: away, deferred: deferred})
+				_, unused := stmtOf[n].(*ast.ExprStmt)
+				f.steps = append(f.steps, &step{node: n, callee: n.Fun, away: away, deferred: deferred, unused: unused})
 			}
 		}
 	}
@@ -160,6 +166,16 @@ func walk(root ast.Node, enter, leave func(ast.Node)) {
 
 func isChan(t types.Type) bool {
 	_, ok := shape(t).(*types.Chan)
+	return ok
+}
+
+func isMap(t types.Type) bool {
+	_, ok := shape(t).(*types.Map)
+	return ok
+}
+
+func isPointer(t types.Type) bool {
+	_, ok := shape(t).(*types.Pointer)
 	return ok
 }
 

@@ -4,14 +4,19 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+
+	"github.com/aio/aio/cmd/aiovet/internal/effect"
 )
 
-// A variable holds a function or a slice of them. It is traced only if it is
-// written once, since the order of several writes is not known.
+// A variable holds a function, a case, a holder, or a slice of them. It is traced only
+// if it is written once, since the order of several writes is not known.
 type variable struct {
 	param  *param
 	values []ast.Expr // its value, and for a slice the elements added later
 	writes int
+
+	parts []ast.Expr  // for a holder: the functions that are set on it or registered with it
+	lent  []*variable // for a holder: the parameters that it is passed as, which may be given more parts
 }
 
 // A param is a parameter, whose value each caller supplies.
@@ -24,7 +29,7 @@ type param struct {
 // can be written out of sight.
 func (g *graph) variable(obj types.Object) *variable {
 	v, ok := obj.(*types.Var)
-	if !ok || v.IsField() || v.Pkg() != g.pass.Pkg || (v.Exported() && v.Parent() == v.Pkg().Scope()) {
+	if !ok || (v.IsField() && !isHolder(v.Type())) || v.Pkg() != g.pass.Pkg || (v.Exported() && v.Parent() == v.Pkg().Scope()) {
 		return nil
 	}
 	if !holdsFuncs(v.Type()) {
@@ -40,12 +45,15 @@ func holdsFuncs(t types.Type) bool {
 	if slice, ok := shape(t).(*types.Slice); ok {
 		t = slice.Elem()
 	}
-	return isFunc(t)
+	return isFunc(t) || isHolder(t) || effect.IsCase(t)
 }
 
 func (g *graph) variableAt(e ast.Expr) *variable {
-	if id, ok := ast.Unparen(e).(*ast.Ident); ok {
-		return g.variable(g.info.ObjectOf(id))
+	switch e := ast.Unparen(e).(type) {
+	case *ast.Ident:
+		return g.variable(g.info.ObjectOf(e))
+	case *ast.SelectorExpr:
+		return g.variableAt(e.Sel)
 	}
 	return nil
 }
@@ -56,6 +64,7 @@ func (g *graph) collectVars(file *ast.File) {
 		case *ast.AssignStmt:
 			for i, lhs := range n.Lhs {
 				g.write(lhs, nth(n.Rhs, i, len(n.Lhs)))
+				g.setPart(lhs, nth(n.Rhs, i, len(n.Lhs)))
 			}
 		case *ast.ValueSpec:
 			for i, name := range n.Names {
@@ -71,9 +80,15 @@ func (g *graph) collectVars(file *ast.File) {
 				g.write(n.Value, nil)
 			}
 		case *ast.UnaryExpr:
-			if v := g.variableAt(n.X); v != nil && n.Op == token.AND {
+			if v := g.variableAt(n.X); v != nil && n.Op == token.AND && !isHolder(g.info.TypeOf(n.X)) {
 				v.writes += 2 // any number, through the pointer
 			}
+		case *ast.KeyValueExpr:
+			if field, ok := n.Key.(*ast.Ident); ok && isField(g.info.Uses[field]) {
+				g.write(field, n.Value)
+			}
+		case *ast.CallExpr:
+			g.collectRoutes(n)
 		}
 	}
 }
@@ -104,6 +119,11 @@ func (g *graph) write(lhs, value ast.Expr) {
 	if !isElement && !grows {
 		v.writes++
 	}
+}
+
+func isField(obj types.Object) bool {
+	v, ok := obj.(*types.Var)
+	return ok && v.IsField()
 }
 
 func (g *graph) isBuiltin(call *ast.CallExpr, name string) bool {

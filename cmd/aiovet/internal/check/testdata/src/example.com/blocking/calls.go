@@ -2,10 +2,12 @@ package blocking
 
 import (
 	"context"
+	"crypto/tls"
 	"database/sql"
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"os/exec"
 	"sync"
 	"time"
@@ -32,6 +34,8 @@ func blockingCalls(ctx context.Context, wg *sync.WaitGroup, cond *sync.Cond, tcp
 		rows.Next()                                 // want `sql.Rows.Next blocks`
 		exec.Command("").Run()                      // want `exec.Cmd.Run blocks the loop; use subprocess.Start`
 		exec.Command("").Output()                   // want `exec.Cmd.Output blocks the loop; use subprocess.Communicate`
+		new(os.Process).Wait()                      // want `os.Process.Wait blocks the loop; use subprocess.Start`
+		tls.Dial("tcp", "", nil)                    // want `tls.Dial blocks the loop; use stream.Dial and stream.TLSClient`
 		return nil
 	})
 }

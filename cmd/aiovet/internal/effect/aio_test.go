@@ -1,0 +1,92 @@
+package effect
+
+import (
+	"go/token"
+	"go/types"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"golang.org/x/tools/go/packages"
+)
+
+// publicAPI returns the exported functions and methods of the library, by the names under which users see them.
+func publicAPI(g *WithT) map[string]*types.Func {
+	patterns := strings.Fields("./async/... ./future ./gather ./task ./threadpool ./timeout ./wait")
+	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes, Dir: "../../../.."}, patterns...)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(packages.PrintErrors(loaded)).To(BeZero())
+
+	api := map[string]*types.Func{}
+	for _, pkg := range loaded {
+		if strings.Contains(pkg.PkgPath, "/internal/") {
+			continue
+		}
+		for _, name := range slices.DeleteFunc(pkg.Types.Scope().Names(), func(name string) bool { return !token.IsExported(name) }) {
+			key := strings.TrimPrefix(pkg.PkgPath, Module+"/") + "." + name
+			switch obj := pkg.Types.Scope().Lookup(name).(type) {
+			case *types.Func:
+				api[key] = obj
+			case *types.TypeName:
+				for method := range types.NewMethodSet(types.NewPointer(obj.Type())).Methods() {
+					if method.Obj().Exported() {
+						api[key+"."+method.Obj().Name()] = method.Obj().(*types.Func).Origin()
+					}
+				}
+			}
+		}
+	}
+	return api
+}
+
+// describe words a summary: whether the call awaits, and where it runs each function that it is given.
+func describe(s *Summary) string {
+	var words []string
+	if s.Awaits != "" {
+		words = append(words, "awaits")
+	}
+	if s.Cure != "" {
+		words = append(words, "blocks")
+	}
+	for _, p := range s.Params {
+		words = append(words, []string{"inline", "task", "callback", "wrapped", "away", "job"}[p.Mode])
+	}
+	if s.Returned != nil {
+		words = append(words, "returns("+describe(s.Returned)+")")
+	}
+	return strings.Join(words, " ")
+}
+
+func TestSummariesFitTheRealAPI(t *testing.T) {
+	g := NewWithT(t)
+	api := publicAPI(g)
+	for _, key := range slices.Sorted(maps.Keys(api)) {
+		t.Log(key, ":", describe(Listed(api[key]))) // With -v, this prints the whole table.
+	}
+
+	for key := range exceptions {
+		g.Expect(api[key]).NotTo(BeNil(), "the exception for %s names no function", key)
+		g.Expect(Key(api[key])).To(Equal(key), "the exception for %s is never found", key)
+	}
+	for key, want := range map[string]string{
+		"async.Run":                        "task",
+		"async.Now":                        "",
+		"async.Timeout":                    "inline",
+		"async.ToThread":                   "awaits job",
+		"async.Loop.CallLater":             "callback",
+		"async/flow.Generate":              "task returns(returns(awaits))",
+		"async/flow.Map":                   "task task returns(returns(awaits))",
+		"async/gonet.Dialer.Dial":          "blocks",
+		"async/inspect.SnapshotWithStacks": "awaits",
+		"async/queue.Queue.All":            "returns(awaits)",
+		"async/stream.Conn.Close":          "",
+		"async/stream.Conn.Read":           "awaits",
+		"async/stream.Serve":               "awaits task",
+		"async/stream.WithTLS":             "task",
+	} {
+		g.Expect(api[key]).NotTo(BeNil(), key)
+		g.Expect(describe(Listed(api[key]))).To(Equal(want), key)
+	}
+}

@@ -1,0 +1,137 @@
+package flow
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/aio/aio/cmd/aiovet/internal/effect"
+)
+
+// isHolder reports whether a value of type t holds functions that aio may be asked to run: whether it
+// is an HTTP handler or router, an http.Server or a tls.Config. Those functions are its parts.
+func isHolder(t types.Type) bool {
+	if t == nil || isFunc(t) {
+		return false
+	}
+	return effect.Is(t, "net/http", "Server") || effect.Is(t, "crypto/tls", "Config") || serveHTTP(t) != nil
+}
+
+// serveHTTP returns the method of that name, or nil if t has none.
+func serveHTTP(t types.Type) *types.Func {
+	if effect.TypeName(t) == nil {
+		return nil
+	}
+	obj, _, _ := types.LookupFieldOrMethod(t, true, nil, "ServeHTTP")
+	method, _ := obj.(*types.Func)
+	return method
+}
+
+// isHandler reports whether t is an http.Handler, or a function that can be made one.
+func isHandler(t types.Type) bool {
+	sig, ok := shape(t).(*types.Signature)
+	if !ok {
+		return serveHTTP(t) != nil
+	}
+	return sig.Params().Len() == 2 && effect.Is(sig.Params().At(0).Type(), "net/http", "ResponseWriter")
+}
+
+// isPart reports whether a field of a holder runs where the holder does. The other hooks of an
+// http.Server, and those of its TLSConfig, stay on net/http's goroutines.
+func (g *graph) isPart(holder types.Type, field *ast.Ident) bool {
+	if effect.Is(holder, "net/http", "Server") {
+		return field.Name == "Handler"
+	}
+	return effect.Is(holder, "crypto/tls", "Config") && isFunc(g.info.TypeOf(field))
+}
+
+// partsOf returns the parts that a holder's literal sets.
+func (g *graph) partsOf(literal *ast.CompositeLit) (parts []ast.Expr) {
+	for _, element := range literal.Elts {
+		pair, ok := element.(*ast.KeyValueExpr)
+		if !ok {
+			continue
+		}
+		if field, ok := pair.Key.(*ast.Ident); ok && g.isPart(g.info.TypeOf(literal), field) {
+			parts = append(parts, pair.Value)
+		}
+	}
+	return parts
+}
+
+// setPart records lhs = value if that sets a part of a holder.
+func (g *graph) setPart(lhs, value ast.Expr) {
+	field, ok := lhs.(*ast.SelectorExpr)
+	if !ok || value == nil {
+		return
+	}
+	if holder := g.variableAt(field.X); holder != nil && g.isPart(g.info.TypeOf(field.X), field.Sel) {
+		holder.parts = append(holder.parts, value)
+	}
+}
+
+// collectRoutes records the handlers that a call registers with a router, and the holders that it passes to a function of this package.
+func (g *graph) collectRoutes(call *ast.CallExpr) {
+	if method, ok := call.Fun.(*ast.SelectorExpr); ok {
+		router := g.variableAt(method.X)
+		for _, arg := range call.Args {
+			if router != nil && serveHTTP(g.info.TypeOf(method.X)) != nil && isHandler(g.info.TypeOf(arg)) {
+				router.parts = append(router.parts, arg)
+			}
+		}
+	}
+	fn := typeutil.StaticCallee(g.info, call)
+	if fn == nil || fn.Signature().Params().Len() != len(call.Args) {
+		return
+	}
+	for i, arg := range call.Args {
+		holder, param := g.variableAt(arg), g.variable(fn.Signature().Params().At(i))
+		if holder != nil && param != nil && isHolder(g.info.TypeOf(arg)) {
+			holder.lent = append(holder.lent, param)
+		}
+	}
+}
+
+// allParts returns the parts that v is given, under its own name or as a parameter.
+func (v *variable) allParts() (parts []ast.Expr) {
+	names := []*variable{v}
+	for i := 0; i < len(names); i++ {
+		parts = append(parts, names[i].parts...)
+		for _, param := range names[i].lent {
+			if !slices.Contains(names, param) {
+				names = append(names, param)
+			}
+		}
+	}
+	return parts
+}
+
+// ownServeHTTP returns the method that answers for e, if e is a handler of one of the user's types.
+func (g *graph) ownServeHTTP(e ast.Expr) []target {
+	t := g.info.TypeOf(e)
+	if !isHolder(t) || types.IsInterface(t) || serveHTTP(t) == nil {
+		return nil
+	}
+	targets := g.named(serveHTTP(t).Origin(), nil)
+	if targets[0].local == nil && targets[0].Blocks == "" {
+		return nil
+	}
+	return targets
+}
+
+// leavesUnwrapped reports whether a call of web.Serve has, or may have, the option that leaves the handler off the loop.
+func (g *graph) leavesUnwrapped(callee target, call *ast.CallExpr) bool {
+	if callee.fn == nil || effect.Key(callee.fn) != "async/web.Serve" && effect.Key(callee.fn) != "async/web.ListenAndServe" {
+		return false
+	}
+	return slices.ContainsFunc(g.arguments(call, callee.fn.Signature().Params().Len()-1), func(option ast.Expr) bool {
+		made, ok := option.(*ast.CallExpr)
+		if !ok {
+			return true
+		}
+		maker := typeutil.StaticCallee(g.info, made)
+		return maker == nil || !effect.InAio(maker.Pkg().Path()) || maker.Name() == "Unwrapped"
+	})
+}

@@ -3,6 +3,8 @@ package async
 import (
 	"context"
 
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -52,7 +54,7 @@ func Send[T any](ctx context.Context, ch chan<- T, v T) error {
 // exchange does a channel operation: at once through try if it can, and otherwise through wait.
 func exchange(ctx context.Context, op string, try func() bool, wait func(cancel, closed <-chan struct{}) bool) error {
 	if ctx == nil {
-		return sched.NilContext(op)
+		return errs.NilContext(op)
 	}
 	l := sched.Of(ctx)
 	f, err := l.Begin(op)
@@ -63,12 +65,12 @@ func exchange(ctx context.Context, op string, try func() bool, wait func(cancel,
 		return err
 	}
 	happened := false
-	err = f.Block(ctx, op, func(cancel <-chan struct{}) bool {
-		happened = wait(cancel, l.Closing(f))
+	err = proxy.Block(ctx, f, op, func(cancel <-chan struct{}) bool {
+		happened = wait(cancel, proxy.Closed(l, f))
 		return happened
 	})
 	if !happened && err == nil {
-		return sched.Closed(op)
+		return errs.Closed(op)
 	}
 	return err
 }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/runner"
 	"github.com/aio/aio/internal/sched"
 )
 
 // Loop is an event loop that a program drives and closes itself; Run does both for the common case. Any goroutine may
 // call its methods, and one at a time may drive it. Once a thread-locked goroutine has, only that one may.
-type Loop sched.Loop
+type Loop runner.Loop
 
 // Run runs main as a task on a new loop, on this goroutine, and returns its error. When main has returned, Run closes
 // the loop, which cancels the other tasks and waits for them. If ctx ends, so does main's ctx, and Run still waits.
@@ -20,47 +22,52 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 	case err != nil:
 		return err
 	case ctx == nil:
-		return errors.Join(sched.NilContext(op), l.Close())
+		return errors.Join(errs.NilContext(op), l.Close())
 	case main == nil:
-		return errors.Join(sched.NilFunc(op), l.Close())
+		return errors.Join(errs.NilFunc(op), l.Close())
 	}
-	return l.loop().Run(ctx, op, main)
+	return l.runner().Run(ctx, op, main)
 }
 
 // NewLoop returns a loop that is not running yet. The caller closes it.
 func NewLoop(opts ...Option) (*Loop, error) {
-	cfg := sched.DefaultConfig()
+	cfg := runner.DefaultConfig()
 	for _, o := range opts {
 		if o.err != nil {
 			return nil, o.err
-		} else if o.apply != nil {
+		}
+		if o.apply != nil {
 			o.apply(&cfg)
 		}
 	}
-	l, err := sched.New(cfg)
+	l, err := runner.New(cfg)
 	return (*Loop)(l), err
 }
 
 // RunningLoop returns the loop that ctx names, whether or not that is running at the moment, or nil.
-func RunningLoop(ctx context.Context) *Loop { return (*Loop)(sched.Of(ctx)) }
+func RunningLoop(ctx context.Context) *Loop { return (*Loop)(runner.Of(sched.Of(ctx))) }
 
-func (l *Loop) loop() *sched.Loop { return (*sched.Loop)(l) }
+func (l *Loop) runner() *runner.Loop { return (*runner.Loop)(l) }
+
+func (l *Loop) core() *sched.Loop { return l.runner().Core() }
 
 // Bind returns a context that is like ctx but names l, for use with Go, NewFuture and the rest from anywhere.
-func (l *Loop) Bind(ctx context.Context) context.Context { return l.loop().Bind(ctx) }
+func (l *Loop) Bind(ctx context.Context) context.Context { return l.core().Bind(ctx) }
 
 // RunForever drives l until Stop or Close, and then returns nil.
-func (l *Loop) RunForever() error { return l.loop().RunForever() }
+func (l *Loop) RunForever() error { return l.runner().RunForever() }
 
 // RunUntilComplete drives l until w is done, and returns w's error. Other tasks stay as they are until the next run. If
 // Stop comes first the error matches future.ErrPending, and if Close does, ErrClosed.
-func (l *Loop) RunUntilComplete(w Waitable) error { return l.loop().RunUntilComplete(sched.CellOf(w)) }
+func (l *Loop) RunUntilComplete(w Waitable) error {
+	return l.runner().RunUntilComplete(sched.ResultOf(w))
+}
 
 // RunOnce drives l for one turn without waiting, for a host that has a frame loop of its own.
-func (l *Loop) RunOnce() error { return l.loop().RunOnce() }
+func (l *Loop) RunOnce() error { return l.runner().RunOnce() }
 
 // Stop makes the current run return at the end of its turn, or the next run at the end of its first. It cancels nothing.
-func (l *Loop) Stop() { l.loop().Stop() }
+func (l *Loop) Stop() { l.runner().Stop() }
 
 // Close cancels every task and job, runs them to their end, and frees what l holds, whether l is running or not. It
 // returns when that is done, and cannot be cancelled; past the shutdown limit it gives up with ErrShutdownTimeout.
@@ -68,10 +75,10 @@ func (l *Loop) Stop() { l.loop().Stop() }
 //
 // In one of l's tasks it fails with ErrRunning. In a plain callback it returns at once, l closes after the turn,
 // and an ErrShutdownTimeout goes to the error handler. In one of l's jobs it fails as in a task.
-func (l *Loop) Close() error { return l.loop().Close() }
+func (l *Loop) Close() error { return l.runner().Close() }
 
 // IsRunning reports whether a goroutine is driving l.
-func (l *Loop) IsRunning() bool { return l.loop().IsRunning() }
+func (l *Loop) IsRunning() bool { return l.runner().IsRunning() }
 
 // IsClosed reports whether l has finished closing.
-func (l *Loop) IsClosed() bool { return l.loop().IsClosed() }
+func (l *Loop) IsClosed() bool { return l.core().IsClosed() }

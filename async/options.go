@@ -5,15 +5,16 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/pool"
-	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/runner"
 	"github.com/aio/aio/loopimpl"
 	"github.com/aio/aio/threadpool"
 )
 
 // Option configures a Loop. A bad one makes Run or NewLoop fail.
 type Option struct {
-	apply func(*sched.Config)
+	apply func(*runner.Config)
 	err   error
 }
 
@@ -22,7 +23,7 @@ func WithLoop(impl loopimpl.Loop) Option {
 	if impl == nil {
 		return Option{err: errors.New("async.WithLoop: the loop is nil; pass one from loopimpl.New or sim.New")}
 	}
-	return Option{apply: func(c *sched.Config) { c.Impl = impl }}
+	return Option{apply: func(c *runner.Config) { c.Impl = impl }}
 }
 
 // WithErrorHandler has fn receive what nobody else will: panics, errors that nobody read, and stalls. The default logs
@@ -30,9 +31,9 @@ func WithLoop(impl loopimpl.Loop) Option {
 // while the stalled step is still running.
 func WithErrorHandler(fn func(error)) Option {
 	if fn == nil {
-		return Option{err: sched.NilFunc("async.WithErrorHandler")}
+		return Option{err: errs.NilFunc("async.WithErrorHandler")}
 	}
-	return Option{apply: func(c *sched.Config) { c.OnError = fn }}
+	return Option{apply: func(c *runner.Config) { c.OnError = fn }}
 }
 
 // WithThreadPool has ToThread use p, which the Loop does not close, instead of a pool of GOMAXPROCS workers.
@@ -40,7 +41,7 @@ func WithThreadPool(p *threadpool.Pool) Option {
 	if p == nil {
 		return Option{err: errors.New("async.WithThreadPool: the pool is nil; pass one from threadpool.New")}
 	}
-	return Option{apply: func(c *sched.Config) { c.Pool = (*pool.Pool)(p) }}
+	return Option{apply: func(c *runner.Config) { c.Pool = (*pool.Pool)(p) }}
 }
 
 // WithShutdownTimeout sets how long closing waits for cancelled tasks and jobs before it gives up with
@@ -49,7 +50,7 @@ func WithShutdownTimeout(d time.Duration) Option {
 	if d < 0 {
 		return negative("async.WithShutdownTimeout", d)
 	}
-	return Option{apply: func(c *sched.Config) { c.ShutdownLimit = d }}
+	return Option{apply: func(c *runner.Config) { c.ShutdownLimit = d }}
 }
 
 // WithStallLimit sets how long one step may hold the loop before the error handler gets an ErrStalled with its stack.
@@ -58,12 +59,12 @@ func WithStallLimit(d time.Duration) Option {
 	if d < 0 {
 		return negative("async.WithStallLimit", d)
 	}
-	return Option{apply: func(c *sched.Config) { c.StallLimit = d }}
+	return Option{apply: func(c *runner.Config) { c.StallLimit = d }}
 }
 
 // WithDebug records when and where each task starts and where it waits, for snapshots and for the errors that list
 // tasks. It costs a stack walk at every start and suspension.
-func WithDebug() Option { return Option{apply: func(c *sched.Config) { c.Debug = true }} }
+func WithDebug() Option { return Option{apply: func(c *runner.Config) { c.Debug = true }} }
 
 func negative(op string, d time.Duration) Option {
 	return Option{err: fmt.Errorf("%s: the limit is %v; pass 0 or more", op, d)}

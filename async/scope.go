@@ -3,13 +3,14 @@ package async
 import (
 	"context"
 
-	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/internal/waits"
 )
 
-// Scope calls fn in this task with ctx as the task's innermost scope: calls that take no ctx, such as Conn.Read, obey
+// Scope calls fn in the caller with ctx as its innermost scope: calls that take no ctx, such as Conn.Read, obey
 // ctx meanwhile. It ends nothing, and returns what fn returns.
 func Scope(ctx context.Context, fn func(context.Context) error) error {
-	return sched.Scope(ctx, "async.Scope", fn)
+	return waits.Scope(ctx, "async.Scope", fn)
 }
 
 // Shield calls fn in this task under a ctx that the end of ctx does not reach, for clean-up that must await. Closing the
@@ -17,7 +18,7 @@ func Scope(ctx context.Context, fn func(context.Context) error) error {
 // any job that is under way when it begins.
 func Shield(ctx context.Context, fn func(context.Context) error) error {
 	if ctx != nil {
-		ctx = context.WithoutCancel(ctx)
+		ctx = scope.WithoutCancel(ctx)
 	}
-	return sched.Scope(ctx, "async.Shield", fn)
+	return waits.Scope(ctx, "async.Shield", fn)
 }

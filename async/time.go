@@ -6,11 +6,13 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/simhooks"
+	"github.com/aio/aio/internal/waits"
 )
 
 // Sleep waits for d on the loop's clock. If ctx ends first, it returns ctx's error. With d <= 0, or a ctx that has
 // already ended, it is Yield.
-func Sleep(ctx context.Context, d time.Duration) error { return sched.Sleep(ctx, d) }
+func Sleep(ctx context.Context, d time.Duration) error { return waits.Sleep(ctx, d) }
 
 // Yield lets every task and callback that is ready run before this task goes on. It does so even if ctx has ended, and
 // then returns ctx's error.
@@ -28,6 +30,19 @@ func Now(ctx context.Context) time.Time {
 // the loop may use it: off the loop Rand panics with ErrOffLoop.
 func Rand(ctx context.Context) *rand.Rand {
 	l := sched.Of(ctx)
-	l.MustHold("async.Rand")
-	return l.Rand()
+	l.MustBeOn("async.Rand")
+	source := randOf.Of(l)
+	if *source == nil {
+		*source = newRand(l)
+	}
+	return *source
+}
+
+var randOf = sched.NewLocal[*rand.Rand]()
+
+func newRand(l *sched.Loop) *rand.Rand {
+	if sim := simhooks.SimulationOf(l); sim != nil {
+		return rand.New(rand.NewPCG(sim.Choices.Draw(0, 0), sim.Choices.Draw(0, 1)))
+	}
+	return rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
 }

@@ -10,14 +10,15 @@ package future
 import (
 	"context"
 
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
 )
 
 var (
 	// ErrPending is the error of Result before there is a result.
-	ErrPending = sched.ErrPending
+	ErrPending = errs.ErrPending
 	// ErrAlreadyDone is the error of setting a future that is done.
-	ErrAlreadyDone = sched.ErrAlreadyDone
+	ErrAlreadyDone = errs.ErrAlreadyDone
 )
 
 // Waitable is a future or a task, whatever the type of its value. Only aio's own types implement it.
@@ -62,4 +63,4 @@ type Result[T any] struct {
 //	}
 //
 // A *PanicError prints both, and unwraps to Value if that is an error.
-type PanicError = sched.PanicError
+type PanicError = errs.PanicError

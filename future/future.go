@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 
+	"github.com/aio/aio/internal/callbacks"
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/waits"
 )
 
 type seal = sched.FutureSeal
@@ -20,19 +23,19 @@ type Future[T any] struct {
 // the future has already failed with async.ErrNoLoop or async.ErrClosed.
 func New[T any](ctx context.Context) *Future[T] {
 	f := new(Future[T])
-	f.cell().Init(ctx, "future.New")
+	f.result().Init(ctx, "future.New")
 	return f
 }
 
-func (f *Future[T]) cell() *sched.Cell { return sched.FutureCell(&f.seal) }
+func (f *Future[T]) result() *sched.Result { return sched.FutureResult(&f.seal) }
 
 // SetResult gives f its value. If f is done, it returns ErrAlreadyDone and changes nothing.
 func (f *Future[T]) SetResult(v T) error {
-	if !f.cell().Claim() {
+	if !f.result().Claim() {
 		return alreadyDone("future.Future.SetResult")
 	}
 	f.value = v
-	f.cell().Succeed()
+	f.result().Succeed()
 	return nil
 }
 
@@ -41,48 +44,50 @@ func (f *Future[T]) SetError(err error) error {
 	if err == nil {
 		return errors.New("future.Future.SetError: the error is nil; call SetResult for a success")
 	}
-	if !f.cell().Fail(err) {
+	if !f.result().Fail("a future", err) {
 		return alreadyDone("future.Future.SetError")
 	}
 	return nil
 }
 
 func alreadyDone(op string) error {
-	return sched.Misuse(op, ErrAlreadyDone, "a future is set once, so make a new one for another result")
+	return errs.Misuse(op, ErrAlreadyDone, "a future is set once, so make a new one for another result")
 }
 
 // Cancel settles f with context.Canceled, and reports false if f is done.
-func (f *Future[T]) Cancel() bool { return f.cell().Cancel() }
+func (f *Future[T]) Cancel() bool { return f.result().Cancel() }
 
 // Await waits until f is done and returns its result. If ctx ends first, Await returns ctx's error and leaves f as it
 // is. If f is done, Await returns its result even under an ended ctx.
 func (f *Future[T]) Await(ctx context.Context) (zero T, err error) {
-	if err := f.cell().Await(ctx, "future.Future.Await"); err != nil {
+	if err := waits.Await(ctx, "future.Future.Await", f.result()); err != nil {
 		return zero, err
 	}
 	return f.Result()
 }
 
 // Result returns f's result, or ErrPending if f is not done.
-func (f *Future[T]) Result() (T, error) { return sched.Result(f.cell(), &f.value) }
+func (f *Future[T]) Result() (T, error) { return sched.Outcome(f.result(), &f.value) }
 
 // OnDone has the loop call fn with f's result, as a plain callback, once there is one. remove reports whether it kept
 // fn from being called. If the loop has closed, OnDone calls fn itself. It panics if fn is nil.
+//
+// Closing the loop settles f and so calls fn. Until then, or until remove is called, the loop keeps f in memory.
 func (f *Future[T]) OnDone(fn func(T, error)) (remove func() bool) {
 	if fn == nil {
-		panic(sched.NilFunc("future.Future.OnDone"))
+		panic(errs.NilFunc("future.Future.OnDone"))
 	}
-	return f.cell().OnDone(func() { fn(f.Result()) })
+	return callbacks.OnDone(f.result(), func() { fn(f.Result()) })
 }
 
 // IsDone reports whether f has its result.
-func (f *Future[T]) IsDone() bool { return f.cell().IsDone() }
+func (f *Future[T]) IsDone() bool { return f.result().IsDone() }
 
 // Done returns a channel that is closed once f is done. It is for goroutines: a task awaits instead.
-func (f *Future[T]) Done() <-chan struct{} { return f.cell().Done() }
+func (f *Future[T]) Done() <-chan struct{} { return f.result().Done() }
 
 // Err returns f's error, or nil if f is not done.
-func (f *Future[T]) Err() error { return f.cell().Err() }
+func (f *Future[T]) Err() error { return f.result().Err() }
 
 // Cancelled reports whether Cancel settled f.
-func (f *Future[T]) Cancelled() bool { return f.cell().Cancelled() }
+func (f *Future[T]) Cancelled() bool { return f.result().Cancelled() }

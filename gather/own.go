@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/waits"
 )
 
 // All runs each function as a task and returns their values. The first failure cancels the rest, and so does the end of
@@ -12,13 +14,13 @@ import (
 // cost a value.
 func All[T any](ctx context.Context, fns ...func(context.Context) (T, error)) ([]T, error) {
 	const op = "gather.All"
-	if err := sched.CheckFuncs(op, fns); err != nil {
+	if err := errs.CheckFuncs(op, fns); err != nil {
 		return nil, err
 	}
 	c := collector[T]{values: make([]T, len(fns))}
-	return c.result(sched.Own(ctx, op, func(_ context.Context, g *sched.Group) error {
+	return c.result(waits.WithGroup(ctx, op, func(_ context.Context, g *waits.Group) error {
 		for i, fn := range fns {
-			g.Go(op, sched.Origin(fn), func(ctx context.Context) error {
+			g.Go(op, callsite.Address(fn), func(ctx context.Context) error {
 				v, err := fn(ctx)
 				return c.put(i, v, err)
 			}, nil)
@@ -34,8 +36,9 @@ func Map[In, Out any](ctx context.Context, limit int, items []In, fn func(contex
 	const op = "gather.Map"
 	if limit < 1 {
 		return nil, fmt.Errorf("%s: the limit is %d; pass 1 or more", op, limit)
-	} else if fn == nil {
-		return nil, sched.NilFunc(op)
+	}
+	if fn == nil {
+		return nil, errs.NilFunc(op)
 	}
 	c := collector[Out]{values: make([]Out, len(items))}
 	next := 0
@@ -49,9 +52,9 @@ func Map[In, Out any](ctx context.Context, limit int, items []In, fn func(contex
 		}
 		return nil
 	}
-	return c.result(sched.Own(ctx, op, func(_ context.Context, g *sched.Group) error {
+	return c.result(waits.WithGroup(ctx, op, func(_ context.Context, g *waits.Group) error {
 		for range min(limit, len(items)) {
-			g.Go(op, sched.Origin(fn), work, nil)
+			g.Go(op, callsite.Address(fn), work, nil)
 		}
 		return nil
 	}))

@@ -34,41 +34,28 @@ func (l *defaultLoop) RunOnce(wait bool) error {
 	if l.closed {
 		return ErrClosed
 	}
-	if err := l.poll(l.patience(wait)); err != nil {
-		return err
-	}
-	l.core.CollectPosts()
-	l.core.CollectTimers()
-	l.core.RunReady()
-	return nil
+	return l.core.RunTurn(l, wait)
 }
 
-// patience returns how long this turn may wait.
-func (l *defaultLoop) patience(wait bool) time.Duration {
-	if !wait || l.core.Ready() > 0 {
-		return 0
-	}
-	at, _ := l.core.NextTimer()
-	if at == turn.Never {
-		return turn.Never
-	}
-	now := l.core.Clock.Elapsed()
-	return max(at, now) - now
-}
-
-func (l *defaultLoop) poll(timeout time.Duration) error {
+// Poll implements turn.Idler.
+func (l *defaultLoop) Poll() error {
 	if l.watching() == 0 {
-		if timeout > 0 && l.core.Inbox.Sleep(l.bell) {
-			l.bell.Wait(timeout)
-			l.core.Inbox.Awake()
-		}
 		return nil
 	}
-	if timeout == 0 || !l.core.Inbox.Sleep(l.selector) {
+	return l.selector.Wait(0)
+}
+
+// Idle implements turn.Idler.
+func (l *defaultLoop) Idle(limit time.Duration) error {
+	if l.watching() == 0 {
+		l.core.WaitForPost(l.bell, limit)
+		return nil
+	}
+	if !l.core.Inbox.Sleep(l.selector) {
 		return l.selector.Wait(0)
 	}
 	defer l.core.Inbox.Awake()
-	return l.selector.Wait(timeout)
+	return l.selector.Wait(limit)
 }
 
 func (l *defaultLoop) watching() int {

@@ -7,7 +7,11 @@ package task
 import (
 	"context"
 
+	"github.com/aio/aio/internal/callbacks"
+	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/waits"
 )
 
 type seal = sched.TaskSeal
@@ -32,16 +36,14 @@ func Named(name string) Option { return Option(sched.Named(name)) }
 // outlives that task's return. If ctx has no loop or a closed one, or fn is nil, the handle has already failed.
 func Go[T any](ctx context.Context, fn func(context.Context) (T, error), opts ...Option) *Task[T] {
 	t := &Task[T]{fn: fn}
-	o := merge(opts)
-	t.task().Start(ctx, "task.Go", (*body[T])(t), sched.Origin(fn), &o)
+	merge(opts).Start(ctx, t.task(), &sched.Spec{Op: "task.Go", Body: (*body[T])(t), Origin: callsite.Address(fn)})
 	return t
 }
 
 // Spawn is Go for a function that has no value.
 func Spawn(ctx context.Context, fn func(context.Context) error, opts ...Option) *Task[struct{}] {
 	t := new(Task[struct{}])
-	o := merge(opts)
-	t.task().Start(ctx, "task.Spawn", sched.Proc(fn), sched.Origin(fn), &o)
+	merge(opts).Start(ctx, t.task(), &sched.Spec{Op: "task.Spawn", Body: sched.Proc(fn), Origin: callsite.Address(fn)})
 	return t
 }
 
@@ -57,51 +59,51 @@ type body[T any] Task[T]
 
 func (b *body[T]) Call(ctx context.Context) (err error) {
 	fn := b.fn
-	b.fn = nil // a handle must not keep what fn refers to
+	b.fn = nil // A handle must not keep what fn refers to.
 	b.value, err = fn(ctx)
 	return err
 }
 
 func (t *Task[T]) task() *sched.Task { return sched.TaskOf(&t.seal) }
 
-func (t *Task[T]) cell() *sched.Cell { return t.task().Cell() }
+func (t *Task[T]) result() *sched.Result { return t.task().Result() }
 
 // Await waits until t is done and returns what its function returned. If ctx ends first, Await returns ctx's error and
 // t runs on. If t is done, Await returns its result even under an ended ctx.
 func (t *Task[T]) Await(ctx context.Context) (zero T, err error) {
-	if err := t.cell().Await(ctx, "task.Task.Await"); err != nil {
+	if err := waits.Await(ctx, "task.Task.Await", t.result()); err != nil {
 		return zero, err
 	}
 	return t.Result()
 }
 
 // Result returns what t's function returned, or future.ErrPending if t is not done.
-func (t *Task[T]) Result() (T, error) { return sched.Result(t.cell(), &t.value) }
+func (t *Task[T]) Result() (T, error) { return sched.Outcome(t.result(), &t.value) }
 
 // OnDone has the loop call fn with t's result, as a plain callback, once there is one. remove reports whether it kept
 // fn from being called. If the loop has closed, OnDone calls fn itself. It panics if fn is nil.
 func (t *Task[T]) OnDone(fn func(T, error)) (remove func() bool) {
 	if fn == nil {
-		panic(sched.NilFunc("task.Task.OnDone"))
+		panic(errs.NilFunc("task.Task.OnDone"))
 	}
-	return t.cell().OnDone(func() { fn(t.Result()) })
+	return callbacks.OnDone(t.result(), func() { fn(t.Result()) })
 }
 
 // IsDone reports whether t's function has returned.
-func (t *Task[T]) IsDone() bool { return t.cell().IsDone() }
+func (t *Task[T]) IsDone() bool { return t.result().IsDone() }
 
 // Done returns a channel that is closed once t is done. It is for goroutines: a task awaits instead.
-func (t *Task[T]) Done() <-chan struct{} { return t.cell().Done() }
+func (t *Task[T]) Done() <-chan struct{} { return t.result().Done() }
 
 // Err returns t's error, or nil if t is not done.
-func (t *Task[T]) Err() error { return t.cell().Err() }
+func (t *Task[T]) Err() error { return t.result().Err() }
 
 // Cancel ends t's ctx, and reports false if t is done. It does not wait for t to notice.
 func (t *Task[T]) Cancel() bool { return t.task().Cancel() }
 
 // Cancelled reports whether t is done because its ctx ended: it returned that ctx's error or cause, wrapped or not, and
 // no other error with it.
-func (t *Task[T]) Cancelled() bool { return t.cell().Cancelled() }
+func (t *Task[T]) Cancelled() bool { return t.result().Cancelled() }
 
 // Name returns the name that Named gave t, or "".
 func (t *Task[T]) Name() string { return t.task().Name() }

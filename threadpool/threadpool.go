@@ -8,7 +8,10 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/offload"
 	"github.com/aio/aio/internal/pool"
+	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/task"
 )
@@ -34,9 +37,9 @@ func (p *Pool) Close() { (*pool.Pool)(p).Close() }
 func Submit[T any](ctx context.Context, p *Pool, fn func(context.Context) (T, error)) *task.Task[T] {
 	workers := (*pool.Pool)(p)
 	if l := sched.Of(ctx); p == nil && l != nil {
-		workers = l.Pool()
+		workers = offload.Pool(l)
 	}
-	return task.Go(ctx, fn, task.Option(sched.Offloaded("threadpool.Submit", workers)))
+	return task.Go(ctx, fn, asJob(offload.Launcher{Op: "threadpool.Submit", Pool: workers}))
 }
 
 // ToThread runs CPU work on the loop's pool, which has GOMAXPROCS workers by default, and returns its result.
@@ -44,7 +47,7 @@ func Submit[T any](ctx context.Context, p *Pool, fn func(context.Context) (T, er
 // If ctx ends while fn is queued, fn never runs and ToThread returns ctx's error. If fn is running, its ctx ends, and
 // ToThread still waits for it and returns what it returns.
 func ToThread[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, error) {
-	return offload(ctx, "threadpool.ToThread", true, fn)
+	return run(ctx, "threadpool.ToThread", true, fn)
 }
 
 // ToGoroutine runs a call that waits (net/http, database/sql, files) on a goroutine of its own, and returns its result.
@@ -52,33 +55,38 @@ func ToThread[T any](ctx context.Context, fn func(context.Context) (T, error)) (
 // If ctx has ended, fn does not run and ToGoroutine returns ctx's error. If it ends later, so does fn's ctx, and
 // ToGoroutine still waits for fn and returns what it returns.
 func ToGoroutine[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, error) {
-	return offload(ctx, "threadpool.ToGoroutine", false, fn)
+	return run(ctx, "threadpool.ToGoroutine", false, fn)
 }
 
-func offload[T any](ctx context.Context, op string, pooled bool, fn func(context.Context) (T, error)) (zero T, err error) {
+func run[T any](ctx context.Context, op string, pooled bool, fn func(context.Context) (T, error)) (zero T, err error) {
 	l := sched.Of(ctx)
 	f, err := l.Begin(op)
 	switch {
 	case err != nil:
 		return zero, err
 	case l == nil:
-		return zero, sched.NoLoop(op)
+		return zero, errs.NoLoop(op)
 	case fn == nil:
-		return zero, sched.NilFunc(op)
+		return zero, errs.NilFunc(op)
 	}
 	var workers *pool.Pool
 	if pooled {
-		workers = l.Pool()
+		workers = offload.Pool(l)
 	}
 	if f.Loop() == l {
 		c := &call[T]{fn: fn}
-		err := f.Offload(ctx, op, workers, c)
+		err := offload.Run(ctx, f, op, workers, c)
 		return c.value, err
 	}
-	t := task.Go(ctx, fn, task.Option(sched.Offloaded(op, workers)), task.Option(sched.Joined()))
-	sched.CellOf(t).Join(f, op)
+	if err := proxy.CheckReachable(l, op); err != nil {
+		return zero, err
+	}
+	t := task.Go(ctx, fn, asJob(offload.Launcher{Op: op, Pool: workers, Joined: true}))
+	proxy.Join(f, op, sched.ResultOf(t))
 	return t.Result()
 }
+
+func asJob(l offload.Launcher) task.Option { return task.Option(sched.LaunchedBy(l)) }
 
 type call[T any] struct {
 	fn    func(context.Context) (T, error)

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -21,7 +22,7 @@ func Timeout[T any](ctx context.Context, d time.Duration, fn func(context.Contex
 	if ctx == nil || fn == nil {
 		return zero, refusal(ctx, "timeout.Timeout")
 	}
-	var limit sched.Limit
+	var limit sched.TimeoutScope
 	ctx = limit.EnterAfter(ctx, d)
 	defer limit.Leave()
 	return fn(ctx)
@@ -36,7 +37,7 @@ func At[T any](ctx context.Context, t time.Time, fn func(context.Context) (T, er
 	if err := sched.Of(ctx).CheckDeadline(t); err != nil {
 		return zero, fmt.Errorf("timeout.At: %w", err)
 	}
-	var limit sched.Limit
+	var limit sched.TimeoutScope
 	ctx = limit.EnterAt(ctx, t)
 	defer limit.Leave()
 	return fn(ctx)
@@ -52,7 +53,7 @@ func Do(ctx context.Context, d time.Duration, fn func(context.Context) error) er
 
 func refusal(ctx context.Context, op string) error {
 	if ctx == nil {
-		return sched.NilContext(op)
+		return errs.NilContext(op)
 	}
-	return sched.NilFunc(op)
+	return errs.NilFunc(op)
 }

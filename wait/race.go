@@ -5,7 +5,10 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/waits"
 )
 
 // Race runs each function as a task and returns the result of the first to finish, be that a value or an error. It
@@ -13,11 +16,11 @@ import (
 // handler. If ctx ends first, Race cancels them all, and returns ctx's error unless one still comes up with a result.
 func Race[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (v T, err error) {
 	won := false
-	groupErr := compete(ctx, "wait.Race", fns, func(g *sched.Group, value T, c *sched.Cell) bool {
+	groupErr := compete(ctx, "wait.Race", fns, func(g *waits.Group, value T, r *sched.Result) bool {
 		if won {
-			c.ReportUnread()
+			r.ReportUnread()
 		} else {
-			v, err, won = value, g.Take(c), true
+			v, err, won = value, g.Take(r), true
 		}
 		return true
 	})
@@ -33,8 +36,8 @@ func Race[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (
 func FirstSuccess[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (v T, err error) {
 	won := false
 	var failures []error
-	groupErr := compete(ctx, "wait.FirstSuccess", fns, func(g *sched.Group, value T, c *sched.Cell) bool {
-		if err := g.Take(c); err != nil {
+	groupErr := compete(ctx, "wait.FirstSuccess", fns, func(g *waits.Group, value T, r *sched.Result) bool {
+		if err := g.Take(r); err != nil {
 			failures = append(failures, err)
 		} else if !won {
 			v, won = value, true
@@ -45,7 +48,7 @@ func FirstSuccess[T any](ctx context.Context, fns ...func(context.Context) (T, e
 	case won:
 		return v, nil
 	case len(failures) > 0:
-		return v, sched.Join(failures...)
+		return v, errs.Join(failures...)
 	}
 	return v, cmp.Or(groupErr, context.Canceled)
 }
@@ -53,22 +56,23 @@ func FirstSuccess[T any](ctx context.Context, fns ...func(context.Context) (T, e
 // compete runs fns in a group. It shows judge each one that finishes without being cancelled, and cancels the rest when
 // judge says that the contest is over.
 func compete[T any](ctx context.Context, op string, fns []func(context.Context) (T, error),
-	judge func(*sched.Group, T, *sched.Cell) bool,
+	judge func(*waits.Group, T, *sched.Result) bool,
 ) error {
 	if len(fns) == 0 {
 		return fmt.Errorf("%s: there is no function to win; pass at least one", op)
-	} else if err := sched.CheckFuncs(op, fns); err != nil {
+	}
+	if err := errs.CheckFuncs(op, fns); err != nil {
 		return err
 	}
-	return sched.Own(ctx, op, func(_ context.Context, g *sched.Group) error {
+	return waits.WithGroup(ctx, op, func(_ context.Context, g *waits.Group) error {
 		for _, fn := range fns {
 			var value T
 			run := func(ctx context.Context) (err error) {
 				value, err = fn(ctx)
 				return err
 			}
-			g.Go(op, sched.Origin(fn), run, func(c *sched.Cell) {
-				if !c.Cancelled() && judge(g, value, c) {
+			g.Go(op, callsite.Address(fn), run, func(r *sched.Result) {
+				if !r.Cancelled() && judge(g, value, r) {
 					g.Cancel()
 				}
 			})

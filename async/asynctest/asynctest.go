@@ -11,7 +11,7 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/errs"
 )
 
 const (
@@ -99,7 +99,7 @@ type program struct {
 
 func newProgram(t TB, op string, fn func(context.Context) error, opts []Option) (*program, error) {
 	if fn == nil {
-		return nil, sched.NilFunc(op)
+		return nil, errs.NilFunc(op)
 	}
 	p := &program{t: t, op: op, fn: fn, maxSteps: defaultMaxSteps, watchTest: !fromGinkgo(t) && !t.Failed()}
 	for _, o := range opts {

@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/choice"
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/introspect"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/simcap"
 )
 
 // step is how one task's turn on the loop ended.
@@ -14,14 +17,14 @@ type step struct {
 	at         time.Duration
 	task       *sched.Task
 	op         string // the call that suspended it; empty if it ended
-	site       *sched.Site
+	site       *callsite.Site
 	err        error
 	yielded    bool // the seed made op yield first
 	failedTest bool
 }
 
 func (s step) String() string {
-	p, panicked := errors.AsType[*sched.PanicError](s.err)
+	p, panicked := errors.AsType[*errs.PanicError](s.err)
 	switch {
 	case s.failedTest || panicked && fromGinkgo(p.Value):
 		return "fails the test"
@@ -33,7 +36,7 @@ func (s step) String() string {
 		return "returns"
 	case panicked:
 		return "panics" + s.site.At()
-	case s.task.Cell().Cancelled():
+	case s.task.Result().Cancelled():
 		return "ends, cancelled"
 	}
 	return "fails: " + firstLine(fmt.Sprint(s.err))
@@ -59,24 +62,24 @@ func (h *history) last() (steps []step) {
 }
 
 // describeDeparture must be called as d is taken: a yield's line is on the stack only then.
-func describeDeparture(l *sched.Loop, d simcap.Departure) string {
+func describeDeparture(l *sched.Loop, d choice.Departure) string {
 	subject := "the network"
 	task, _ := d.Subject.(*sched.Task)
 	if task != nil {
 		subject = task.Label()
 	} else if s, ok := d.Subject.(fmt.Stringer); ok {
-		subject = sched.Printable(s.String())
+		subject = errs.Printable(s.String())
 	}
 	switch d.Kind {
-	case simcap.Yield:
-		return subject + " yielded" + sched.Here().At()
-	case simcap.Lateness:
-		return fmt.Sprintf("%s fired %v late", l.DescribeTimer(d.Subject), time.Duration(d.Value)*time.Microsecond)
-	case simcap.JobTime:
+	case choice.Yield:
+		return subject + " yielded" + callsite.Here().At()
+	case choice.Lateness:
+		return fmt.Sprintf("%s fired %v late", introspect.DescribeTimer(l, d.Subject), time.Duration(d.Value)*time.Microsecond)
+	case choice.JobTime:
 		return "job " + subject + " finished while tasks were still ready"
-	case simcap.JobOrder:
+	case choice.JobOrder:
 		return "job " + subject + " finished after a younger one"
-	case simcap.IOTime:
+	case choice.IOTime:
 		return "I/O on " + subject + " completed late"
 	default:
 		return "bytes on " + subject + " arrived in pieces"

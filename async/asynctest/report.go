@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/errs"
 )
 
 // How much a report lists.
@@ -130,5 +130,5 @@ func describeDivergence(first, again *run) string {
 	case signature(again.failure) == signature(first.failure):
 		return "took other steps to the same failure"
 	}
-	return "failed differently (" + sched.Printable(firstLine(again.text(again.failure))) + ")"
+	return "failed differently (" + errs.Printable(firstLine(again.text(again.failure))) + ")"
 }

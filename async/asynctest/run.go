@@ -8,8 +8,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/choice"
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/introspect"
+	"github.com/aio/aio/internal/owner"
+	"github.com/aio/aio/internal/runner"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/simcap"
+	"github.com/aio/aio/internal/simhooks"
 	"github.com/aio/aio/loopimpl/sim"
 )
 
@@ -23,14 +30,15 @@ type plan struct {
 	seed   seed
 	lines  bool                  // record the user's lines, which costs a stack walk at every step
 	record bool                  // keep the departures from the default order
-	only   map[simcap.Point]bool // if not nil, the departures that may be taken
+	only   map[choice.Point]bool // if not nil, the departures that may be taken
 }
 
-// run is one execution of a program. It is the loop's sched.Observer.
+// run is one execution of a program. It is the loop's simhooks.Observer.
 type run struct {
 	*program
 	plan
 	loop *sched.Loop
+	sim  *simcap.Simulation
 
 	failure  error   // the first thing that went wrong, other than a direct failure
 	others   []error // what else reached the error handler
@@ -42,25 +50,25 @@ type run struct {
 	limit   uint64 // the step at which to give up
 	steps   history
 	yielded bool           // the next suspension is the seed's doing
-	taken   []simcap.Point // under plan.record
+	taken   []choice.Point // under plan.record
 	labels  []string       // of the first few taken, under plan.lines
 }
 
 func (r *run) failed() bool { return r.failure != nil || r.direct }
 
 func (r *run) execute() {
-	cfg := sched.DefaultConfig()
+	cfg := runner.DefaultConfig()
 	if r.seed.set {
 		cfg.Impl = sim.New(sim.WithSeed(r.seed.n))
 	} else {
 		cfg.Impl = sim.New()
 	}
 	cfg.StallLimit, cfg.Debug, cfg.Observer, cfg.OnError = 0, r.lines, r, r.handle
-	var err error
-	if r.loop, err = sched.New(cfg); err == nil {
-		r.limit = r.maxSteps
-		r.loop.Simulator().Steer(r.allow)
-		err = r.loop.Run(context.Background(), r.op, r.fn)
+	l, err := runner.New(cfg)
+	if err == nil {
+		r.loop, r.sim, r.limit = l.Core(), simhooks.SimulationOf(l.Core()), r.maxSteps
+		r.sim.Choices.Steer(r.allow)
+		err = l.Run(context.Background(), r.op, r.fn)
 	}
 	r.checkTest()
 	if r.failure == nil && !errors.Is(err, errStop) {
@@ -74,8 +82,8 @@ func (r *run) execute() {
 
 // BeforeTurn stops a run that has failed, and bounds the steps of the run and then of its closing.
 func (r *run) BeforeTurn() error {
-	steps := r.loop.Simulator().Steps()
-	if !r.closing && r.loop.IsClosing() {
+	steps := r.sim.Core.Steps()
+	if !r.closing && r.loop.Phase() != owner.Open {
 		r.closing, r.limit = true, steps+r.maxSteps
 	}
 	switch {
@@ -87,32 +95,33 @@ func (r *run) BeforeTurn() error {
 		return errStop
 	case steps >= r.limit:
 		r.stop(fmt.Errorf("%w (%d), after %v of virtual time: a livelock, a deadlock that a timer hides, or a run "+
-			"that needs a higher asynctest.MaxSteps%s", errMaxSteps, r.maxSteps, r.loop.Elapsed(), r.loop.ListTasks()))
+			"that needs a higher asynctest.MaxSteps%s", errMaxSteps, r.maxSteps, r.loop.Elapsed(), introspect.ListTasks(r.loop)))
 		return errStop
 	}
 	return nil
 }
 
-// Suspended implements sched.Observer.
-func (r *run) Suspended(t *sched.Task, op string, site *sched.Site) {
+// Suspended implements simhooks.Observer.
+func (r *run) Suspended(t *sched.Task) {
+	op, site, _ := t.Waiting()
 	r.note(step{task: t, op: op, site: site, yielded: r.yielded})
 	r.yielded = false
 }
 
-// Finished implements sched.Observer.
-func (r *run) Finished(t *sched.Task, err error) { r.note(step{task: t, err: err}) }
+// TaskFinished implements simhooks.Observer.
+func (r *run) TaskFinished(t *sched.Task, err error) { r.note(step{task: t, err: err}) }
 
-// Panicked implements sched.Observer.
-func (r *run) Panicked(err *sched.PanicError) {
+// Panicked implements simhooks.Observer.
+func (r *run) Panicked(err *errs.PanicError) {
 	if f := r.loop.Running(); f != nil {
-		r.note(step{task: f.Task(), err: err, site: sched.Here()})
+		r.note(step{task: f.Task(), err: err, site: callsite.Here()})
 	}
 	r.handle(err)
 }
 
 // note records a step, unless it comes after the failure, or is only the loop closing after one.
 func (r *run) note(s step) {
-	if r.direct || r.stopped || r.loop.IsClosing() {
+	if r.direct || r.stopped || r.loop.Phase() != owner.Open {
 		return
 	}
 	r.checkTest()
@@ -125,14 +134,14 @@ func (r *run) checkTest() { r.direct = r.direct || r.watchTest && r.t.Failed() }
 // handle is the loop's error handler.
 func (r *run) handle(err error) {
 	r.checkTest()
-	p, panicked := errors.AsType[*sched.PanicError](err)
+	p, panicked := errors.AsType[*errs.PanicError](err)
 	switch {
 	case panicked && fromGinkgo(p.Value):
 		r.direct = true
 		r.stop(nil)
 	case panicked && (errors.Is(r.failure, p) || slices.ContainsFunc(r.others, func(e error) bool { return errors.Is(e, p) })):
 		// A panic is heard of at once, again through the handler, and perhaps in the error of a task that awaited it.
-	case !r.stopped && !r.loop.IsClosing():
+	case !r.stopped && r.loop.Phase() == owner.Open:
 		r.stop(err)
 	case len(r.others) <= maxOthers:
 		r.others = append(r.others, err)
@@ -147,11 +156,11 @@ func (r *run) stop(failure error) {
 }
 
 // allow steers the simulator.
-func (r *run) allow(d simcap.Departure) bool {
+func (r *run) allow(d choice.Departure) bool {
 	if r.only != nil && !r.only[d.Point] {
 		return false
 	}
-	r.yielded = d.Kind == simcap.Yield
+	r.yielded = d.Kind == choice.Yield
 	if r.record {
 		if r.taken = append(r.taken, d.Point); r.lines && len(r.labels) < maxDepartures {
 			r.labels = append(r.labels, describeDeparture(r.loop, d))

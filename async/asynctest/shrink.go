@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/simcap"
+	"github.com/aio/aio/internal/choice"
+	"github.com/aio/aio/internal/errs"
 )
 
 // shrinkLimit is the real time after which shrinking starts no more runs.
@@ -39,7 +39,7 @@ type shrinker struct {
 	rep   *report
 	want  string
 	until time.Time
-	kept  []simcap.Point
+	kept  []choice.Point
 }
 
 func (s *shrinker) rerun(pl plan) *run {
@@ -90,8 +90,8 @@ func (s *shrinker) dropStretches(size int) bool {
 
 func (s *shrinker) mayGoOn() bool { return !s.rep.interrupted && time.Now().Before(s.until) }
 
-func setOf(lists ...[]simcap.Point) map[simcap.Point]bool {
-	set := map[simcap.Point]bool{}
+func setOf(lists ...[]choice.Point) map[choice.Point]bool {
+	set := map[choice.Point]bool{}
 	for _, p := range slices.Concat(lists...) {
 		set[p] = true
 	}
@@ -107,7 +107,7 @@ func signature(failure error) string {
 	if errors.Is(failure, errMaxSteps) {
 		return errMaxSteps.Error() // where the limit finds each task is chance
 	}
-	if p, ok := errors.AsType[*sched.PanicError](failure); ok {
+	if p, ok := errors.AsType[*errs.PanicError](failure); ok {
 		failure = fmt.Errorf("panic: %v", p.Value)
 	}
 	lines := strings.Split(incidental.ReplaceAllString(fmt.Sprint(failure), ""), "\n")

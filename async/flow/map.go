@@ -6,7 +6,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/internal/deque"
-	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/errs"
 )
 
 // Map returns a stream of fn's results for the items of in, in the order of the items. Each call of fn is a task. To
@@ -70,7 +70,7 @@ func checkMap[In, Out any](op string, in Stream[In], limit int, fn func(context.
 	case limit < 1:
 		return fmt.Errorf("%s: the limit is %d; pass 1 or more", op, limit)
 	case fn == nil:
-		return sched.NilFunc(op)
+		return errs.NilFunc(op)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/queue"
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -51,7 +52,7 @@ func From[T any](items iter.Seq[T]) Stream[T] {
 func Generate[T any](fn func(ctx context.Context, emit func(T) error) error) Stream[T] {
 	const op = "flow.Generate"
 	if fn == nil {
-		return failing[T](sched.NilFunc(op))
+		return failing[T](errs.NilFunc(op))
 	}
 	return stage(op, 1, func(ctx context.Context, out *queue.Queue[T]) error {
 		loop := sched.Of(ctx)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/queue"
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -26,7 +27,7 @@ func stage[T any](op string, capacity int, produce func(context.Context, *queue.
 				return
 			}
 			if loop == nil {
-				yieldError(yield, sched.NoLoop(op))
+				yieldError(yield, errs.NoLoop(op))
 				return
 			}
 			r := start(ctx, op, capacity, produce)
@@ -50,7 +51,7 @@ func stage[T any](op string, capacity int, produce func(context.Context, *queue.
 // begin starts an awaiting call, and returns the reason why that cannot go on, if there is one.
 func begin(ctx context.Context, loop *sched.Loop, op string) error {
 	if ctx == nil {
-		return sched.NilContext(op)
+		return errs.NilContext(op)
 	}
 	if _, err := loop.Begin(op); err != nil {
 		return err

@@ -9,7 +9,9 @@ import (
 	"fmt"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/introspect"
+	"github.com/aio/aio/internal/runner"
 )
 
 // Counts is a loop's counters. Turns and Stalls only ever rise. Ready, Timers and Descriptors are zero on a
@@ -34,10 +36,10 @@ func Counters(l *async.Loop) Counts {
 	if l == nil {
 		panic(nilLoop("inspect.Counters"))
 	}
-	return countsOf((*sched.Loop)(l).Count())
+	return countsOf(introspect.Count((*runner.Loop)(l).Core()))
 }
 
-func countsOf(s *sched.Survey) Counts {
+func countsOf(s *introspect.Snapshot) Counts {
 	c := s.Counts
 	return Counts{
 		Tasks: c.Tasks, Ready: c.Ready, Timers: c.Timers, Descriptors: c.Descriptors, PoolQueue: c.PoolQueue,
@@ -51,24 +53,24 @@ func countsOf(s *sched.Survey) Counts {
 // On l itself it returns at once, and a task of another loop is suspended meanwhile. If ctx ends first, Snapshot
 // returns its error.
 func Snapshot(ctx context.Context, l *async.Loop) (*Tree, error) {
-	return snapshot(ctx, "inspect.Snapshot", l, sched.WithTasks)
+	return snapshot(ctx, "inspect.Snapshot", l, introspect.WithTasks)
 }
 
 // SnapshotWithStacks is Snapshot, with the stack of every task that has started. It stops the world for a time that
 // grows with the number of goroutines in the process. Past 250,000 of them each stack is a note that says so. If
 // ctx ends first, it returns ctx's error.
 func SnapshotWithStacks(ctx context.Context, l *async.Loop) (*Tree, error) {
-	return snapshot(ctx, "inspect.SnapshotWithStacks", l, sched.WithStacks)
+	return snapshot(ctx, "inspect.SnapshotWithStacks", l, introspect.WithStacks)
 }
 
-func snapshot(ctx context.Context, op string, l *async.Loop, detail sched.Detail) (*Tree, error) {
+func snapshot(ctx context.Context, op string, l *async.Loop, detail introspect.Detail) (*Tree, error) {
 	switch {
 	case l == nil:
 		return nil, nilLoop(op)
 	case ctx == nil:
-		return nil, sched.NilContext(op)
+		return nil, errs.NilContext(op)
 	}
-	s, err := (*sched.Loop)(l).Survey(ctx, op, detail)
+	s, err := introspect.Take(ctx, (*runner.Loop)(l).Core(), op, detail)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/errs"
 )
 
 const (
@@ -80,7 +80,7 @@ func (t *Tree) awaitedNames() map[uint64]string {
 	}
 	for _, task := range t.Tasks {
 		if _, awaited := names[task.ID]; awaited {
-			names[task.ID] = sched.Printable(fmt.Sprintf("%.*s", maxAwaitedName, task.Name))
+			names[task.ID] = errs.Printable(fmt.Sprintf("%.*s", maxAwaitedName, task.Name))
 		}
 	}
 	return names
@@ -95,7 +95,7 @@ func (r *row) add(t Task) {
 }
 
 func (r *row) finish() {
-	r.Name = sched.Printable(r.Name)
+	r.Name = errs.Printable(r.Name)
 	switch {
 	case r.oldest >= time.Minute:
 		r.Age = r.oldest.Round(time.Second).String()

@@ -2,16 +2,11 @@ package inspect
 
 import (
 	"bytes"
-	"path"
-	"reflect"
 
-	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/callsite"
 )
 
-var (
-	internalFrame = []byte(path.Dir(reflect.TypeFor[sched.Loop]().PkgPath()) + "/")
-	switchFrame   = []byte("iter.Pull[")
-)
+var switchFrame = []byte("iter.Pull[")
 
 // stackTidier takes out of the runtime's stack traces what tells the reader nothing, and what would make tasks at the
 // same place differ: the goroutine's number and creator, aio's internal frames, arguments and offsets.
@@ -31,7 +26,7 @@ func (s *stackTidier) tidy(raw []byte) string {
 	for line := range bytes.SplitSeq(frames, []byte("\n")) {
 		tail := " +0x"
 		if !bytes.HasPrefix(line, []byte("\t")) {
-			tail, hidden = "(", bytes.HasPrefix(line, internalFrame) || bytes.HasPrefix(line, switchFrame)
+			tail, hidden = "(", callsite.IsInternal(line) || bytes.HasPrefix(line, switchFrame)
 		}
 		if hidden {
 			continue

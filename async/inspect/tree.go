@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/introspect"
 	"github.com/aio/aio/task"
 )
 
@@ -46,7 +46,7 @@ type Task struct {
 	Stack string `json:"stack,omitempty"`
 }
 
-func newTree(s *sched.Survey, detail sched.Detail) *Tree {
+func newTree(s *introspect.Snapshot, detail introspect.Detail) *Tree {
 	tasks, stacks := make([]Task, 0, s.Len()), stackTidier{seen: map[string]string{}}
 	for t := range s.Tasks(detail) {
 		tasks = append(tasks, Task{

@@ -11,7 +11,8 @@ import (
 type Barrier struct {
 	loop    *sched.Loop
 	parties int
-	waiters sched.Quorum
+	waiters sched.WaitList
+	waiting int // A cancelled waiter stops counting at once, not when its task resumes.
 }
 
 // NewBarrier returns a barrier for n tasks. It panics if n is less than 1.
@@ -30,8 +31,33 @@ func (b *Barrier) Wait(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := ctx.Err(); err != nil || b.waiters.WakeIfAtLeast(b.parties-1) {
+	if err := ctx.Err(); err != nil || b.releaseIfFull() {
 		return err
 	}
-	return b.waiters.Park(ctx, f, op)
+	counted := true
+	leave := func() {
+		if counted {
+			counted = false
+			b.waiting--
+		}
+	}
+	b.waiting++
+	_, err = f.ParkAny(ctx, []sched.Slot{{List: &b.waiters, OnGiveUp: leave}}, op)
+	if err != nil {
+		leave() // If ctx ended just before the task parked, it never was on the list.
+	}
+	return err
+}
+
+// releaseIfFull wakes every waiter if the caller is the last to arrive, and reports whether it is.
+func (b *Barrier) releaseIfFull() bool {
+	if b.waiting >= b.parties-1 {
+		b.waiters.DropCancelled()
+	}
+	if b.waiting < b.parties-1 {
+		return false
+	}
+	b.waiting = 0
+	b.waiters.WakeAllDecided()
+	return true
 }

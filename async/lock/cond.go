@@ -47,12 +47,12 @@ func (c *Cond) Wait(ctx context.Context) error {
 
 // Signal wakes the task that has waited longest, if any. The caller need not hold the lock.
 func (c *Cond) Signal() {
-	c.loop.MustHold("lock.Cond.Signal")
+	c.loop.MustBeOn("lock.Cond.Signal")
 	c.waiters.WakeOne()
 }
 
 // Broadcast wakes every waiting task. The caller need not hold the lock.
 func (c *Cond) Broadcast() {
-	c.loop.MustHold("lock.Cond.Broadcast")
+	c.loop.MustBeOn("lock.Cond.Broadcast")
 	c.waiters.WakeAll()
 }

@@ -29,19 +29,19 @@ func (e *Event) Wait(ctx context.Context) error {
 
 // Set sets e and wakes its waiters, whose Wait returns nil even if e is cleared before they run.
 func (e *Event) Set() {
-	e.loop.MustHold("lock.Event.Set")
+	e.loop.MustBeOn("lock.Event.Set")
 	e.set = true
 	e.waiters.WakeAll()
 }
 
 // Clear makes later calls of Wait wait for the next Set.
 func (e *Event) Clear() {
-	e.loop.MustHold("lock.Event.Clear")
+	e.loop.MustBeOn("lock.Event.Clear")
 	e.set = false
 }
 
 // IsSet reports whether e is set.
 func (e *Event) IsSet() bool {
-	e.loop.MustHold("lock.Event.IsSet")
+	e.loop.MustBeOn("lock.Event.IsSet")
 	return e.set
 }

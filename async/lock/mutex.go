@@ -5,20 +5,21 @@ import (
 	"errors"
 
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/waits"
 )
 
 // Mutex lets one task at a time through a stretch of code that awaits. Like a sync.Mutex it is not re-entrant, and one
 // task may unlock what another has locked.
 type Mutex struct {
 	loop   *sched.Loop
-	permit sched.Permits
+	permit waits.Permits
 	locked bool        // false while the lock is on its way to a woken waiter
 	holder *sched.Task // nil if a plain callback locked it
 }
 
 // NewMutex returns an unlocked mutex.
 func NewMutex(ctx context.Context) *Mutex {
-	return &Mutex{loop: sched.Of(ctx), permit: sched.NewPermits(1)}
+	return &Mutex{loop: sched.Of(ctx), permit: waits.NewPermits(1)}
 }
 
 // Lock locks m, suspending the task until it is its turn. If ctx ends first, it returns ctx's error and does not hold m.
@@ -41,7 +42,7 @@ func (m *Mutex) lock(ctx context.Context, f *sched.Fiber, op string) error {
 
 // TryLock locks m if it is free and nobody waits, and reports whether it did.
 func (m *Mutex) TryLock() bool {
-	m.loop.MustHold("lock.Mutex.TryLock")
+	m.loop.MustBeOn("lock.Mutex.TryLock")
 	if !m.permit.TryAcquire() {
 		return false
 	}
@@ -54,7 +55,7 @@ func (m *Mutex) TryLock() bool {
 
 // Unlock unlocks m. It panics if m is not locked.
 func (m *Mutex) Unlock() {
-	m.loop.MustHold("lock.Mutex.Unlock")
+	m.loop.MustBeOn("lock.Mutex.Unlock")
 	if !m.locked {
 		panic(errors.New("lock.Mutex.Unlock: the mutex is not locked; unlock once, and only after Lock has returned nil"))
 	}

@@ -12,12 +12,13 @@ import (
 	"fmt"
 
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/waits"
 )
 
 // Semaphore limits how many tasks do something at once.
 type Semaphore struct {
 	loop    *sched.Loop
-	permits sched.Permits
+	permits waits.Permits
 }
 
 // NewSemaphore returns a semaphore with n permits. It panics if n is negative.
@@ -25,7 +26,7 @@ func NewSemaphore(ctx context.Context, n int) *Semaphore {
 	if n < 0 {
 		panic(fmt.Errorf("lock.NewSemaphore: the count is %d; pass 0 or more", n))
 	}
-	return &Semaphore{loop: sched.Of(ctx), permits: sched.NewPermits(n)}
+	return &Semaphore{loop: sched.Of(ctx), permits: waits.NewPermits(n)}
 }
 
 // Acquire takes a permit, suspending the task until it is its turn. If ctx ends first, it returns ctx's error and takes
@@ -41,12 +42,12 @@ func (s *Semaphore) Acquire(ctx context.Context) error {
 
 // TryAcquire takes a permit if one is free and nobody waits, and reports whether it did.
 func (s *Semaphore) TryAcquire() bool {
-	s.loop.MustHold("lock.Semaphore.TryAcquire")
+	s.loop.MustBeOn("lock.Semaphore.TryAcquire")
 	return s.permits.TryAcquire()
 }
 
 // Release adds a permit, which may make more than there were at first.
 func (s *Semaphore) Release() {
-	s.loop.MustHold("lock.Semaphore.Release")
+	s.loop.MustBeOn("lock.Semaphore.Release")
 	s.permits.Release()
 }

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
 
@@ -14,7 +17,7 @@ func (q *Queue[T]) putFromOutside(ctx context.Context, f *sched.Fiber, v T, err 
 	}
 	return q.fromOutside(ctx, f, opPut, &q.putters, q.blocksPut, func() error {
 		if q.loop.IsClosed() && !q.closed.Load() {
-			return sched.Closed(opPut) // no task would ever get it
+			return errs.Closed(opPut) // No task would ever get it.
 		}
 		return q.add(v)
 	})
@@ -37,37 +40,28 @@ func (q *Queue[T]) fromOutside(ctx context.Context, f *sched.Fiber, op string, w
 	blocked func() bool, act func() error,
 ) (err error) {
 	if q.loop == nil {
-		return sched.Unbound(op)
+		return errs.Unbound(op)
 	}
 	acted := false
-	try := func() {
-		if acted = !blocked(); acted {
+	try := turn.Func(func() {
+		acted = !blocked()
+		if acted {
 			err = act()
 		}
-	}
-	if q.loop.VisitIdle(try); acted {
+	})
+	if q.loop.Owner().RunIfStopped(try) && acted {
 		return err
 	}
-	err = q.asGuest(ctx, f, op, waiters, blocked, act)
-	if errors.Is(err, loopimpl.ErrClosed) && q.loop.AwaitClose(ctx, f, op) == nil {
-		q.loop.VisitIdle(try) // a closing loop takes no guests, but the items are still there
-	}
-	return err
-}
-
-func (q *Queue[T]) asGuest(ctx context.Context, f *sched.Fiber, op string, waiters *sched.WaitList,
-	blocked func() bool, act func() error,
-) error {
-	return q.loop.Delegate(ctx, f, op, func(f *sched.Fiber, guest *sched.Guest) error {
+	err = proxy.Run(ctx, q.loop, f, op, func(ctx context.Context, f *sched.Fiber) error {
 		for blocked() {
-			if err := f.Park(f.Context(), waiters, op); err != nil {
+			if err := proxy.Park(ctx, f, waiters, op); err != nil {
 				return err
 			}
 		}
-		if !guest.Commit() {
-			waiters.WakeOne() // the turn that this call leaves unused
-			return nil
-		}
 		return act()
 	})
+	if errors.Is(err, loopimpl.ErrClosed) && proxy.Receive(ctx, f, op, q.loop.Owner().Done()) == nil {
+		q.loop.Owner().RunIfStopped(try) // A closing loop takes no proxy tasks, but the items are still there.
+	}
+	return err
 }

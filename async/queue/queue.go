@@ -11,7 +11,9 @@ import (
 	"iter"
 	"sync/atomic"
 
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/turn"
 )
 
 // Unbounded is the capacity of a queue whose Put never waits.
@@ -48,7 +50,7 @@ func NewLIFO[T any](ctx context.Context, capacity int) *Queue[T] {
 // slices.SortFunc, and must not await or use the queue.
 func NewPriority[T any](ctx context.Context, capacity int, cmp func(a, b T) int) *Queue[T] {
 	if cmp == nil {
-		panic(sched.NilFunc("queue.NewPriority"))
+		panic(errs.NilFunc("queue.NewPriority"))
 	}
 	return build(ctx, "queue.NewPriority", capacity, store[T]{ranked: &ranked[T]{cmp: cmp}})
 }
@@ -128,20 +130,20 @@ func (q *Queue[T]) take() (v T, err error) {
 
 // TryPut adds v unless q is full or closed, and reports whether it did.
 func (q *Queue[T]) TryPut(v T) bool {
-	q.loop.MustHold("queue.Queue.TryPut")
+	q.loop.MustBeOn("queue.Queue.TryPut")
 	return !q.blocksPut() && q.add(v) == nil
 }
 
 // TryGet removes and returns the next item, and reports whether there was one.
 func (q *Queue[T]) TryGet() (T, bool) {
-	q.loop.MustHold("queue.Queue.TryGet")
+	q.loop.MustBeOn("queue.Queue.TryGet")
 	v, err := q.take()
 	return v, err == nil
 }
 
 // Len returns the number of items in q.
 func (q *Queue[T]) Len() int {
-	q.loop.MustHold("queue.Queue.Len")
+	q.loop.MustBeOn("queue.Queue.Len")
 	return q.items.n
 }
 
@@ -164,19 +166,20 @@ func (q *Queue[T]) Close() {
 	if q.closed.Swap(true) || q.loop == nil {
 		return
 	}
-	q.loop.Visit(func() {
+	q.loop.Do(turn.Func(func() {
 		q.getters.WakeAll()
 		q.putters.WakeAll()
-	})
+	}))
 }
 
 // TaskDone tells Join that one item has been dealt with. It panics if called more often than items were put.
 func (q *Queue[T]) TaskDone() {
-	q.loop.MustHold("queue.Queue.TaskDone")
+	q.loop.MustBeOn("queue.Queue.TaskDone")
 	if q.unfinished == 0 {
 		panic(errors.New("queue.Queue.TaskDone: called more often than items were put; call it once for each Get"))
 	}
-	if q.unfinished--; q.unfinished == 0 {
+	q.unfinished--
+	if q.unfinished == 0 {
 		q.joiners.WakeAll()
 	}
 }

@@ -12,10 +12,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/aio/aio/internal/callbacks"
 	"github.com/aio/aio/internal/netcap"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/simhooks"
+	"github.com/aio/aio/internal/simhost"
 	"github.com/aio/aio/internal/simwire"
 	"github.com/aio/aio/task"
 )
@@ -33,10 +37,10 @@ type Link struct {
 
 // Host is a simulated machine, with a name, addresses and ports of its own.
 type Host struct {
-	loop *sched.Loop
-	wire *simwire.Host
-	name string
-	base context.Context
+	loop    *sched.Loop
+	machine *simhost.Host
+	wire    *simwire.Host
+	base    context.Context
 }
 
 // NewHost adds a host to the simulation that ctx runs in. Its tasks get the values of ctx; the end of ctx does nothing
@@ -47,20 +51,20 @@ type Host struct {
 func NewHost(ctx context.Context, name string) *Host {
 	const op = "simnet.NewHost"
 	l := sched.Of(ctx)
-	l.MustHold(op)
+	l.MustBeOn(op)
 	var network *simwire.Network
-	if l.Simulator() != nil {
+	if l.Simulated() {
 		network, _ = l.Capability(netcap.Key{}).(*simwire.Network)
 	}
 	if network == nil {
 		panic(fmt.Errorf("%s: %w on a real loop; run it under asynctest.Run, or async.WithLoop(sim.New())",
 			op, errors.ErrUnsupported))
 	}
-	wire, err := network.AddHost(name)
+	machine, err := network.AddHost(name)
 	if err != nil {
 		panic(fmt.Errorf("%s: %w", op, err))
 	}
-	return &Host{loop: l, wire: wire, name: name, base: context.WithoutCancel(ctx)}
+	return &Host{loop: l, machine: machine, wire: network.HostOf(machine), base: context.WithoutCancel(ctx)}
 }
 
 // Spawn starts fn as a task on h, named after it. The tasks that fn starts are on h too. After a crash, this is how h
@@ -68,41 +72,37 @@ func NewHost(ctx context.Context, name string) *Host {
 //
 // fn's ctx ends on the task's Cancel, when h crashes, when the loop closes, or when fn returns.
 func (h *Host) Spawn(fn func(context.Context) error) *task.Task[struct{}] {
-	h.mustHold("simnet.Host.Spawn")
-	return task.Spawn(h.wire.Life().Bind(h.base), fn, task.Named(h.name))
+	h.mustBeOnLoop("simnet.Host.Spawn")
+	return task.Spawn(h.machine.Current().Bind(h.base), fn, task.Named(h.machine.Name()))
 }
 
 // Crash resets h's connections and frees its ports, and then cancels its tasks, detached ones too. It does not wait for
 // them: they run their defers, but can send nothing and open no socket, and what they start meanwhile is cancelled once
 // they have ended. A peer gets what was already written and then the reset, as the link allows.
 func (h *Host) Crash() {
-	h.mustHold("simnet.Host.Crash")
-	life := h.wire.Life()
-	h.wire.Crash()
-	h.cancelTasks(life)
+	h.mustBeOnLoop("simnet.Host.Crash")
+	crashed := h.machine.Current()
+	h.machine.Crash()
+	h.cancelTasks(crashed)
 }
 
-func (h *Host) cancelTasks(life *simwire.Life) {
-	var doomed []*sched.Task
-	for t := range h.loop.Tasks() {
-		if simwire.LifeOf(t.Context()) == life && !t.Cell().IsDone() { // closing may have given up on it
-			doomed = append(doomed, t)
-		}
-	}
+func (h *Host) cancelTasks(crashed *simhost.Incarnation) {
+	// A task that closing has given up on is live, but done.
+	doomed := slices.DeleteFunc(simhooks.Of(h.loop).TasksOn(crashed), func(t *sched.Task) bool { return t.Result().IsDone() })
 	for _, t := range doomed {
 		t.Cancel()
 	}
 	if len(doomed) > 0 {
 		// A cancelled task still runs, and may start a detached one, which must not live on beside the restart.
-		afterAll(doomed, func() { h.cancelTasks(life) })
+		afterAll(doomed, func() { h.cancelTasks(crashed) })
 	}
 }
 
 // afterAll calls fn once tasks are done. It reads none of their errors.
 func afterAll(tasks []*sched.Task, fn func()) {
 	for i, t := range tasks {
-		if !t.Cell().IsDone() {
-			t.Cell().OnDone(func() { afterAll(tasks[i+1:], fn) })
+		if !t.Result().IsDone() {
+			callbacks.OnDone(t.Result(), func() { afterAll(tasks[i+1:], fn) })
 			return
 		}
 	}
@@ -115,7 +115,7 @@ func afterAll(tasks []*sched.Task, fn func()) {
 // It panics unless 0 <= MinDelay <= MaxDelay and 0 <= Loss <= 1, and if the hosts are of different simulations.
 func (h *Host) SetLink(to *Host, l Link) {
 	const op = "simnet.Host.SetLink"
-	h.mustHold(op)
+	h.mustBeOnLoop(op)
 	switch {
 	case to == nil || to.loop != h.loop:
 		panic(fmt.Errorf("%s: the other host is not of this simulation; pass one that NewHost made on this loop", op))
@@ -130,9 +130,9 @@ func (h *Host) SetLink(to *Host, l Link) {
 	h.wire.SetLink(to.wire, simwire.Link(l))
 }
 
-func (h *Host) mustHold(op string) {
+func (h *Host) mustBeOnLoop(op string) {
 	if h == nil || h.loop == nil {
 		panic(fmt.Errorf("%s: the host is nil or zero; make one with simnet.NewHost", op))
 	}
-	h.loop.MustHold(op)
+	h.loop.MustBeOn(op)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/threadpool"
 )
@@ -70,8 +71,11 @@ func resolveHost(ctx context.Context, l *sched.Loop, n netcap.Network, family, h
 		ips = append(ips, literal, netip.IPv4Unspecified())
 	case notLiteral == nil:
 		ips = append(ips, literal)
-	case l.Simulator() != nil:
-		l.VisitAndWait("stream: look-up", func() { ips, err = lookup(ctx) })
+	case l.Simulated():
+		err = proxy.Do(ctx, l, "stream: look-up", func() (err error) {
+			ips, err = lookup(ctx)
+			return err
+		})
 	default:
 		ips, err = threadpool.ToGoroutine(ctx, lookup) // not the pool: a look-up must not queue behind CPU work
 	}

@@ -44,11 +44,11 @@ func (c *Conn) Write(p []byte) (int, error) {
 }
 
 // Close closes c, even under an ended scope. Calls that wait on c fail with net.ErrClosed.
-func (c *Conn) Close() error { return c.wrap("close", c.conn.Close("stream.Conn.Close")) }
+func (c *Conn) Close() error { return c.wrap("close", c.conn.Close()) }
 
 // CloseWrite ends the sending side, even under an ended scope: the peer reads io.EOF, and may go on writing.
 func (c *Conn) CloseWrite() error {
-	return c.wrap("close", c.conn.CloseWrite("stream.Conn.CloseWrite"))
+	return c.wrap("close", c.conn.CloseWrite())
 }
 
 // LocalAddr returns the address of this end.

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/netcap"
 	"github.com/aio/aio/internal/netio"
+	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/turn"
 )
@@ -34,7 +36,7 @@ func Dial(ctx context.Context, network, address string, opts ...DialOption) (*Co
 	if err != nil {
 		return nil, err
 	} else if l == nil {
-		return nil, sched.NoLoop(opDial)
+		return nil, errs.NoLoop(opDial)
 	}
 	d := &dialer{network: network}
 	for _, o := range opts {
@@ -43,11 +45,14 @@ func Dial(ctx context.Context, network, address string, opts ...DialOption) (*Co
 		}
 	}
 	c := &Conn{network: network}
-	err = l.InTask(ctx, f, opDial, func(ctx context.Context, f *sched.Fiber, guest *sched.Guest) error {
+	err = proxy.Run(ctx, l, f, opDial, func(ctx context.Context, f *sched.Fiber) error {
+		proxy.Pause(f)
 		raw, err := d.dial(ctx, f, address)
-		if err != nil {
+		wanted := proxy.Resume(f)
+		switch {
+		case err != nil:
 			return err
-		} else if !guest.Commit() {
+		case !wanted:
 			return raw.Close()
 		}
 		c.conn.Init(l, raw)

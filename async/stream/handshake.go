@@ -8,8 +8,11 @@ import (
 	"net"
 	"time"
 
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/netio"
+	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/waits"
 )
 
 // handshakeLimit ends a handshake that its ctx does not.
@@ -24,7 +27,7 @@ func TLSClient(ctx context.Context, c net.Conn, cfg *tls.Config) (*TLSConn, erro
 	const op = "stream.TLSClient"
 	if cfg != nil && cfg.Renegotiation != tls.RenegotiateNever {
 		// crypto/tls holds a sync.Mutex for the whole of a renegotiation, and a writer would block the loop on it.
-		return nil, sched.Misuse(op, errors.ErrUnsupported, "renegotiation is not available, so leave Config.Renegotiation unset")
+		return nil, errs.Misuse(op, errors.ErrUnsupported, "renegotiation is not available, so leave Config.Renegotiation unset")
 	}
 	return handshake(ctx, op, c, cfg, tls.Client, handshakeLimit)
 }
@@ -59,9 +62,9 @@ func handshake(ctx context.Context, op string, under net.Conn, cfg *tls.Config,
 	if err != nil {
 		return nil, err
 	} else if l == nil {
-		return nil, sched.NoLoop(op)
+		return nil, errs.NoLoop(op)
 	}
-	c := &TLSConn{loop: l, readers: sched.NewPermits(1), writers: sched.NewPermits(1)}
+	c := &TLSConn{loop: l, readers: waits.NewPermits(1), writers: waits.NewPermits(1)}
 	c.wire.Conn, c.wire.owner = under, c
 	c.tls = side(&c.wire, cfg)
 	established := false
@@ -70,10 +73,11 @@ func handshake(ctx context.Context, op string, under net.Conn, cfg *tls.Config,
 			_ = under.Close()
 		}
 	}()
-	err = l.InTask(ctx, f, op, func(ctx context.Context, _ *sched.Fiber, _ *sched.Guest) error {
+	err = proxy.Run(ctx, l, f, op, func(ctx context.Context, _ *sched.Fiber) error {
 		return sched.Timeout(ctx, limit, c.handshake)
 	})
-	if established = err == nil; !established {
+	established = err == nil
+	if !established {
 		return nil, handshakeFailure(err)
 	}
 	return c, nil

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/netcap"
 	"github.com/aio/aio/internal/netio"
+	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -47,19 +49,16 @@ func bind(ctx context.Context, op string, known []string, network, address strin
 ) error {
 	l := sched.Of(ctx)
 	if l == nil {
-		return sched.NoLoop(op)
+		return errs.NoLoop(op)
 	}
-	withNetwork := func(fn func(netcap.Network) error) (err error) {
-		l.VisitAndWait(op, func() {
-			var n netcap.Network
-			if err = ctx.Err(); err == nil {
-				n, err = netio.NetworkOf(l, op)
+	withNetwork := func(fn func(netcap.Network) error) error {
+		return proxy.Do(ctx, l, op, func() error {
+			n, err := netio.NetworkOf(l, op)
+			if err != nil {
+				return err
 			}
-			if err == nil {
-				err = fn(n)
-			}
+			return fn(n)
 		})
-		return err
 	}
 	var resolver netcap.Network
 	var addrs []net.Addr
@@ -86,7 +85,7 @@ func (l *Listener) Accept() (net.Conn, error) {
 
 // Close stops listening, and removes a Unix socket's file unless another has replaced it. A waiting Accept fails with
 // net.ErrClosed. Connections that have been accepted stay open.
-func (l *Listener) Close() error { return l.wrap("close", l.listener.Close("stream.Listener.Close")) }
+func (l *Listener) Close() error { return l.wrap("close", l.listener.Close()) }
 
 // Addr returns the address that l listens on, with the port that it was given.
 func (l *Listener) Addr() net.Addr { return l.listener.LocalAddr() }

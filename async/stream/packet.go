@@ -55,7 +55,7 @@ func (c *PacketConn) WriteTo(p []byte, to net.Addr) (int, error) {
 
 // Close closes c. Calls that wait on it fail with net.ErrClosed.
 func (c *PacketConn) Close() error {
-	return c.wrap("close", nil, c.conn.Close("stream.PacketConn.Close"))
+	return c.wrap("close", nil, c.conn.Close())
 }
 
 // LocalAddr returns the address that c is bound to.

@@ -11,8 +11,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/netio"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/waits"
 )
 
 const (
@@ -64,9 +67,9 @@ func Serve(ctx context.Context, l *Listener, handle func(context.Context, net.Co
 	if l == nil {
 		return errors.New(opServe + ": the listener is nil; pass one from stream.Listen")
 	} else if handle == nil {
-		return sched.NilFunc(opServe)
+		return errs.NilFunc(opServe)
 	}
-	return sched.Own(ctx, opServe, s.run)
+	return waits.WithGroup(ctx, opServe, s.run)
 }
 
 type server struct {
@@ -78,8 +81,8 @@ type server struct {
 	reported time.Time    // when a failure to accept last went to the error handler
 }
 
-func (s *server) run(ctx context.Context, g *sched.Group) error {
-	release := func(*sched.Cell) {
+func (s *server) run(ctx context.Context, g *waits.Group) error {
+	release := func(*sched.Result) {
 		if s.open.Add(-1) == int64(s.maxConns)-1 {
 			s.listener.listener.Recheck()
 		}
@@ -92,8 +95,8 @@ func (s *server) run(ctx context.Context, g *sched.Group) error {
 			return err
 		}
 		s.open.Add(1)
-		g.Go(opServe, sched.Origin(s.handle), func(ctx context.Context) error {
-			if err := s.serve(ctx, c); err != nil && !sched.IsCancellation(ctx, err) {
+		g.Go(opServe, callsite.Address(s.handle), func(ctx context.Context) error {
+			if err := s.serve(ctx, c); err != nil && !errs.IsCancellation(ctx, err) {
 				sched.Of(ctx).Report(fmt.Errorf("%s: the connection from %v: %w", opServe, c.RemoteAddr(), err))
 			}
 			return nil
@@ -122,7 +125,7 @@ func (s *server) accept(ctx context.Context) (net.Conn, error) {
 			s.reported = l.Now()
 			l.Report(fmt.Errorf("%s: %w; retrying", opServe, err))
 		}
-		if err := sched.Sleep(ctx, pause); err != nil {
+		if err := waits.Sleep(ctx, pause); err != nil {
 			return nil, err
 		}
 	}

@@ -1,20 +1,27 @@
 package stream
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"sync/atomic"
 	"time"
 
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/netio"
+	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/waits"
 	"github.com/aio/aio/task"
 )
 
 const (
 	// writeChunk is how much is encrypted before it is sent, which bounds the memory of a write.
 	writeChunk = 32 << 10
+	// maxRecord is the most that one record holds.
+	maxRecord = 16 << 10
 	// Close waits this long for the peer to take the closing alert, or only a moment under an ended scope.
 	closeLimit, hurriedCloseLimit = 5 * time.Second, 10 * time.Millisecond
 )
@@ -27,7 +34,8 @@ type TLSConn struct {
 	wire  wire
 	state tls.ConnectionState
 
-	readers, writers sched.Permits // crypto/tls has sync.Mutexes for this, on which a task must never wait
+	readers, writers waits.Permits // crypto/tls has sync.Mutexes for this, on which a task must never wait
+	unread           *bytes.Buffer // decrypted for a caller that had left; usually nil
 	sweeping         bool          // a task is sending leftovers
 	broken           bool          // and found that they never can be
 	closed           atomic.Bool
@@ -62,7 +70,7 @@ func (c *TLSConn) await(op, verb string, p []byte, call tlsCall) (int, error) {
 	if err != nil {
 		return 0, err
 	} else if f.Loop() != c.loop {
-		return c.fromOutside(f, op, verb, p, call)
+		return c.byProxy(f, op, verb, p, call)
 	}
 	return c.inTurn(f, op, verb, p, call)
 }
@@ -72,8 +80,11 @@ func (c *TLSConn) inTurn(f *sched.Fiber, op, verb string, p []byte, call tlsCall
 	if verb == "read" {
 		turn = &c.readers
 	}
-	if err := turn.Acquire(f.Context(), f, op); err != nil {
-		return 0, c.wrap(verb, netio.Interrupted(err))
+	if err := netio.TakeTurn(f, turn, op); err != nil {
+		return 0, c.wrap(verb, err)
+	}
+	if verb != "read" {
+		proxy.Keep(f) // What has been encrypted cannot be taken back.
 	}
 	defer c.sendLeftovers()
 	defer turn.Release()
@@ -89,18 +100,66 @@ func (c *TLSConn) inTurn(f *sched.Fiber, op, verb string, p []byte, call tlsCall
 	return n, err
 }
 
-func (c *TLSConn) fromOutside(f *sched.Fiber, op, verb string, p []byte, call tlsCall) (n int, callErr error) {
-	err := netio.OnLoop(c.loop, f, op, func(guest *sched.Fiber) error {
-		n, callErr = c.inTurn(guest, op, verb, p, call)
-		return callErr
-	})
-	if err == callErr { //nolint:errorlint // Otherwise it is OnLoop's own, and bare.
-		return n, err
+// byProxy has a proxy task make the call.
+func (c *TLSConn) byProxy(f *sched.Fiber, op, verb string, p []byte, call tlsCall) (int, error) {
+	var guard proxy.Guard
+	if plain, ok := c.wire.Conn.(*Conn); ok && verb == "read" {
+		guard = plain.conn.ReadGuard()
+	} else if ok {
+		guard = plain.conn.WriteGuard()
 	}
-	return n, c.wrap(verb, err)
+	count := 0
+	err := netio.ByProxy(c.loop, f, op, guard, func(f *sched.Fiber) error {
+		n, err := c.inTurn(f, op, verb, p, call)
+		if n > 0 { // Otherwise the caller may have left, and be reading count.
+			count = n
+		}
+		if err != nil {
+			return callError{err}
+		}
+		return nil
+	})
+	if fromCall, ok := err.(callError); ok { //nolint:errorlint // It is never wrapped.
+		return count, fromCall.error
+	}
+	if err != nil && c.closed.Load() && !errors.Is(err, net.ErrClosed) {
+		err = net.ErrClosed
+	}
+	return count, c.wrap(verb, err)
 }
 
-func (c *TLSConn) read(p []byte) (int, error) { return c.tls.Read(p) }
+// callError marks the error of a call that a proxy task has made. Unlike the proxy's own errors, it needs no wrapping.
+type callError struct{ error }
+
+func (e callError) Unwrap() error { return e.error }
+
+func (c *TLSConn) read(p []byte) (int, error) {
+	f := c.loop.Running()
+	if c.unread == nil && f.Task().Kind() != sched.Proxy {
+		return c.tls.Read(p)
+	}
+	// The caller of a proxy task may leave during any wait, and crypto/tls can wait again after it has filled its buffer.
+	// So it gets one of ours.
+	var err error
+	if c.unread == nil {
+		c.unread = buffers.Get().(*bytes.Buffer)
+		c.unread.Grow(maxRecord)
+		room := c.unread.AvailableBuffer()[:min(len(p), maxRecord)]
+		var n int
+		n, err = c.tls.Read(room)
+		c.unread.Write(room[:n])
+	}
+	n := 0
+	if proxy.Resume(f) {
+		n, _ = c.unread.Read(p)
+	}
+	if c.unread.Len() == 0 {
+		c.unread.Reset()
+		buffers.Put(c.unread)
+		c.unread = nil
+	}
+	return n, err
+}
 
 func (c *TLSConn) write(p []byte) (written int, err error) {
 	// What has been encrypted cannot be taken back, so learn of a passed deadline, or of older records, before that.
@@ -129,7 +188,7 @@ func (c *TLSConn) closeWrite([]byte) (int, error) {
 }
 
 // sendLeftovers starts a task to send the records that no Write is seeing to: the rest of one that was interrupted, or the
-// reader's answer to a key update. The caller holds the loop.
+// reader's answer to a key update. The caller is on the loop.
 func (c *TLSConn) sendLeftovers() {
 	if !c.wire.owes() || !c.writers.Available() || c.sweeping || c.broken || c.closed.Load() {
 		return
@@ -147,22 +206,41 @@ func (c *TLSConn) sendLeftovers() {
 
 // Close sends the closing alert and closes the connection. It waits at most 5 s for a peer that does not read, and closes
 // at once if the task's innermost scope ends meanwhile. Calls that wait on c fail with net.ErrClosed. If bytes that
-// a Write has counted could not be sent, Close returns an error.
+// a Write has counted could not be sent, Close returns an error. Unless there are such bytes, a
+// goroutine's Close returns at once, and the loop does the rest.
 func (c *TLSConn) Close() error {
 	const op = "stream.TLSConn.Close"
 	if c.closed.Swap(true) {
 		return c.wrap("close", net.ErrClosed)
 	}
 	f, err := c.loop.Begin(op)
-	if err != nil || !c.loop.IsRunning() { // a plain callback cannot wait, and a stopped loop would not answer
+	if err != nil || !c.loop.Owner().Driven() { // A plain callback cannot wait, and a stopped loop would not answer.
 		return c.closeWire(nil)
 	}
+	if f == nil && !c.wire.counted.Load() {
+		return c.closeInBackground(op)
+	}
+	ctx := f.Context()
 	var lost error
-	_ = c.loop.InTask(context.WithoutCancel(f.Context()), f, op, func(_ context.Context, guest *sched.Fiber, _ *sched.Guest) error {
-		lost = c.sayGoodbye(f.Context(), guest, op)
+	_ = proxy.Run(context.WithoutCancel(ctx), c.loop, f, op, func(_ context.Context, f *sched.Fiber) error {
+		proxy.Keep(f)
+		lost = c.sayGoodbye(ctx, f, op)
 		return nil
 	})
 	return c.closeWire(lost)
+}
+
+// closeInBackground leaves the closing alert to a task, so that a goroutine does not wait for the loop.
+func (c *TLSConn) closeInBackground(op string) error {
+	_ = c.wire.SetReadDeadline(time.Unix(1, 0)) // This ends the reads that wait.
+	closer := task.Spawn(c.loop.Bind(context.Background()), func(ctx context.Context) error {
+		_ = c.closeWire(c.sayGoodbye(ctx, c.loop.Running(), op))
+		return nil
+	}, task.Named(op))
+	if closer.Err() != nil { // The loop is closing, and takes no more tasks.
+		return c.closeWire(nil)
+	}
+	return nil
 }
 
 // closeWire closes the connection. lost is why counted bytes were not sent, if that is known.
@@ -171,7 +249,7 @@ func (c *TLSConn) closeWire(lost error) error {
 	if lost == nil && c.wire.counted.Load() {
 		lost = c.wrap("close", errUnsent)
 	}
-	return sched.Join(lost, err)
+	return errs.Join(lost, err)
 }
 
 // sayGoodbye returns an error only if bytes that Write has counted are lost. A peer that has gone needs no alert.
@@ -219,7 +297,7 @@ func (c *TLSConn) SetWriteDeadline(t time.Time) error {
 
 func (c *TLSConn) retryLeftovers(deadlineErr error) error {
 	if deadlineErr == nil {
-		c.loop.VisitCallback((*leftoverRetry)(c))
+		c.loop.Do((*leftoverRetry)(c))
 	}
 	return deadlineErr
 }

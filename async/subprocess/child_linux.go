@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"runtime"
 
+	"github.com/aio/aio/internal/callbacks"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/loopimpl"
 )
@@ -33,7 +34,7 @@ func fork(cmd *exec.Cmd, reaped <-chan struct{}) error {
 func awaitExit(f *sched.Fiber, child *os.Process) {
 	_ = child.WithHandle(func(pidfd uintptr) {
 		var exited sched.WaitList
-		if watcher, err := f.Loop().AddWatcher(opWait, pidfd, exited.WakeAll, loopimpl.Descriptors.AddReader); err == nil {
+		if watcher, err := callbacks.AddFD(f.Loop(), opWait, pidfd, exited.WakeAll, loopimpl.Descriptors.AddReader); err == nil {
 			f.ParkUntilWoken(&exited, opWait)
 			watcher.Cancel()
 		}

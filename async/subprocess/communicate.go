@@ -9,8 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aio/aio/task"
+	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/waits"
 )
+
+const opCommunicate = "subprocess.Communicate"
 
 // Communicate runs cmd with input as its standard input, and returns its output and the error of its Wait. It collects
 // each stream that cmd leaves unset, to its end. A child that leaves its input unread has not failed.
@@ -76,7 +79,8 @@ func (p *Process) exchange(ctx context.Context, input []byte, out, errOut *bytes
 }
 
 func (p *Process) pump(ctx context.Context, input []byte, out, errOut *bytes.Buffer, onExit func()) error {
-	return task.WithGroup(ctx, func(ctx context.Context, g *task.Group) error {
+	return waits.WithGroup(ctx, opCommunicate, func(ctx context.Context, g *waits.Group) error {
+		g.AllowCleanUp()
 		collect(g, out, p.Stdout)
 		collect(g, errOut, p.Stderr)
 		if p.Stdin != nil {
@@ -89,13 +93,13 @@ func (p *Process) pump(ctx context.Context, input []byte, out, errOut *bytes.Buf
 	})
 }
 
-func collect(g *task.Group, into *bytes.Buffer, from io.ReadCloser) {
+func collect(g *waits.Group, into *bytes.Buffer, from io.ReadCloser) {
 	if from == nil {
 		return
 	}
-	g.Spawn(func(context.Context) error {
+	g.Go(opCommunicate, callsite.Address(collect), func(context.Context) error {
 		defer from.Close()
 		_, err := into.ReadFrom(from)
 		return err
-	})
+	}, nil)
 }

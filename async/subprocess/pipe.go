@@ -126,7 +126,7 @@ func (p *pipe) Write(b []byte) (int, error) {
 
 // Close does not mind being second, since the pipe also closes by itself.
 func (p *pipe) Close() error {
-	if err := p.conn.Close("subprocess: close of a pipe"); !errors.Is(err, net.ErrClosed) {
+	if err := p.conn.Close(); !errors.Is(err, net.ErrClosed) {
 		return p.wrap("close", err)
 	}
 	return nil

@@ -15,7 +15,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/waits"
 	"github.com/aio/aio/task"
 	"github.com/aio/aio/threadpool"
 )
@@ -51,18 +54,15 @@ func Start(ctx context.Context, cmd *exec.Cmd, pipes ...Pipe) (*Process, error) 
 	case err != nil:
 		return nil, err
 	case l == nil:
-		return nil, sched.NoLoop(opStart)
+		return nil, errs.NoLoop(opStart)
 	case cmd == nil:
 		return nil, errors.New(opStart + ": cmd is nil; pass one from exec.Command")
-	case l.Simulator() != nil:
-		return nil, sched.Misuse(opStart, errors.ErrUnsupported, "a simulated loop cannot run a real process, so use the default loop")
+	case l.Simulated():
+		return nil, errs.Misuse(opStart, errors.ErrUnsupported, "a simulated loop cannot run a real process, so use the default loop")
 	}
 	p := &Process{cmd: cmd, reaped: make(chan struct{})}
-	if err := l.InTask(ctx, f, opStart, func(_ context.Context, _ *sched.Fiber, guest *sched.Guest) error {
-		if !guest.Commit() {
-			return nil
-		}
-		return queueStart(ctx, func() error { return p.start(ctx, l, pipes) })
+	if err := proxy.Run(ctx, l, f, opStart, func(context.Context, *sched.Fiber) error {
+		return queueStart(ctx, l, func() error { return p.start(ctx, l, pipes) })
 	}); err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (p *Process) start(ctx context.Context, l *sched.Loop, pipes []Pipe) error 
 		defer context.AfterFunc(ctx, p.stop)()
 		p.reap(l)
 		return nil
-	}, task.Named(fmt.Sprintf("subprocess %d", p.Pid())))
+	}, task.Named(fmt.Sprintf("subprocess %d", p.Pid())), task.Option(sched.LaunchedBy(proxy.CleanUp{})))
 	return nil
 }
 
@@ -117,7 +117,7 @@ func (p *Process) stop() {
 func (p *Process) reap(l *sched.Loop) {
 	f := l.Running()
 	awaitExit(f, p.cmd.Process)
-	_ = f.Block(context.Background(), opWait, func(<-chan struct{}) bool { // that context never ends
+	_ = proxy.Block(context.Background(), f, opWait, func(<-chan struct{}) bool { // That context never ends.
 		p.err = p.cmd.Wait()
 		close(p.reaped)
 		return true
@@ -130,10 +130,11 @@ func (p *Process) reap(l *sched.Loop) {
 // Wait waits for the child to exit and returns what exec.Cmd.Wait does, as often as it is called. It leaves Stdout and
 // Stderr readable. If ctx ends first, Wait returns ctx's error and does nothing to the child.
 func (p *Process) Wait(ctx context.Context) error {
-	cell := sched.CellOf(p.reaper)
-	if err := cell.Await(ctx, opWait); err != nil {
+	r := sched.ResultOf(p.reaper)
+	if err := waits.Await(ctx, opWait, r); err != nil {
 		return err
-	} else if err := cell.Err(); err != nil {
+	}
+	if err := r.Err(); err != nil {
 		return err
 	}
 	return p.err

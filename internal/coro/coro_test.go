@@ -8,7 +8,7 @@ import (
 	"github.com/aio/aio/internal/coro"
 )
 
-// The package leans on iter.Pull taking its calls from any goroutine. Whoever sits where when a coroutine ends, and in
+// The direct switch relies on iter.Pull taking its calls from any goroutine. Whoever is blocked where when a coroutine ends, and in
 // whichever call, control must go to the coroutine that was named, and an abrupt end to the driver alone.
 func TestControlGoesWhereItIsSent(t *testing.T) {
 	const returns, panics, exits = 0, 1, 2
@@ -36,7 +36,8 @@ func TestControlGoesWhereItIsSent(t *testing.T) {
 						break
 					}
 				}
-				if ending = rng.IntN(3); ending == panics {
+				ending = rng.IntN(3)
+				if ending == panics {
 					panic("on purpose")
 				} else if ending == exits {
 					runtime.Goexit()

@@ -1,4 +1,4 @@
-// Package goid tells goroutines apart.
+// Package goid tells goroutines apart, and keeps values for them.
 package goid
 
 import (
@@ -19,7 +19,12 @@ type Header struct {
 // ReadHeader describes the calling goroutine. It takes microseconds.
 func ReadHeader() Header {
 	var buf [160]byte
-	line, _, _ := bytes.Cut(buf[:runtime.Stack(buf[:], false)], []byte("\n"))
+	return ParseHeader(buf[:runtime.Stack(buf[:], false)])
+}
+
+// ParseHeader describes the goroutine of a stack trace.
+func ParseHeader(stack []byte) Header {
+	line, _, _ := bytes.Cut(stack, []byte("\n"))
 	h := Header{Locked: bytes.Contains(line, []byte("locked to thread"))}
 	for _, c := range bytes.TrimPrefix(line, []byte("goroutine ")) {
 		if c < '0' || c > '9' {

@@ -54,6 +54,16 @@ type Socket interface {
 	Close() error
 }
 
+// Releaser is a Socket of the system's.
+type Releaser interface {
+	// Release frees the socket's address and tells its peer, as far as that can be done without the loop. Any goroutine may
+	// call it. Calls on the socket fail from then on, and Close is still needed.
+	Release()
+}
+
+// Readiness is a Socket of a readiness back end, which does nothing with a pending write until that is called again.
+type Readiness interface{ ReadinessBased() }
+
 // Conn is a stream.
 type Conn interface {
 	Socket

@@ -6,34 +6,60 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/aio/aio/internal/offloop"
+	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/waits"
 	"github.com/aio/aio/loopimpl"
 )
 
-// OnLoop runs fn as a task of l and returns its error: as the calling task if that is one, and otherwise as a guest that
-// obeys the caller's innermost scope. f is what sched.Loop.Begin gave the caller.
-func OnLoop(l *sched.Loop, f *sched.Fiber, op string, fn func(*sched.Fiber) error) error {
-	ctx := f.Context()
-	err := l.InTask(ctx, f, op, func(_ context.Context, f *sched.Fiber, g *sched.Guest) error {
-		if !g.Commit() {
-			return nil
-		}
-		return fn(f)
-	})
+// ByProxy has a proxy task of l call fn, and returns its error. The task obeys the innermost scope of the caller, whose
+// fiber is f. If that is a job outside any scope, it obeys the job's ctx once it has to wait. guard may be nil.
+func ByProxy(l *sched.Loop, f *sched.Fiber, op string, guard proxy.Guard, fn func(*sched.Fiber) error) error {
+	ctx, request := f.Context(), proxy.Request{Loop: l, Op: op, Guard: guard}
+	if caller := offloop.Current(); f == nil && caller.Job != nil && caller.Scope == nil {
+		request.IfWaiting = caller.Job.Context()
+	}
+	err := request.Run(ctx, f, func(_ context.Context, f *sched.Fiber) error { return fn(f) })
 	switch {
 	case errors.Is(err, loopimpl.ErrClosed):
 		return fmt.Errorf("%w: %w", net.ErrClosed, loopimpl.ErrClosed)
-	case err != nil && err == ctx.Err(): //nolint:errorlint // Only the bare error has yet to be wrapped.
+	case err == context.Canceled || err == context.DeadlineExceeded: //nolint:errorlint // Only a bare one has yet to be wrapped.
 		return Interrupted(err)
 	}
 	return err
 }
 
-// Await is Begin and then OnLoop, for calls off the hot path.
-func Await(l *sched.Loop, op string, fn func(*sched.Fiber) error) error {
-	f, err := l.Begin(op)
-	if err != nil {
+// await makes the awaiting call op on side d: it calls fn in the calling task, or else in a proxy task.
+func (s *Socket) await(op string, d *side, fn func(*sched.Fiber) error) error {
+	f, err := s.loop.Begin(op)
+	switch {
+	case err != nil:
 		return err
+	case f.Loop() == s.loop:
+		return fn(f)
 	}
-	return OnLoop(l, f, op, fn)
+	return ByProxy(s.loop, f, op, guard{s, d}, fn)
+}
+
+// TakeTurn is Permits.Acquire for a call that has had no effect yet. It obeys the innermost scope of f's task.
+func TakeTurn(f *sched.Fiber, turn *waits.Permits, op string) error {
+	ctx := f.Context()
+	if turn.Available() {
+		return interruptedIfErr(turn.Acquire(ctx, f, op))
+	}
+	proxy.Pause(f)
+	err := turn.Acquire(ctx, f, op)
+	if !proxy.Resume(f) && err == nil {
+		turn.Release()
+		err = context.Canceled
+	}
+	return interruptedIfErr(err)
+}
+
+func interruptedIfErr(err error) error {
+	if err != nil {
+		return Interrupted(err)
+	}
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"net"
 
 	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -13,7 +14,7 @@ type Conn struct {
 	stream netcap.Conn
 }
 
-// Init makes the zero Conn own raw. The caller holds l.
+// Init makes the zero Conn own raw. The caller is on l.
 func (c *Conn) Init(l *sched.Loop, raw netcap.Conn) {
 	c.stream = raw
 	c.init(l, raw, raw.AbortWrite)
@@ -27,8 +28,9 @@ func (c *Conn) Read(op string, p []byte) (int, error) {
 	f, err := c.loop.Begin(op)
 	if err != nil {
 		return 0, err
-	} else if f.Loop() != c.loop {
-		return c.fromOutside(f, op, p, (*Conn).readInTask)
+	}
+	if f.Loop() != c.loop {
+		return c.byProxy(f, op, &c.read, p, (*Conn).readInTask)
 	}
 	return c.readInTask(f, op, p)
 }
@@ -40,7 +42,7 @@ func (c *Conn) readInTask(f *sched.Fiber, op string, p []byte) (int, error) {
 	defer c.read.turn.Release()
 	for len(p) > 0 {
 		if n, err := c.stream.Read(p); !pending(err) {
-			return n, err
+			return n, c.settled(err)
 		}
 		if err := c.wait(f, &c.read, op); err != nil {
 			return 0, err
@@ -54,8 +56,9 @@ func (c *Conn) Write(op string, p []byte) (int, error) {
 	f, err := c.loop.Begin(op)
 	if err != nil {
 		return 0, err
-	} else if f.Loop() != c.loop {
-		return c.fromOutside(f, op, p, (*Conn).writeInTask)
+	}
+	if f.Loop() != c.loop {
+		return c.byProxy(f, op, &c.write, p, (*Conn).writeInTask)
 	}
 	return c.writeInTask(f, op, p)
 }
@@ -67,11 +70,16 @@ func (c *Conn) writeInTask(f *sched.Fiber, op string, p []byte) (written int, _ 
 	defer c.write.turn.Release()
 	for written < len(p) {
 		n, err := c.stream.Write(p[written:])
-		if written += n; !pending(err) {
-			return written, err
+		written += n
+		if written > 0 {
+			proxy.Keep(f)
+		}
+		if !pending(err) {
+			return written, c.settled(err)
 		}
 		late, err := c.waitToWrite(f, op)
-		if written += late; err != nil && written < len(p) {
+		written += late
+		if err != nil && written < len(p) {
 			return written, err
 		}
 	}
@@ -80,24 +88,34 @@ func (c *Conn) writeInTask(f *sched.Fiber, op string, p []byte) (written int, _ 
 
 type transfer func(c *Conn, f *sched.Fiber, op string, p []byte) (int, error)
 
-// fromOutside has a guest make the call. It is apart from Read and Write so that their results stay off the heap.
-func (c *Conn) fromOutside(f *sched.Fiber, op string, p []byte, call transfer) (n int, _ error) {
-	err := OnLoop(c.loop, f, op, func(guest *sched.Fiber) (err error) {
-		n, err = call(c, guest, op, p)
+// byProxy has a proxy task make the call. It is apart from Read and Write so that their results stay off the heap.
+func (c *Conn) byProxy(f *sched.Fiber, op string, d *side, p []byte, call transfer) (int, error) {
+	count := 0
+	err := ByProxy(c.loop, f, op, guard{&c.Socket, d}, func(f *sched.Fiber) error {
+		n, err := call(c, f, op, p)
+		if n > 0 { // Otherwise the caller may have left, and be reading count.
+			count = n
+		}
 		return err
 	})
-	return n, err
+	return count, err
 }
 
-// CloseWrite shuts the sending side down. A write that is under way fails.
-func (c *Conn) CloseWrite(op string) (err error) {
-	c.loop.VisitAndWait(op, func() {
-		if err = net.ErrClosed; !c.closed.Load() && !c.loop.IsClosed() {
-			c.abortWrite() // it tries again and fails: on a Unix socket, the system would never wake it
-			err = c.stream.CloseWrite()
-			c.write.ready.WakeAll()
-		}
-	})
+// CloseWrite shuts the sending side down. A write that is under way fails. It never waits for the loop.
+func (c *Conn) CloseWrite() error {
+	if c.closed.Load() {
+		return net.ErrClosed
+	}
+	return c.doWithoutWaiting(c.closeWriteOnLoop, func() {})
+}
+
+func (c *Conn) closeWriteOnLoop() error {
+	if c.closed.Load() || c.loop.IsClosed() {
+		return net.ErrClosed
+	}
+	c.abortWrite() // The write tries again and fails. On a Unix socket, the system would never wake it.
+	err := c.stream.CloseWrite()
+	c.write.ready.WakeAll()
 	return err
 }
 

@@ -11,7 +11,7 @@ type Listener struct {
 	listener netcap.Listener
 }
 
-// Init makes the zero Listener own raw. The caller holds loop.
+// Init makes the zero Listener own raw. The caller is on loop.
 func (l *Listener) Init(loop *sched.Loop, raw netcap.Listener) {
 	l.listener = raw
 	l.init(loop, raw, nil)
@@ -19,7 +19,7 @@ func (l *Listener) Init(loop *sched.Loop, raw netcap.Listener) {
 
 // Accept makes the zero Conn c the next connection, as the awaiting call op.
 func (l *Listener) Accept(op string, c *Conn) error {
-	return Await(l.loop, op, func(f *sched.Fiber) error {
+	return l.await(op, &l.read, func(f *sched.Fiber) error {
 		return l.untilRead(f, op, func() error {
 			raw, err := l.listener.Accept()
 			if err == nil {
@@ -33,7 +33,7 @@ func (l *Listener) Accept(op string, c *Conn) error {
 // WaitUntil waits, without accepting, until holds reports true, as the awaiting call op. It fails as Accept does when l is
 // closed, its deadline passes or the caller's scope ends. holds runs on l's loop; call Recheck when its answer has changed.
 func (l *Listener) WaitUntil(op string, holds func() bool) error {
-	return Await(l.loop, op, func(f *sched.Fiber) error {
+	return l.await(op, &l.read, func(f *sched.Fiber) error {
 		for !holds() {
 			if err := l.wait(f, &l.read, op); err != nil {
 				return err
@@ -44,7 +44,7 @@ func (l *Listener) WaitUntil(op string, holds func() bool) error {
 }
 
 // Recheck makes a waiting WaitUntil look again.
-func (l *Listener) Recheck() { l.loop.VisitCallback(&l.read.ready) }
+func (l *Listener) Recheck() { l.loop.Do(&l.read.ready) }
 
 // untilRead takes the reading turn, and calls try until that is no longer pending.
 func (s *Socket) untilRead(f *sched.Fiber, op string, try func() error) error {
@@ -54,7 +54,7 @@ func (s *Socket) untilRead(f *sched.Fiber, op string, try func() error) error {
 	defer s.read.turn.Release()
 	for {
 		if err := try(); !pending(err) {
-			return err
+			return s.settled(err)
 		}
 		if err := s.wait(f, &s.read, op); err != nil {
 			return err

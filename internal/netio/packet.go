@@ -13,7 +13,7 @@ type PacketConn struct {
 	packets netcap.PacketConn
 }
 
-// Init makes the zero PacketConn own raw. The caller holds l.
+// Init makes the zero PacketConn own raw. The caller is on l.
 func (c *PacketConn) Init(l *sched.Loop, raw netcap.PacketConn) {
 	c.packets = raw
 	c.init(l, raw, func() int {
@@ -26,7 +26,7 @@ func (c *PacketConn) Init(l *sched.Loop, raw netcap.PacketConn) {
 
 // ReadFrom is net.PacketConn's, as the awaiting call op.
 func (c *PacketConn) ReadFrom(op string, p []byte) (n int, from net.Addr, _ error) {
-	err := Await(c.loop, op, func(f *sched.Fiber) error {
+	err := c.await(op, &c.read, func(f *sched.Fiber) error {
 		return c.untilRead(f, op, func() (err error) {
 			n, from, err = c.packets.ReadFrom(p)
 			return err
@@ -37,14 +37,14 @@ func (c *PacketConn) ReadFrom(op string, p []byte) (n int, from net.Addr, _ erro
 
 // WriteTo sends p whole or not at all, as the awaiting call op.
 func (c *PacketConn) WriteTo(op string, p []byte, to net.Addr) error {
-	return Await(c.loop, op, func(f *sched.Fiber) error {
+	return c.await(op, &c.write, func(f *sched.Fiber) error {
 		if err := c.enter(f, &c.write, op); err != nil {
 			return err
 		}
 		defer c.write.turn.Release()
 		for {
 			if err := c.packets.WriteTo(p, to); !pending(err) {
-				return err
+				return c.settled(err)
 			}
 			if sent, err := c.waitToWrite(f, op); sent > 0 {
 				return nil

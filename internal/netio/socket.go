@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/turn"
+	"github.com/aio/aio/internal/waits"
 )
 
 // Socket is what connections, listeners and datagram sockets share. Any goroutine may call its methods.
@@ -27,14 +29,15 @@ type Socket struct {
 
 // side is one direction of a socket.
 type side struct {
-	turn     sched.Permits  // lets calls through one at a time
-	ready    sched.WaitList // the call whose turn it is, while it is pending
-	deadline atomic.Int64   // since the loop's epoch
+	turn     waits.Permits                 // lets calls through one at a time
+	ready    sched.WaitList                // the call whose turn it is, while it is pending
+	deadline atomic.Int64                  // since the loop's epoch
+	changed  atomic.Pointer[chan struct{}] // nil unless a caller off the loop has waited; see guard.go
 }
 
 func (s *Socket) init(l *sched.Loop, raw netcap.Socket, abort func() int) {
 	s.loop, s.raw, s.abort = l, raw, abort
-	s.read.turn, s.write.turn = sched.NewPermits(1), sched.NewPermits(1)
+	s.read.turn, s.write.turn = waits.NewPermits(1), waits.NewPermits(1)
 	s.read.deadline.Store(int64(turn.Never))
 	s.write.deadline.Store(int64(turn.Never))
 	raw.Observe(&s.read.ready, &s.write.ready)
@@ -51,8 +54,8 @@ func (s *Socket) enter(f *sched.Fiber, d *side, op string) error {
 	if s.closed.Load() {
 		return net.ErrClosed
 	}
-	if err := d.turn.Acquire(f.Context(), f, op); err != nil {
-		return Interrupted(err)
+	if err := TakeTurn(f, &d.turn, op); err != nil {
+		return err
 	}
 	err := s.obstacle(d)
 	if err != nil {
@@ -80,7 +83,7 @@ func (s *Socket) wait(f *sched.Fiber, d *side, op string) error {
 	if at := time.Duration(d.deadline.Load()); at != turn.Never {
 		defer s.loop.StopTimer(s.loop.StartTimer(at, &d.ready))
 	}
-	if err := f.Park(f.Context(), &d.ready, op); err != nil {
+	if err := proxy.Park(f.Context(), f, &d.ready, op); err != nil {
 		return Interrupted(err)
 	}
 	if s.closed.Load() {
@@ -91,8 +94,12 @@ func (s *Socket) wait(f *sched.Fiber, d *side, op string) error {
 
 // waitToWrite is wait for a pending write. If it fails, it also returns how much went out at the last moment.
 func (s *Socket) waitToWrite(f *sched.Fiber, op string) (late int, err error) {
+	if _, ok := s.raw.(netcap.Readiness); !ok {
+		proxy.Keep(f) // The back end goes on writing meanwhile.
+	}
 	s.writePending, s.writtenLate = true, 0
-	if err = s.wait(f, &s.write, op); err != nil {
+	err = s.wait(f, &s.write, op)
+	if err != nil {
 		s.abortWrite()
 	}
 	s.writePending = false
@@ -105,17 +112,47 @@ func (s *Socket) abortWrite() {
 	}
 }
 
-// Close closes s, and fails the calls that wait on it with net.ErrClosed. It suspends only a task of another loop.
-func (s *Socket) Close(op string) (err error) {
+// settled returns the outcome of an attempt that is no longer pending. A Close on another goroutine can make it fail.
+func (s *Socket) settled(err error) error {
+	if err != nil && s.closed.Load() {
+		return net.ErrClosed
+	}
+	return err
+}
+
+// Close closes s, and fails the calls that wait on it with net.ErrClosed. It never waits for the loop.
+func (s *Socket) Close() error {
 	if s.closed.Swap(true) {
 		return net.ErrClosed
 	}
-	s.loop.VisitAndWait(op, func() {
-		s.abortWrite()
-		err = s.raw.Close()
-		s.read.ready.WakeAll()
-		s.write.ready.WakeAll()
+	s.read.announceChange()
+	s.write.announceChange()
+	return s.doWithoutWaiting(s.closeOnLoop, func() {
+		if raw, ok := s.raw.(netcap.Releaser); ok {
+			raw.Release()
+		}
 	})
+}
+
+func (s *Socket) closeOnLoop() error {
+	s.abortWrite()
+	err := s.raw.Close()
+	s.read.ready.WakeAll()
+	s.write.ready.WakeAll()
+	return err
+}
+
+// doWithoutWaiting calls fn on the loop, and returns its error if that can happen at once. Otherwise it calls meanwhile,
+// leaves fn to the loop, and returns nil.
+func (s *Socket) doWithoutWaiting(fn func() error, meanwhile func()) error {
+	if s.loop.OnLoop() {
+		return fn()
+	}
+	var err error
+	if !s.loop.Owner().RunIfStopped(turn.Func(func() { err = fn() })) {
+		meanwhile()
+		s.loop.Do(turn.Func(func() { _ = fn() }))
+	}
 	return err
 }
 
@@ -142,6 +179,7 @@ func (s *Socket) SetDeadline(t time.Time, read, write bool) error {
 func (s *Socket) moveDeadline(d *side, at time.Duration) {
 	// A waiting call that is woken by its old deadline looks again, so it needs waking only for an earlier one.
 	if old := d.deadline.Swap(int64(at)); int64(at) < old {
-		s.loop.VisitCallback(&d.ready)
+		d.announceChange()
+		s.loop.Do(&d.ready)
 	}
 }

@@ -1,15 +1,13 @@
 // Package pool runs work on a bounded number of goroutines.
 //
-// A worker is started when there is work for it and exits when there is none, so an idle pool holds nothing. Starting
+// A worker is started when there is work for it and exits when there is none, so an idle pool holds no goroutine. Starting
 // a goroutine costs about as much as waking one.
 package pool
 
 import (
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/aio/aio/internal/goid"
 	"github.com/aio/aio/internal/list"
 )
 
@@ -28,8 +26,15 @@ type Pool struct {
 	queued     int
 	returning  list.List[chan struct{}] // workers that want their place back
 	readmitted uint64
-	resting    []*worker
+	spare      []*worker
 	closed     atomic.Bool
+}
+
+// worker is a goroutine of a pool. The records are reused, so that starting one allocates nothing.
+type worker struct {
+	pool  *Pool
+	first Work
+	main  func()
 }
 
 // New returns a pool of at most limit workers.
@@ -76,13 +81,39 @@ func (p *Pool) Close() { p.closed.Store(true) }
 // Closed reports whether Close has been called.
 func (p *Pool) Closed() bool { return p.closed.Load() }
 
+// startWorker runs under p.mu.
+func (p *Pool) startWorker(first Work) {
+	var w *worker
+	if last := len(p.spare) - 1; last >= 0 {
+		w, p.spare = p.spare[last], p.spare[:last]
+	} else {
+		w = &worker{pool: p}
+		w.main = w.run
+	}
+	w.first = first
+	go w.main()
+}
+
+func (w *worker) run() {
+	work := w.first
+	w.first = nil
+	defer func() {
+		if work != nil { // The work has called runtime.Goexit.
+			w.pool.handOver()
+		}
+	}()
+	for ; work != nil; work = w.pool.next(w) {
+		work.Work()
+	}
+}
+
 // next returns more work for w, or retires it and returns nil.
 func (p *Pool) next(w *worker) Work {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	work := p.takeOrVacate()
+	work := p.fillPlace()
 	if work == nil {
-		p.resting = append(p.resting, w)
+		p.spare = append(p.spare, w)
 	}
 	return work
 }
@@ -91,13 +122,14 @@ func (p *Pool) next(w *worker) Work {
 func (p *Pool) handOver() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if work := p.takeOrVacate(); work != nil {
+	if work := p.fillPlace(); work != nil {
 		p.startWorker(work)
 	}
 }
 
-// takeOrVacate finds the next use for a place that has fallen free. A worker that is back from a wait comes first.
-func (p *Pool) takeOrVacate() Work {
+// fillPlace finds the next use for a place that has fallen free. It returns the work to run there, or nil if the place has
+// gone to a worker that is back from a wait, or stays free.
+func (p *Pool) fillPlace() Work {
 	if back := p.returning.Front(); back != nil && p.busy <= p.limit {
 		p.returning.Remove(back)
 		p.readmitted++
@@ -112,46 +144,4 @@ func (p *Pool) takeOrVacate() Work {
 	p.queue.Remove(t)
 	p.queued--
 	return t.Value
-}
-
-// Lend lets other work run in the caller's place, if the caller is a worker, until it calls reclaim. A worker that
-// waits for the loop must do so: what it waits for may need this very pool.
-func Lend() (reclaim func()) {
-	w := workerOf(goid.Get())
-	if w == nil {
-		return func() {}
-	}
-	w.leave()
-	w.pool.handOver()
-	return func() {
-		w.pool.readmit()
-		w.enrol()
-	}
-}
-
-// jamLimit is how long returning workers wait in vain before one goes over the limit. The work that took their places may
-// be waiting for them, on a mutex for one.
-const jamLimit = time.Second
-
-func (p *Pool) readmit() {
-	place := &list.Node[chan struct{}]{Value: make(chan struct{})}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.busy < p.limit {
-		p.busy++
-		return
-	}
-	for p.returning.PushBack(place); place.Linked(); {
-		before := p.readmitted
-		p.mu.Unlock()
-		select {
-		case <-place.Value:
-		case <-time.After(jamLimit):
-		}
-		if p.mu.Lock(); place.Linked() && p.readmitted == before {
-			p.returning.Remove(place)
-			p.readmitted++
-			p.busy++
-		}
-	}
 }

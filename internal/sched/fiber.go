@@ -4,9 +4,10 @@ import (
 	"context"
 	"sync/atomic"
 
+	"github.com/aio/aio/internal/callsite"
 	"github.com/aio/aio/internal/coro"
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/goid"
-	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/scope"
 	"github.com/aio/aio/loopimpl"
 )
@@ -21,33 +22,24 @@ type Fiber struct {
 	loop *Loop
 	id   goid.ID
 	co   coro.Coroutine
-	task atomic.Pointer[Task] // nil when spare; stopping a spare fiber is resuming it so
+	task atomic.Pointer[Task] // nil while the fiber is spare
 	ctx  context.Context      // the task's innermost scope
 
-	streak int    // awaits since the task was last suspended
-	awaits uint64 // numbers the task's choices in a simulation
-	op     string // the call that it is suspended in
-	site   *Site  // and where, under Debug
+	streak        int            // how many awaits there have been since the task was last suspended
+	op            string         // the call that the task is suspended in
+	site          *callsite.Site // where that call is, under Config.Debug
+	nothingToNote bool           // The next suspension can skip noteSuspension.
+	drivesAnother bool           // The task runs a loop of its own, so a call on its goroutine is that loop's callback.
 
-	job     *job // for Offload
-	driving bool // the task is running a loop of its own, so what calls on its goroutine is a callback of that
-
-	// The timers of the Timeouts that the task is in; see timeout.go.
+	// These are the timers of the Timeouts that the task is in; see timeout.go.
 	unarmed *scope.Deadline
 	armed   []loopimpl.Timer
 
-	// The task's one wait; see park.go.
-	place   list.Node[waiter]
-	queue   *WaitList
-	watch   list.Node[scope.Watcher]
-	scope   *scope.Scope
-	quorum  *Quorum
-	aborted bool
-	quiet   bool     // a suspension has nothing to note
-	private WaitList // for waits that only one party ends, such as a sleep
+	wait  wait
+	sleep WaitList
 }
 
-// Loop returns the loop that f runs on, or nil if f is nil.
+// Loop returns the loop that f runs on, or nil if f is nil. Any goroutine may call it.
 func (f *Fiber) Loop() *Loop {
 	if f == nil {
 		return nil
@@ -55,150 +47,79 @@ func (f *Fiber) Loop() *Loop {
 	return f.loop
 }
 
-// Task returns the task that f runs.
+// Task returns the task that f runs, or nil. Any goroutine may call it.
 func (f *Fiber) Task() *Task { return f.task.Load() }
 
-// resumption is a Fiber in the ready deque.
-type resumption Fiber
-
-func (r *resumption) Run() {
-	if l := r.loop; l.phase.Load() < sealed { // or else closing has given up on the task, and its handle has failed
-		l.driver.Resume(&r.co)
-	}
-}
-
-// firstStep is a Task in the ready deque.
-type firstStep Task
-
-func (s *firstStep) Run() {
-	t := (*Task)(s)
-	l := t.cell.loop
-	if l.phase.Load() >= sealed {
-		return // closing has given up on it
-	}
-	if len(l.spare) > 0 {
-		l.driver.Resume(&l.reuseFiber(t).co)
-		return
-	}
+func (l *Loop) newFiber(t *Task) *Fiber {
 	f := &Fiber{loop: l}
-	f.place.Value, f.watch.Value = (*parked)(f), (*parked)(f)
+	f.wait.init(f)
 	f.task.Store(t)
-	l.fibers++
-	l.driver.Start(&f.co, f.main)
+	l.counts.Fibers++
+	return f
 }
 
-func (l *Loop) reuseFiber(t *Task) (f *Fiber) {
+func (l *Loop) reuseFiber(t *Task) *Fiber {
 	last := len(l.spare) - 1
-	f, l.spare[last], l.spare = l.spare[last], nil, l.spare[:last]
+	f := l.spare[last]
+	l.spare[last] = nil
+	l.spare = l.spare[:last]
 	f.task.Store(t)
 	return f
 }
 
+// main is the life of a fiber. A spare fiber that is resumed without a task exits.
+//
 //go:noinline
 func (f *Fiber) main() {
 	f.id = goid.Get()
-	l := f.loop
+	goroutines.Swap(f.id, f)
 	defer f.exit()
 	for f.task.Load() != nil {
-		f.publish()
-		for f.runTask(); f.takeNextTask(); {
+		f.beginStep()
+		f.runTask()
+		for f.takeNextTask() {
 			f.runTask()
 		}
 		f.task.Store(nil)
-		if len(l.spare) == maxSpareFibers {
+		if len(f.loop.spare) == maxSpareFibers {
 			return
 		}
-		next := l.successor()
-		l.spare = append(l.spare, f)
-		f.co.SwitchTo(next)
+		f.waitAsSpare()
 	}
 }
 
-// successor returns who runs after the calling fiber. If the loop's next callback is a task's step, it takes that, and
-// the fiber switches straight there. Anything else is left to the driver.
-func (l *Loop) successor() *coro.Coroutine {
-	if l.direct == nil {
-		return &l.driver.Coroutine
-	}
-	next := l.direct.Peek()
-	if next == nil && l.wantsAnotherTurn() && l.direct.StartQuietTurn() {
-		l.census.turns++
-		next = l.direct.Peek()
-	}
-	switch step := next.(type) {
-	case *resumption:
-		l.direct.Take()
-		return &step.co
-	case *firstStep:
-		if len(l.spare) > 0 {
-			l.direct.Take()
-			return &l.reuseFiber((*Task)(step)).co
-		}
-	}
-	return &l.driver.Coroutine
-}
-
+// exit forgets f's ID, which the runtime will give to another goroutine.
 func (f *Fiber) exit() {
-	f.loop.fibers--
-	f.loop.current.Store(nil) // the runtime will give f.id to another goroutine
+	goroutines.Swap(f.id, nil)
+	f.loop.counts.Fibers--
+	f.loop.current.Store(nil)
 }
 
-// takeNextTask takes the turn's next callback if that starts a task, which saves a switch.
-func (f *Fiber) takeNextTask() bool {
-	l := f.loop
-	if l.direct == nil {
-		return false
-	}
-	step, ok := l.direct.Peek().(*firstStep)
-	if ok {
-		l.direct.Take()
-		f.task.Store((*Task)(step))
-		l.watchdog.progress()
-	}
-	return ok
-}
-
-// publish makes f the loop's running fiber. It stays that until the next one runs or the loop falls idle, which halves
+// beginStep makes f the loop's current fiber. It stays that until the next one runs or the loop falls idle, which halves
 // the atomic writes: a suspended fiber cannot be the goroutine that asks whether it is on the loop.
-func (f *Fiber) publish() {
+func (f *Fiber) beginStep() {
 	f.loop.current.Store(f)
-	f.loop.watchdog.progress()
+	f.loop.watchdog.Step()
 }
 
 func (f *Fiber) runTask() {
 	t := f.task.Load()
-	t.fiber, f.ctx, f.streak, f.awaits, f.quiet = f, t.scope, 0, 0, false
-	err, returned := error(nil), false
+	t.fiber = f
+	f.ctx, f.streak, f.nothingToNote = t.scope, 0, false
+	err, returned := errs.ErrGoexit, false
 	defer func() {
+		// Without a panic, a body that did not return has called runtime.Goexit, which goes on in the driver.
 		if !returned {
-			err = f.unwound(recover())
+			if value := recover(); value != nil {
+				err = f.loop.Recovered(value)
+			}
 		}
-		if t.notes != nil {
-			t.notes.leave()
-		}
+		t.LeaveBody()
+		f.wait.releaseForeign()
 		t.fiber, f.ctx, f.site = nil, nil, nil
-		t.finish(err, !returned)
+		t.Finish(err, !returned)
 	}()
-	if t.notes != nil {
-		t.notes.enter(t)
-	}
+	t.EnterBody()
 	err = t.body.Call(t.scope)
 	returned = true
-}
-
-// unwound returns the error of a body that did not return. Without a panic that was runtime.Goexit, which goes on
-// in the driver.
-func (f *Fiber) unwound(panicked any) error {
-	if panicked != nil {
-		return f.loop.recovered(panicked)
-	}
-	return errGoexit
-}
-
-// stopSpareFibers ends the pooled coroutines, which the collector never would.
-func (l *Loop) stopSpareFibers() {
-	for _, f := range l.spare {
-		l.driver.Resume(&f.co)
-	}
-	l.spare = nil
 }

@@ -1,173 +1,74 @@
 package sched
 
 import (
-	"errors"
-	"fmt"
-	"sync/atomic"
-	"time"
-
-	"github.com/aio/aio/loopimpl"
+	"context"
+	"reflect"
 )
 
-// The states of a Handle.
-const (
-	scheduled uint32 = iota
-	spent
-	revoked
-)
+// This file is what the typed handles of packages future and task are built from.
 
-// Handle is a plain callback of the user's.
-type Handle struct {
-	loop    *Loop
-	fn      func()
-	undo    func() // takes it off the timer heap, the selector or a cell
-	err     error  // why it was refused
-	state   atomic.Uint32
-	repeats bool
-}
+// Sealed is what only aio's own handles implement, by embedding a FutureSeal or a TaskSeal. Those have no exported
+// method, so embedding one adds nothing to a public type.
+type Sealed interface{ sealedResult() *Result }
 
-// newHandle has schedule called on the loop, unless the call is refused.
-func (l *Loop) newHandle(op string, fn func(), schedule func(*Handle)) *Handle {
-	h := &Handle{loop: l, fn: fn}
-	if fn == nil {
-		h.err = NilFunc(op)
-	} else if !l.accept(callbackFunc(func() {
-		if h.state.Load() == scheduled {
-			schedule(h)
-		}
-	})) {
-		h.err = Closed(op)
+// FutureSeal holds the untyped half of a future.
+type FutureSeal struct{ result Result }
+
+// TaskSeal holds the untyped half of a task.
+type TaskSeal struct{ task Task }
+
+func (s *FutureSeal) sealedResult() *Result { return &s.result }
+func (s *TaskSeal) sealedResult() *Result   { return &s.task.result }
+
+// FutureResult opens a FutureSeal.
+func FutureResult(s *FutureSeal) *Result { return &s.result }
+
+// TaskOf opens a TaskSeal.
+func TaskOf(s *TaskSeal) *Task { return &s.task }
+
+// ResultOf returns the result of a handle, or nil if the handle is nil.
+func ResultOf(handle Sealed) *Result {
+	if v := reflect.ValueOf(handle); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+		return nil
 	}
-	return h
+	return handle.sealedResult()
 }
 
-// CallSoon appends fn to the ready deque. Any goroutine may call it.
-func (l *Loop) CallSoon(fn func()) *Handle {
-	return l.newHandle("async.Loop.CallSoon", fn, func(h *Handle) { h.wake() })
+// Launcher starts a task in its own way: as the member of a group, or as a job.
+type Launcher interface {
+	// Launch ends in Task.Start or Task.Refuse.
+	Launch(ctx context.Context, t *Task, s Spec)
 }
 
-// CallLater runs fn in d. Any goroutine may call it.
-func (l *Loop) CallLater(d time.Duration, fn func()) *Handle {
-	return l.callAt("async.Loop.CallLater", l.after(d), fn)
+// Option is one thing that is out of the ordinary about a task.
+type Option struct {
+	name     string
+	launcher Launcher
 }
 
-// CallAt runs fn at t. Any goroutine may call it.
-func (l *Loop) CallAt(t time.Time, fn func()) *Handle {
-	const op = "async.Loop.CallAt"
-	if err := l.CheckDeadline(t); err != nil {
-		return &Handle{loop: l, err: fmt.Errorf("%s: %w", op, err)}
+// Named names a task.
+func Named(name string) Option { return Option{name: name} }
+
+// LaunchedBy has l start a task.
+func LaunchedBy(l Launcher) Option { return Option{launcher: l} }
+
+// Merge returns o with what is set in more.
+func (o Option) Merge(more Option) Option {
+	if more.name != "" {
+		o.name = more.name
 	}
-	return l.callAt(op, l.Offset(t), fn)
+	if more.launcher != nil {
+		o.launcher = more.launcher
+	}
+	return o
 }
 
-func (l *Loop) callAt(op string, at time.Duration, fn func()) *Handle {
-	return l.newHandle(op, fn, func(h *Handle) {
-		timer := l.StartTimer(at, (*firing)(h))
-		h.undo = func() { l.StopTimer(timer) }
-	})
-}
-
-// AddWatcher runs fn on every turn that finds a descriptor ready. add is a method of loopimpl.Descriptors.
-func (l *Loop) AddWatcher(op string, fd uintptr, fn func(),
-	add func(loopimpl.Descriptors, uintptr, loopimpl.Callback) (func(), error),
-) (*Handle, error) {
-	if fn == nil {
-		return nil, NilFunc(op)
-	}
-	h := &Handle{loop: l, fn: fn, repeats: true}
-	var err error
-	l.visitAndBlock(func() {
-		descriptors, ok := l.impl.Capability(loopimpl.DescriptorsKey{}).(loopimpl.Descriptors)
-		if l.phase.Load() >= sealed {
-			err = Closed(op)
-		} else if !ok {
-			err = Misuse(op, errors.ErrUnsupported, "this loop has no selector, so use the default one")
-		} else if h.undo, err = add(descriptors, fd, (*firing)(h)); err != nil {
-			err = fmt.Errorf("%s: %w", op, err)
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	return h, nil
-}
-
-// Cancel reports whether it kept the callback from running (again). Any goroutine may call it.
-func (h *Handle) Cancel() bool {
-	if h.Err() != nil || !h.state.CompareAndSwap(scheduled, revoked) {
-		return false
-	}
-	if h.repeats {
-		h.loop.visitAndBlock(h.release) // the caller is about to close the descriptor
+// Start starts t as s and o describe.
+func (o Option) Start(ctx context.Context, t *Task, s *Spec) {
+	s.Name = o.name
+	if o.launcher != nil {
+		o.launcher.Launch(ctx, t, *s)
 	} else {
-		h.loop.Visit(h.release)
+		t.Start(ctx, s)
 	}
-	return true
-}
-
-func (h *Handle) release() {
-	if h.undo != nil {
-		h.undo()
-	}
-	h.fn, h.undo = nil, nil
-}
-
-// Err returns why the callback was refused or dropped.
-func (h *Handle) Err() error {
-	if h.err == nil && h.loop.IsClosed() && h.state.Load() == scheduled {
-		return loopimpl.ErrClosed
-	}
-	return h.err
-}
-
-// wake appends h to the ready deque.
-func (h *Handle) wake() bool {
-	if h.loop.shutdown.final {
-		// Another goroutine settled a future, or a job failed, as the loop closed. A visit must not run users' code.
-		if h.state.CompareAndSwap(scheduled, spent) {
-			go h.fn()
-		}
-		return true
-	}
-	h.loop.queued++
-	h.loop.soon((*queuedHandle)(h))
-	return true
-}
-
-// queuedHandle is a Handle that closing waits for.
-type queuedHandle Handle
-
-func (h *queuedHandle) Run() {
-	h.loop.queued--
-	(*firing)(h).Run()
-}
-
-// firing is a Handle as the underlying loop sees it.
-type firing Handle
-
-func (h *firing) Run() {
-	fn := h.fn
-	if h.repeats {
-		if h.state.Load() == scheduled {
-			h.loop.callBack(fn)
-		}
-	} else if h.state.CompareAndSwap(scheduled, spent) {
-		h.fn, h.undo = nil, nil
-		h.loop.callBack(fn)
-	}
-}
-
-// callBack runs a plain callback. Its frame is how a stall report finds the driver's stack.
-//
-//go:noinline
-func (l *Loop) callBack(fn func()) {
-	l.inCallback.publish()
-	returned := false
-	defer func() {
-		if !returned {
-			_ = l.inCallback.unwound(recover())
-		}
-	}()
-	fn()
-	returned = true
 }

@@ -1,135 +1,96 @@
-// Package sched runs untyped tasks on a loopimpl.Loop. The public packages add the types.
+// Package sched is the core of the scheduler: it runs untyped tasks on a loopimpl.Loop, and parks and wakes them. The
+// public packages add the types. docs/architecture.md follows an await through it.
 //
 // Invariants:
-//   - One goroutine at a time holds a Loop: its driver, the fiber that the driver has switched to, or, while nobody
-//     drives it, a visitor (see visit.go). A field is the holder's unless it is atomic or its comment names a lock.
-//   - Everything that waits, waits in Fiber.Park (see park.go), or in Block if it is not a task of the loop.
-//   - Waking only queues. Users' code runs from the ready deque and nowhere else.
+//   - One goroutine at a time is on a Loop: its owner (see package owner), or the fiber that the owner has switched to.
+//     Fields and methods are for that goroutine, unless their comments say otherwise.
+//   - A task waits only in Fiber.Park and its variants (park.go), and control moves only in switch.go.
+//   - Waking only queues. The user's code runs from the ready deque and nowhere else.
+//   - The simulator reaches the core only through Hooks, which are nil in production.
 package sched
 
 import (
 	"context"
-	"log/slog"
-	"math/rand/v2"
-	"runtime"
-	"sync"
+	"iter"
 	"sync/atomic"
 	"time"
 
 	"github.com/aio/aio/internal/coro"
-	"github.com/aio/aio/internal/goid"
 	"github.com/aio/aio/internal/list"
-	"github.com/aio/aio/internal/pool"
+	"github.com/aio/aio/internal/listen"
+	"github.com/aio/aio/internal/owner"
 	"github.com/aio/aio/internal/scope"
-	"github.com/aio/aio/internal/simcap"
 	"github.com/aio/aio/internal/turn"
+	"github.com/aio/aio/internal/unread"
+	"github.com/aio/aio/internal/watchdog"
 	"github.com/aio/aio/loopimpl"
 )
 
-// Config is how a Loop is set up. Start from DefaultConfig.
+// Config is how a Loop is set up.
 type Config struct {
-	Impl          loopimpl.Loop // nil for the default
-	OnError       func(error)
-	Pool          *pool.Pool // nil for one of GOMAXPROCS workers
-	ShutdownLimit time.Duration
-	StallLimit    time.Duration // zero for no watchdog
-	Debug         bool
-	Observer      Observer // may be nil
+	Impl    loopimpl.Loop
+	OnError func(error)
+	Debug   bool  // Tasks record where they start and where they wait.
+	Hooks   Hooks // It is nil unless Impl is simulated.
 }
-
-// DefaultConfig returns the documented defaults.
-func DefaultConfig() Config {
-	return Config{OnError: logError, ShutdownLimit: 30 * time.Second, StallLimit: time.Second}
-}
-
-func logError(err error) { slog.Error("aio: unhandled error", "error", err) }
-
-// phase is how far a Loop has got with closing.
-type phase = uint32
-
-const (
-	open     phase = iota
-	closing        // tasks are cancelled; other goroutines can start no more
-	evicting       // only guests are left; they are cancelled, and no more may come
-	sealed         // no task is left, and none can start; pending futures have failed
-	closed
-)
 
 // Loop schedules tasks.
 type Loop struct {
-	current   atomic.Pointer[Fiber] // the running fiber; see Fiber.publish
-	direct    *turn.Core            // impl's core if impl is not decorated, which spares the hot paths an interface call
-	impl      loopimpl.Loop
-	sim       simcap.Simulator // nil on a real loop
-	seeded    bool
-	threshold int  // the streak at which Begin leaves its fast path
-	observed  bool // Debug or an Observer
-	clock     *turn.Clock
-	realClock bool
-	watchdog  watchdog
-	tree      scope.Tree
-	cfg       Config
-	ownPool   *pool.Pool // cfg.Pool, if that is the default
+	current  atomic.Pointer[Fiber] // the fiber that began the last step, or nil if the loop may be idle
+	cfg      Config
+	core     *turn.Core // Impl's, unless Impl is decorated; it spares the hot paths an interface call
+	clock    *turn.Clock
+	watchdog watchdog.Watchdog
+	tree     scope.Tree
+	owner    owner.Owner
 
+	switcher
+	tasks  list.List[*Task] // the live ones, oldest first
+	counts Counts
+
+	callbacks callbacks
+	futures   listen.Registry
+	unread    unread.Registry
+	locals    [maxLocals]atomic.Value
+}
+
+// switcher is the state of switch.go and fiber.go.
+type switcher struct {
 	driver     coro.Driver
+	direct     *turn.Core // core, if fibers may take steps from it without going through the driver
+	fastAwaits int        // how many awaits in a row may take the fast path of Begin
 	goal       goal
-	awaited    *Cell            // of the current run, or the one that closed the loop; it returns this cell's error
-	tasks      list.List[*Task] // live, oldest first
-	census     census
 	spare      []*Fiber
-	fibers     int // in use or spare
-	inCallback Fiber
-	queued     int  // plain callbacks in the ready deque
-	lateResult bool // see the type
-	rand       *rand.Rand
-	shutdown   shutdown
-
-	holder  atomic.Uintptr // the goid.ID of the driver or visitor
-	phase   atomic.Uint32  // changes under mu
-	request atomic.Uint32  // stopRequest and closeRequest
-	done    chan struct{}  // closed with the loop, after closeErr is set
-
-	mu       sync.Mutex  // held by a visitor
-	driven   atomic.Bool // changes under mu
-	thread   goid.Header
-	inbox    inbox
-	process  list.Node[*Loop]
-	closeErr error
-
-	books books
 }
 
-// census counts what tasks do.
-type census struct {
-	tasks, guests, jobs int // live; tasks includes the other two
-	outside             int // tasks that wait for a channel or another loop
-	started, turns      uint64
+// Counts is a loop's counters.
+type Counts struct {
+	Tasks   int // the live ones, of every kind
+	Proxies int // the live proxy tasks
+	Fibers  int // those in use and the spare ones
+	Started uint64
+	Turns   uint64
 }
 
-// New returns a loop that owns cfg.Impl.
-func New(cfg Config) (l *Loop, err error) {
-	if cfg.Impl == nil {
-		if cfg.Impl, err = loopimpl.New(); err != nil {
-			return nil, err
-		}
-	}
-	l = &Loop{impl: cfg.Impl, cfg: cfg, threshold: budget, done: make(chan struct{})}
-	if cfg.Pool == nil {
-		l.ownPool = pool.New(runtime.GOMAXPROCS(0))
-		l.cfg.Pool = l.ownPool
-	}
-	l.observed = cfg.Debug || cfg.Observer != nil
-	l.process.Value, l.inCallback.loop = l, l
-	if l.sim, _ = l.impl.Capability(simcap.Key{}).(simcap.Simulator); l.sim != nil && l.sim.Seeded() {
-		l.seeded, l.threshold = true, 0
-	}
+// Init readies the zero Loop, which then owns cfg.Impl.
+func (l *Loop) Init(cfg Config) {
+	l.cfg = cfg
 	l.setUpClock()
-	l.tree.Init((*treeHost)(l), l.clock.Epoch)
-	l.watchdog.init(l)
-	return l, nil
+	if cfg.Hooks == nil {
+		l.direct = l.core
+		l.fastAwaits = awaitBudget
+	}
+	l.owner.Init(cfg.Impl)
+	l.tree.Init(treeHost{l}, l.clock)
+	l.callbacks.fiber.loop = l
+	l.unread.Report = l.Report
+	// A synctest bubble's clock has no monotonic reading, and the collector's goroutine may not touch its channels.
+	if cfg.Hooks == nil && turn.Monotonic(time.Now()) {
+		l.unread.Collected = func(e *unread.Entry) { l.DoBefore(owner.Sealed, turn.Func(e.Report)) }
+	}
 }
 
-// Of returns the loop that ctx names, or nil.
+// Of returns the loop that ctx names, or nil. Any goroutine may call it.
 func Of(ctx context.Context) *Loop {
 	if t := scope.TreeOf(ctx); t != nil {
 		return loopOf(t)
@@ -137,50 +98,64 @@ func Of(ctx context.Context) *Loop {
 	return nil
 }
 
-func loopOf(t *scope.Tree) *Loop { return (*Loop)(t.Host().(*treeHost)) }
+func loopOf(t *scope.Tree) *Loop { return t.Host().(treeHost).loop }
 
-// Bind returns ctx, but naming l.
+// Bind returns ctx, but naming l. Any goroutine may call it.
 func (l *Loop) Bind(ctx context.Context) context.Context { return l.tree.Bind(ctx) }
 
-// Capability returns an optional feature of the underlying loop. The caller holds l.
-func (l *Loop) Capability(key any) any { return l.impl.Capability(key) }
+// Capability returns an optional feature of the underlying loop.
+func (l *Loop) Capability(key any) any { return l.cfg.Impl.Capability(key) }
 
-// Simulator returns the simulation that l runs on, or nil.
-func (l *Loop) Simulator() simcap.Simulator { return l.sim }
+// Tree returns l's cancellation tree. Any goroutine may call it.
+func (l *Loop) Tree() *scope.Tree { return &l.tree }
 
-// Rand returns l's random source. The caller holds l.
-func (l *Loop) Rand() *rand.Rand {
-	if l.rand == nil {
-		if l.sim != nil {
-			l.rand = rand.New(rand.NewPCG(l.sim.Draw(0, 0), l.sim.Draw(0, 1)))
-		} else {
-			l.rand = rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
-		}
-	}
-	return l.rand
-}
+// Owner returns what guards l. Any goroutine may call it.
+func (l *Loop) Owner() *owner.Owner { return &l.owner }
 
-// IsClosed reports whether l has finished closing.
-func (l *Loop) IsClosed() bool { return l.phase.Load() == closed }
+// Watchdog returns the watchdog that l tells of each step. Any goroutine may call it.
+func (l *Loop) Watchdog() *watchdog.Watchdog { return &l.watchdog }
 
-// soon appends cb to the ready deque.
-func (l *Loop) soon(cb loopimpl.Callback) {
-	if l.direct != nil {
-		l.direct.CallSoon(cb)
+// Phase returns how far l has got with closing. Any goroutine may call it.
+func (l *Loop) Phase() owner.Phase { return l.owner.Phase() }
+
+// IsClosed reports whether l has finished closing. Any goroutine may call it.
+func (l *Loop) IsClosed() bool { return l.Phase() == owner.Closed }
+
+// Counts returns l's counters.
+func (l *Loop) Counts() Counts { return l.counts }
+
+// Tasks yields the live tasks, oldest first. The caller starts or ends none meanwhile.
+func (l *Loop) Tasks() iter.Seq[*Task] { return l.tasks.All() }
+
+// CallSoon appends cb to the ready deque. It is for aio's own code: QueueCallback is for the user's.
+func (l *Loop) CallSoon(cb loopimpl.Callback) {
+	if l.core != nil {
+		l.core.CallSoon(cb)
 	} else {
-		l.impl.CallSoon(cb)
+		l.cfg.Impl.CallSoon(cb)
 	}
 }
 
-// treeHost is a Loop as its cancellation tree sees it.
-type treeHost Loop
+// AbandonResults fails every result that is still pending and that somebody waits for. The loop is sealed.
+func (l *Loop) AbandonResults() {
+	for t := range l.Tasks() {
+		t.result.Abandon()
+	}
+	l.futures.Close()
+}
 
-func (h *treeHost) Deliver(b scope.Batch) { (*Loop)(h).visit(b) }
+// ReportUnread reports the errors that are still unread, oldest first.
+func (l *Loop) ReportUnread() { l.unread.ReportAll() }
 
-func (h *treeHost) ForeignEnded(notice func()) {
-	if h.sim == nil {
-		notice()
-	} else if !(*Loop)(h).VisitIdle(notice) { // in one piece, or a run that starts meanwhile could move the clock first
-		h.sim.Wake()
+// treeHost connects a Loop to its cancellation tree.
+type treeHost struct{ loop *Loop }
+
+func (h treeHost) Deliver(b scope.Batch) { h.loop.Do(b) }
+
+func (h treeHost) ForeignEnded(root *scope.ForeignRoot) {
+	if hooks := h.loop.cfg.Hooks; hooks != nil {
+		hooks.ForeignEnded(root)
+	} else {
+		root.Poll()
 	}
 }

@@ -4,222 +4,173 @@ import (
 	"context"
 
 	"github.com/aio/aio/internal/coro"
-	"github.com/aio/aio/internal/goid"
 	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/scope"
-	"github.com/aio/aio/internal/simcap"
 )
 
-// The one way to wait. A parked fiber is on a WaitList and watches a scope. Whichever of the two reaches it first takes
-// it off the other and queues it, so a wait has exactly one outcome, whatever else happens before the task resumes.
+// This file is the one way for a task to wait. A parked task is on one or more WaitLists and watches a scope. Whichever of
+// these reaches it first takes it off the others and queues it, so a wait has exactly one outcome, whatever else happens
+// before the task resumes.
 
-// budget is how many awaits in a row may finish without suspending.
-const budget = 128
+// Slot is a parked task's place on one WaitList.
+type Slot struct {
+	List *WaitList
+	// Label, if it is not empty, says in a snapshot what the slot waits for.
+	Label string
+	// OnGiveUp, if it is not nil, is called as soon as the task leaves List without having been woken by it.
+	OnGiveUp func()
 
-// waiter is something on a WaitList.
-type waiter interface {
-	// wake reports false if the waiter had given up, so that what it was offered goes to the next.
-	wake() bool
+	node  list.Node[Waiter]
+	wait  *wait
+	index int
 }
 
-// WaitList is a first-come, first-served list of waiters. The zero value is empty. It belongs to the loop.
-type WaitList struct{ waiters list.List[waiter] }
+// wait is the state of a fiber's one wait.
+type wait struct {
+	fiber *Fiber
+	slots []Slot       // nil unless the task is parked
+	scope *scope.Scope // nil unless the task is parked and can be cancelled
+	watch list.Node[scope.Watcher]
+	woken int     // the index of the slot that ended the wait, or byScope
+	own   [1]Slot // the slot of Park
 
-// Empty reports whether nobody waits.
-func (q *WaitList) Empty() bool { return q.waiters.Empty() }
-
-// WakeOne queues the first waiter, whose Park will return nil, and reports whether there was one.
-func (q *WaitList) WakeOne() bool { return !q.waiters.Empty() && q.wakeOne() }
-
-func (q *WaitList) wakeOne() bool {
-	for n := q.waiters.Front(); n != nil; n = q.waiters.Front() {
-		q.waiters.Remove(n)
-		if n.Value.wake() {
-			return true
-		}
-	}
-	return false
+	// A task that waits under a foreign context tends to do so again. Keeping the scope that stands for that context saves
+	// a dozen allocations each time. It is released when the task parks under another, or ends.
+	foreign     *scope.Scope
+	foreignDone <-chan struct{}
 }
 
-// WakeAll queues every waiter, in order.
-func (q *WaitList) WakeAll() {
-	for !q.waiters.Empty() {
-		q.wakeOne()
-	}
+const byScope = -1
+
+func (w *wait) init(f *Fiber) {
+	w.fiber = f
+	w.watch.Value = w
+	w.own[0].attach(w, 0)
 }
 
-// Run is WakeAll, so that a timer can end a wait.
-func (q *WaitList) Run() { q.WakeAll() }
-
-// Begin starts an awaiting call named op, and yields if the task's budget is spent. It returns the calling task's
-// fiber, which may be of another loop than l, or nil on a plain goroutine. l may be nil.
-func (l *Loop) Begin(op string) (*Fiber, error) {
-	if l != nil {
-		if f := l.current.Load(); f != nil && f.id == goid.Get() && f.streak < l.threshold {
-			f.streak++
-			return f, nil
-		}
-	}
-	return l.begin(op)
-}
-
-func (l *Loop) begin(op string) (*Fiber, error) {
-	f := l.Running()
-	if f == nil || f.driving {
-		var inCallback bool
-		if f, inCallback = caller(); inCallback {
-			return nil, Misuse(op, ErrNotInTask, "start a task with async.Go and await there")
-		} else if f == nil {
-			return nil, nil
-		}
-	}
-	if f.streak >= budget || f.loop.seeded && f.chooseToYield(op) {
-		f.loop.soon((*resumption)(f))
-		f.suspend(op)
-	}
-	f.streak++
-	return f, nil
-}
-
-// BeginOn is Begin for a call that only l's own tasks may make.
-func (l *Loop) BeginOn(op string) (*Fiber, error) {
-	if l == nil {
-		return nil, Unbound(op)
-	}
-	if !l.Held() {
-		return nil, OffLoop(op)
-	}
-	return l.Begin(op)
-}
-
-// MustHold panics unless the caller is on l. It guards a call that has no error to return.
-func (l *Loop) MustHold(op string) {
-	if l == nil {
-		panic(Unbound(op))
-	}
-	if !l.Held() {
-		panic(OffLoop(op))
-	}
-}
-
-func (f *Fiber) chooseToYield(op string) bool {
-	t := f.task.Load()
-	f.awaits++
-	f.op = op
-	return f.loop.sim.Choose(simcap.Point{Kind: simcap.Yield, Stream: t.id, N: f.awaits}, 2, t) == 1
+func (s *Slot) attach(w *wait, index int) {
+	s.node.Value, s.wait, s.index = s, w, index
 }
 
 // Park suspends f's task on q until q wakes it, which returns nil, or ctx ends, which returns ctx's error.
 func (f *Fiber) Park(ctx context.Context, q *WaitList, op string) error {
-	s, ok := ctx.(*scope.Scope)
-	if !ok || s.Tree() != &f.loop.tree {
-		return f.parkIndirect(ctx, q, op)
+	return f.park(ctx, q, nil, op)
+}
+
+// ParkAny is Park on several lists at once. It returns the index of the slot that woke the task. Under a ctx that has
+// ended, it joins no list and calls no OnGiveUp.
+func (f *Fiber) ParkAny(ctx context.Context, slots []Slot, op string) (int, error) {
+	for i := range slots {
+		slots[i].attach(&f.wait, i)
 	}
-	if err := s.Err(); err != nil {
-		return err
+	err := f.park(ctx, nil, slots, op)
+	return f.wait.woken, err
+}
+
+// ParkUntilWoken is Park with no way to cancel.
+func (f *Fiber) ParkUntilWoken(q *WaitList, op string) { _ = f.park(nil, q, nil, op) } //nolint:staticcheck // See park.
+
+// park waits on q, or on slots if q is nil. A nil ctx is one that never ends.
+func (f *Fiber) park(ctx context.Context, q *WaitList, slots []Slot, op string) error {
+	w := &f.wait
+	s, ours := ctx.(*scope.Scope)
+	if !ours || s.Tree() != &f.loop.tree || w.foreign != nil {
+		s = w.scopeOf(ctx)
 	}
-	s.Watch(&f.watch)
-	q.waiters.PushBack(&f.place)
-	f.scope, f.queue = s, q
-	coro.Jump(f.beforeSwitch(op)) // suspend, without its frame
+	if s != nil {
+		if err := s.Err(); err != nil {
+			return err
+		}
+		s.Watch(&w.watch)
+	}
+	if q != nil {
+		w.own[0].List = q
+		slots = w.own[:]
+	}
+	for i := range slots {
+		slots[i].List.Add(&slots[i].node)
+	}
+	w.scope, w.slots = s, slots
+	coro.Switch(f.beforeSwitch(op))
 	f.afterSwitch()
-	if f.aborted {
-		f.aborted = false
+	if w.woken == byScope {
 		return s.Err()
 	}
 	return nil
 }
 
-// parkIndirect is Park for a ctx that is not itself a scope of f's loop.
-func (f *Fiber) parkIndirect(ctx context.Context, q *WaitList, op string) error {
-	if ctx.Done() == nil {
-		f.ParkUntilWoken(q, op)
+// scopeOf returns the scope of the fiber's loop that ends when ctx does, or nil if ctx never ends.
+func (w *wait) scopeOf(ctx context.Context) *scope.Scope {
+	if ctx == nil {
 		return nil
 	}
-	s := f.loop.tree.Find(ctx)
-	if s == nil {
-		s = f.loop.tree.Open(ctx)
-		defer s.Exit()
+	tree := &w.fiber.loop.tree
+	if s, ours := ctx.(*scope.Scope); ours && s.Tree() == tree {
+		w.releaseForeign()
+		return s
 	}
-	return f.Park(s, q, op)
-}
-
-// ParkUntilWoken is Park with no way to cancel.
-func (f *Fiber) ParkUntilWoken(q *WaitList, op string) {
-	q.waiters.PushBack(&f.place)
-	f.suspend(op)
-}
-
-// suspend gives way, and returns when f's resumption has come up in the ready deque.
-func (f *Fiber) suspend(op string) {
-	coro.Jump(f.beforeSwitch(op))
-	f.afterSwitch()
-}
-
-func (f *Fiber) beforeSwitch(op string) (next func() (struct{}, bool), yield func(struct{}) bool) {
-	f.op, f.streak = op, 0
-	if !f.quiet {
-		f.noteSuspension()
+	done := ctx.Done()
+	if done == w.foreignDone {
+		return w.foreign
 	}
-	return f.co.Aim(f.loop.successor())
+	w.releaseForeign()
+	if done == nil {
+		return nil
+	}
+	if s := tree.Find(ctx); s != nil {
+		return s
+	}
+	w.foreign, w.foreignDone = tree.Open(ctx), done
+	return w.foreign
 }
 
-func (f *Fiber) afterSwitch() {
-	f.co.Land()
-	f.loop.current.Store(f) // publish, which is too large to be inlined
-	f.loop.watchdog.progress()
-}
-
-// noteSuspension does what most suspensions do not need.
-func (f *Fiber) noteSuspension() {
-	t := f.task.Load()
-	t.cell.state.Store(started)
-	f.armTimeout()
-	if f.quiet = !f.loop.observed; !f.quiet {
-		f.observe(t)
+func (w *wait) releaseForeign() {
+	if s := w.foreign; s != nil {
+		w.foreign, w.foreignDone = nil, nil
+		s.Exit()
 	}
 }
 
-// parked is a Fiber as its WaitList and its scope see it.
-type parked Fiber
-
-func (p *parked) wake() bool {
-	if p.gaveUp() {
+// Wake implements Waiter.
+func (s *Slot) Wake(decided bool) bool {
+	if !decided && s.wait.giveUpIfCancelled() {
 		return false
 	}
-	p.resume()
+	s.wait.end(s.index)
 	return true
 }
 
-// gaveUp aborts the wait if its scope has ended with the news still on its way, from another goroutine or through a
-// foreign context.
-func (p *parked) gaveUp() bool {
-	if !p.cancelledFirst() {
+// ScopeEnded implements scope.Watcher.
+func (w *wait) ScopeEnded() { w.end(byScope) }
+
+// WaitCancelled reports whether f's task is parked under a scope that has ended, although the loop has not been told.
+func (f *Fiber) WaitCancelled() bool { return f.wait.scope != nil && f.wait.scope.Ended() }
+
+// giveUpIfCancelled ends the wait if its scope has ended with the news still on its way, from another goroutine or
+// through a foreign context.
+func (w *wait) giveUpIfCancelled() bool {
+	if !w.fiber.WaitCancelled() {
 		return false
 	}
-	if p.scope != nil { // asking may have delivered the news
-		p.ScopeEnded()
+	if w.scope != nil { // Asking a foreign context may have delivered the news, and ended the wait.
+		w.end(byScope)
 	}
 	return true
 }
 
-func (p *parked) cancelledFirst() bool {
-	return p.scope != nil && !p.loop.lateResult && p.scope.Ended()
-}
-
-func (p *parked) ScopeEnded() {
-	p.queue.waiters.Remove(&p.place)
-	if p.aborted = true; p.quorum != nil {
-		p.quorum.waiting--
-		p.quorum = nil
+// end takes the task off all that it waits for, and queues it.
+func (w *wait) end(woken int) {
+	if w.scope != nil {
+		w.scope.Unwatch(&w.watch)
 	}
-	p.resume()
-}
-
-func (p *parked) resume() {
-	if p.scope != nil {
-		p.scope.Unwatch(&p.watch)
-		p.scope, p.queue = nil, nil
+	for i := range w.slots {
+		if slot := &w.slots[i]; i != woken {
+			slot.List.Remove(&slot.node)
+			if slot.OnGiveUp != nil {
+				slot.OnGiveUp()
+			}
+		}
 	}
-	p.loop.soon((*resumption)(p))
+	w.scope, w.slots, w.own[0].List, w.woken = nil, nil, nil, woken
+	w.fiber.loop.CallSoon(w.fiber)
 }

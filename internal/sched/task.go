@@ -2,18 +2,26 @@ package sched
 
 import (
 	"context"
-	"fmt"
-	"reflect"
 	"runtime/trace"
 
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/list"
-	"github.com/aio/aio/internal/pool"
+	"github.com/aio/aio/internal/owner"
 	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/internal/turn"
+	"github.com/aio/aio/loopimpl"
 )
 
 // Body is the work of a task. It keeps its value itself.
 type Body interface {
 	Call(ctx context.Context) error
+}
+
+// JobBody is the Body of a job, which gets no fiber.
+type JobBody interface {
+	Body
+	// Accepted is called on the loop in place of a first step. From then on it is up to the job to call Task.Finish.
+	Accepted()
 }
 
 // Proc is a Body without a value.
@@ -22,199 +30,198 @@ type Proc func(context.Context) error
 // Call implements Body.
 func (p Proc) Call(ctx context.Context) error { return p(ctx) }
 
-type taskKind uint8
+// Kind is what a task is for.
+type Kind uint8
 
+// The kinds of task.
 const (
-	plainTask taskKind = iota
-	guestTask          // see guest.go
-	jobTask            // see job.go
+	Ordinary Kind = iota
+	Proxy         // It makes a call for another goroutine or task; see package proxy. Closing cancels these last.
+	Job           // Its body runs off the loop; see package offload.
 )
 
-// Task is a cell with a body that fills it.
+// Spec describes a task that is to start.
+type Spec struct {
+	Op     string // the call that starts it
+	Name   string
+	Body   Body
+	Origin uintptr // the address of the user's function, which is zero if that is nil
+	Kind   Kind
+	Joined bool   // The task stands for a call: it ends with its ctx, and its starter is sure to read its error.
+	Parent uint64 // the ID of its parent in a snapshot, if that is not the task that starts it
+}
+
+// Task is a Result with a body that settles it.
 //
 // Its scope is a second allocation on purpose. A context.WithValue of the task's ctx can outlive the task, in a task
 // that it started, and would keep the result in memory if the two were one.
 type Task struct {
-	cell   Cell
+	result Result
 	scope  *scope.Scope
 	body   Body
 	fiber  *Fiber
 	live   list.Node[*Task]
-	notes  *notes  // nil for most tasks
-	origin uintptr // the address of the user's function
+	info   *debugInfo // nil for most tasks
+	origin uintptr
 	id     uint64
 	parent uint64
-	kind   taskKind
-	joined bool // its starter is sure to read its error
+	kind   Kind
+	joined bool
 }
 
-// Option is one thing that is out of the ordinary about a task.
-type Option struct {
-	name    string
-	group   *Group
-	offload string // the call, if it is a job
-	pool    *pool.Pool
-	joined  bool
-}
+// Start makes the zero Task run under ctx, on the loop that ctx names. Any goroutine may call it.
+func (t *Task) Start(ctx context.Context, s *Spec) bool { return t.StartOn(ctx, Of(ctx), s) }
 
-// Named names a task.
-func Named(name string) Option { return Option{name: name} }
-
-// InGroup makes a task a member of g. The ctx to start it with is g's.
-func InGroup(g *Group) Option { return Option{group: g} }
-
-// Offloaded makes a task a job that runs on p, or on a goroutine of its own if p is nil.
-func Offloaded(op string, p *pool.Pool) Option {
-	return Option{offload: op, pool: p}
-}
-
-// Joined is for a task whose starter goes straight on to Cell.Join, and returns its error.
-func Joined() Option { return Option{joined: true} }
-
-// Merge returns o with what is set in more.
-func (o Option) Merge(more Option) Option {
-	if more.name != "" {
-		o.name = more.name
-	}
-	if more.group != nil {
-		o.group = more.group
-	}
-	if more.offload != "" {
-		o.offload, o.pool = more.offload, more.pool
-	}
-	o.joined = o.joined || more.joined
-	return o
-}
-
-// Origin returns the address of a function, which names a task that has no name. It is zero for nil.
-func Origin(fn any) uintptr { return reflect.ValueOf(fn).Pointer() }
-
-// Start makes the zero Task run body under ctx, or else fail. Any goroutine may call it.
-func (t *Task) Start(ctx context.Context, op string, body Body, origin uintptr, o *Option) {
-	l := Of(ctx)
-	t.cell.loop, t.origin, t.joined = l, origin, o.joined
-	if o.name != "" {
-		t.notes = &notes{name: o.name}
-	}
-	if o.offload != "" {
-		op = o.offload
-	}
+// StartOn makes the zero Task run under ctx on l, and reports true, or else fails it. Any goroutine may call it.
+func (t *Task) StartOn(ctx context.Context, l *Loop, s *Spec) bool {
 	switch {
 	case l == nil:
-		t.cell.refuse(NoLoop(op))
-		return
-	case origin == 0:
-		t.cell.refuse(NilFunc(op))
-		return
-	case o.group != nil && !o.group.admits(t):
-		return
-	case o.offload != "" && !t.becomeJob(body, o):
-		return
-	case o.offload == "":
-		t.body = body
+		t.Refuse(l, s, errs.NoLoop(s.Op))
+		return false
+	case s.Origin == 0:
+		t.Refuse(l, s, errs.NilFunc(s.Op))
+		return false
 	}
-	if l.cfg.Debug || trace.IsEnabled() {
-		ctx = t.annotate(ctx)
-	}
-	if o.joined {
-		t.scope = l.tree.Open(ctx) // it stands for a call, which ends with its ctx
-	} else {
+	t.describe(l, s)
+	t.body = s.Body
+	switch {
+	case l.cfg.Debug || trace.IsEnabled():
+		t.scope = t.openRecorded(ctx)
+	case s.Joined:
+		t.scope = l.tree.Open(ctx)
+	default:
 		t.scope = l.tree.OpenLoose(ctx)
 	}
 	if f := l.Running(); f != nil {
-		t.parent = f.task.Load().id
-		(*admission)(t).Run()
-	} else if !l.accept((*admission)(t)) {
+		if t.parent == 0 {
+			t.parent = f.task.Load().id
+		}
+		t.accept()
+		return true
+	}
+	return t.startFromOutside(s.Op)
+}
+
+func (t *Task) describe(l *Loop, s *Spec) {
+	t.result.loop = l
+	t.origin, t.kind, t.joined, t.parent = s.Origin, s.Kind, s.Joined, s.Parent
+	if s.Name != "" || l != nil && l.Simulated() {
+		t.info = &debugInfo{name: s.Name}
+	}
+}
+
+// Refuse makes the zero Task one that has failed with err, because starting it on l was a mistake. l may be nil.
+func (t *Task) Refuse(l *Loop, s *Spec, err error) {
+	t.describe(l, s)
+	t.result.refuse(err)
+}
+
+func (t *Task) startFromOutside(op string) (accepted bool) {
+	if l := t.result.loop; t.kind == Proxy {
+		accepted = l.DoBefore(owner.ClosingProxies, turn.Func(t.accept))
+	} else {
+		accepted = l.Accept(turn.Func(t.accept))
+	}
+	if !accepted {
 		t.scope.Exit()
-		t.notes.end()
-		t.cell.bornFailed(Closed(op))
-		return
+		t.info.end()
+		t.result.publish(failed, errs.Closed(op))
 	}
-	if o.group != nil {
-		o.group.add(t)
-	}
+	return accepted
 }
 
-// admission is a Task on its way to the loop.
-type admission Task
-
-func (a *admission) Run() {
-	t := (*Task)(a)
-	l := t.cell.loop
-	l.census.tasks++
-	l.census.started++
-	t.id, t.live.Value = l.census.started, t
+// accept makes t one of the loop's live tasks, and queues its first step.
+func (t *Task) accept() {
+	l := t.result.loop
+	l.counts.Tasks++
+	l.counts.Started++
+	if t.kind == Proxy {
+		l.counts.Proxies++
+	}
+	t.id = l.counts.Started
+	t.live.Value = t
 	l.tasks.PushBack(&t.live)
-	if l.phase.Load() != open {
-		l.cancelForClose(t)
+	t.CancelForClose(t.scope)
+	if hooks := l.cfg.Hooks; hooks != nil {
+		hooks.TaskStarted(t)
 	}
-	switch t.kind {
-	case jobTask:
-		t.job().scope, t.job().labels = t.scope, t.scope // notes.enter adds a name
-		t.job().admit()
-		return
-	case guestTask:
-		l.census.guests++
-	case plainTask:
+	if t.kind == Job {
+		t.body.(JobBody).Accepted()
+	} else {
+		l.CallSoon(t)
 	}
-	l.soon((*firstStep)(t))
 }
 
-// finish settles t with the error that its body ended in. An abrupt end, by a panic or Goexit, has been told already.
-func (t *Task) finish(err error, abrupt bool) {
-	l, state := t.cell.loop, succeeded
+var loopClosing = scope.NewReason(context.Canceled, loopimpl.ErrClosed)
+
+// CancelForClose ends s, which is t's scope or that of work which t waits for, if closing has got to t's kind.
+func (t *Task) CancelForClose(s *scope.Scope) {
+	if t.result.loop.ClosingCancels(t.kind) {
+		s.End(loopClosing).Run()
+	}
+}
+
+// ClosingCancels reports whether closing has got to the tasks of a kind.
+func (l *Loop) ClosingCancels(kind Kind) bool {
+	return l.Phase() >= owner.ClosingProxies || l.Phase() == owner.Closing && kind != Proxy
+}
+
+// Finish settles t with the error that its body ended in. An abrupt end, by a panic or Goexit, has been told already.
+func (t *Task) Finish(err error, abrupt bool) {
+	l, state := t.result.loop, succeeded
 	if err != nil {
-		state = t.judge(err, abrupt)
+		state = t.classify(err, abrupt)
 	}
 	l.tasks.Remove(&t.live)
-	l.census.tasks--
-	if t.kind == guestTask {
-		l.census.guests--
+	l.counts.Tasks--
+	if t.kind == Proxy {
+		l.counts.Proxies--
 	}
 	t.body = nil
+	t.result.checkContexts()
 	t.scope.Retire()
-	t.cell.publish(state, err)
-	if t.notes != nil {
-		t.notes.end()
+	t.result.publish(state, err)
+	t.info.end()
+	if hooks := l.cfg.Hooks; hooks != nil {
+		hooks.TaskFinished(t, err)
 	}
-	if l.cfg.Observer != nil {
-		l.cfg.Observer.Finished(t, err)
-	}
-	t.cell.waiters.WakeAll()
+	t.result.waiters.WakeAll()
 }
 
-func (t *Task) judge(err error, abrupt bool) uint32 {
+// classify returns the state of a task that has ended in err, and sees to it that a failure does not go unnoticed.
+func (t *Task) classify(err error, abrupt bool) uint32 {
 	switch {
 	case abrupt:
-	case IsCancellation(t.scope, err):
+	case errs.IsCancellation(t.scope, err):
 		return cancelled
 	case !t.joined:
-		t.cell.enterUnread(fmt.Errorf("nobody read the error of task %s: %w", t.Label(), err))
+		t.result.addUnread("task "+t.Label(), err, nil)
 	}
 	return failed
 }
 
-// Cell returns where t's result goes.
-func (t *Task) Cell() *Cell { return &t.cell }
+// Result returns where t's result goes. Any goroutine may call it.
+func (t *Task) Result() *Result { return &t.result }
 
-// Context returns the ctx that t's body is given.
-func (t *Task) Context() context.Context { return t.scope }
+// Scope returns the ctx that t's body is given. Any goroutine may call it.
+func (t *Task) Scope() *scope.Scope { return t.scope }
 
-// Cancel ends t's ctx, and reports false if t is done.
+// Body returns t's body, or nil once t is done.
+func (t *Task) Body() Body { return t.body }
+
+// Fiber returns t's fiber, or nil if t's body is not running on one.
+func (t *Task) Fiber() *Fiber { return t.fiber }
+
+// Kind returns what t is for. Any goroutine may call it.
+func (t *Task) Kind() Kind { return t.kind }
+
+// Cancel ends t's ctx, and reports false if t is done. Any goroutine may call it.
 func (t *Task) Cancel() bool {
-	if t.cell.IsDone() {
+	if t.result.IsDone() {
 		return false
 	}
 	t.scope.Cancel(scope.Cancelled)
 	return true
-}
-
-// Name returns what Named was given.
-func (t *Task) Name() string {
-	if t.notes == nil {
-		return ""
-	}
-	return t.notes.name
 }
 
 // State is how far a task has got.
@@ -228,20 +235,20 @@ const (
 	Done
 )
 
-// State may be called from any goroutine.
+// State returns how far t has got. Any goroutine may call it.
 func (t *Task) State() State {
-	if t.cell.IsDone() {
+	if t.result.IsDone() {
 		return Done
 	}
-	if f := t.cell.loop.current.Load(); f != nil && f.task.Load() == t {
+	if f := t.result.loop.current.Load(); f != nil && f.task.Load() == t {
 		return Running
 	}
-	switch s := t.cell.state.Load(); {
+	switch s := t.result.state.Load(); {
 	case s > claimed:
 		return Done
 	case s == pending:
 		return Pending
-	case t.kind == jobTask:
+	case t.kind == Job:
 		return Running
 	}
 	return Suspended

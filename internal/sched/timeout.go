@@ -4,68 +4,129 @@ import (
 	"context"
 	"time"
 
+	"github.com/aio/aio/internal/offloop"
 	"github.com/aio/aio/internal/scope"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
 
-// Limit is an open Timeout. It lives on its caller's stack: enter it, defer Leave, and run the body with its ctx.
-type Limit struct {
-	fiber    *Fiber          // nil on a plain goroutine
-	outer    context.Context // the fiber's innermost scope before
-	deadline *scope.Deadline // nil off the loop
-	cancel   func()          // nil on the loop
+// Innermost remembers the caller's innermost scope while another takes its place. A call that has no ctx obeys the
+// innermost scope.
+type Innermost struct {
+	fiber      *Fiber // nil on a plain goroutine
+	outer      context.Context
+	outerState *offloop.State // what a plain goroutine had before
+}
+
+// EnterScope makes ctx the innermost scope of the caller, whose fiber is f. The caller defers Leave.
+func (f *Fiber) EnterScope(ctx context.Context) Innermost {
+	if f == nil {
+		return Innermost{outerState: offloop.EnterScope(ctx)}
+	}
+	outer := f.ctx
+	f.ctx = ctx
+	return Innermost{fiber: f, outer: outer}
+}
+
+// Leave undoes EnterScope.
+func (in *Innermost) Leave() {
+	if in.fiber == nil {
+		offloop.Set(in.outerState)
+	} else {
+		in.fiber.ctx = in.outer
+	}
+}
+
+// Context returns the innermost scope of the caller, whose fiber is f. On a plain goroutine it may be Background.
+func (f *Fiber) Context() context.Context {
+	if f != nil {
+		return f.ctx
+	}
+	if ctx := offloop.Current().Scope; ctx != nil {
+		return ctx
+	}
+	return context.Background()
+}
+
+// TimeoutScope is an open Timeout, on any goroutine. It lives on its caller's stack: enter it, defer Leave, and run the
+// body with its ctx.
+type TimeoutScope struct {
+	innermost Innermost
+	deadline  *scope.Deadline // nil off the loop
+	cancel    func()          // nil on the loop
 }
 
 // EnterAfter opens a scope that expires in d.
-func (m *Limit) EnterAfter(ctx context.Context, d time.Duration) context.Context {
-	l := m.find(ctx)
+func (s *TimeoutScope) EnterAfter(ctx context.Context, d time.Duration) context.Context {
+	l, f := clockOwner(ctx)
 	if l == nil {
-		ctx, m.cancel = context.WithTimeout(ctx, d)
+		ctx, s.cancel = context.WithTimeout(ctx, d)
+		s.innermost = f.EnterScope(ctx)
 		return ctx
 	}
-	return m.enter(l, l.tree.OpenDeadline(ctx, l.after(d), l.realClock), d <= 0)
+	return s.enter(l, f, l.tree.OpenDeadline(ctx, l.After(d)), d <= 0)
 }
 
 // EnterAt opens a scope that expires at t.
-func (m *Limit) EnterAt(ctx context.Context, t time.Time) context.Context {
-	l := m.find(ctx)
+func (s *TimeoutScope) EnterAt(ctx context.Context, t time.Time) context.Context {
+	l, f := clockOwner(ctx)
 	if l == nil {
-		ctx, m.cancel = context.WithDeadline(ctx, t)
+		ctx, s.cancel = context.WithDeadline(ctx, t)
+		s.innermost = f.EnterScope(ctx)
 		return ctx
 	}
 	at := l.Offset(t)
-	d := l.tree.OpenDeadline(ctx, at, l.realClock)
+	d := l.tree.OpenDeadline(ctx, at)
 	d.SetTime(t)
-	return m.enter(l, d, at <= l.Elapsed())
+	return s.enter(l, f, d, at <= l.Elapsed())
 }
 
-// find returns the loop whose clock counts: ctx's, or else the calling task's.
-func (m *Limit) find(ctx context.Context) *Loop {
+// clockOwner returns the loop whose clock counts, which is ctx's or else the calling task's, and the caller's fiber.
+func clockOwner(ctx context.Context) (*Loop, *Fiber) {
 	l := Of(ctx)
-	if m.fiber = l.Caller(); l == nil {
-		return m.fiber.Loop()
+	f := l.Caller()
+	if l == nil {
+		return f.Loop(), f
 	}
-	return l
+	return l, f
 }
 
-func (m *Limit) enter(l *Loop, d *scope.Deadline, expired bool) context.Context {
-	if f := m.fiber; f != nil {
-		m.outer, f.ctx = f.ctx, &d.Scope
-	}
+func (s *TimeoutScope) enter(l *Loop, f *Fiber, d *scope.Deadline, expired bool) context.Context {
+	s.innermost = f.EnterScope(&d.Scope)
 	if expired {
 		d.Scope.Cancel(scope.Expired)
 	}
-	if m.fiber.Loop() == l {
-		m.deadline = d
-		m.fiber.armTimeout()
-		if m.fiber.unarmed, m.fiber.quiet = d, false; !l.realClock {
-			m.fiber.armTimeout() // a simulated network sets timers of its own, and their deadlines can be equal
-		}
-	} else {
-		m.cancel = l.enforceFromOutside(d)
+	if f.Loop() != l {
+		s.cancel = l.enforceFromOutside(d)
+		return &d.Scope
+	}
+	s.deadline = d
+	f.armTimeout()
+	f.unarmed = d
+	f.nothingToNote = false
+	if l.clock.Virtual || l.Simulated() {
+		f.armTimeout() // A simulated network sets timers of its own, and their deadlines can be equal.
 	}
 	return &d.Scope
+}
+
+// Leave ends the scope, and cancels what still runs under it.
+func (s *TimeoutScope) Leave() {
+	s.innermost.Leave()
+	if s.deadline == nil {
+		s.cancel()
+		return
+	}
+	s.innermost.fiber.disarmTimeout()
+	s.deadline.Scope.Exit()
+}
+
+// Timeout runs fn in a scope that expires in d.
+func Timeout(ctx context.Context, d time.Duration, fn func(context.Context) error) error {
+	var s TimeoutScope
+	ctx = s.EnterAfter(ctx, d)
+	defer s.Leave()
+	return fn(ctx)
 }
 
 // armTimeout starts the timer of the task's innermost Timeout. That can wait until the task is suspended or starts
@@ -88,7 +149,7 @@ func (f *Fiber) disarmTimeout() {
 }
 
 func (l *Loop) enforceFromOutside(d *scope.Deadline) (leave func()) {
-	if l.realClock {
+	if !l.clock.Virtual {
 		timer := time.AfterFunc(turn.After(d.At(), -l.Elapsed()), func() { d.Scope.Cancel(scope.Expired) })
 		return func() {
 			timer.Stop()
@@ -96,30 +157,9 @@ func (l *Loop) enforceFromOutside(d *scope.Deadline) (leave func()) {
 		}
 	}
 	var timer loopimpl.Timer
-	l.Visit(func() { timer = l.StartTimer(d.At(), d) })
+	l.Do(turn.Func(func() { timer = l.StartTimer(d.At(), d) }))
 	return func() {
 		d.Scope.Cancel(scope.Cancelled)
-		l.Visit(func() { l.StopTimer(timer) })
+		l.Do(turn.Func(func() { l.StopTimer(timer) }))
 	}
-}
-
-// Leave ends the scope, and cancels what still runs under it.
-func (m *Limit) Leave() {
-	if m.fiber != nil {
-		m.fiber.ctx = m.outer
-	}
-	if m.deadline == nil {
-		m.cancel()
-		return
-	}
-	m.fiber.disarmTimeout()
-	m.deadline.Scope.Exit()
-}
-
-// Timeout runs fn in a scope that expires in d.
-func Timeout(ctx context.Context, d time.Duration, fn func(context.Context) error) error {
-	var m Limit
-	ctx = m.EnterAfter(ctx, d)
-	defer m.Leave()
-	return fn(ctx)
 }

@@ -4,22 +4,23 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/aio/aio/internal/turn"
 )
 
 // Deadline is a scope that expires, with all that it needs in one allocation. The loop's timer runs it as a callback.
 type Deadline struct {
 	Scope Scope
 	env   env
-	at    time.Duration // from the tree's epoch
-	real  bool
+	at    time.Duration             // from the tree's epoch
 	when  atomic.Pointer[time.Time] // made on demand: the wall clock is a second reading that few callers need
 }
 
 // OpenDeadline is Open for a scope that expires at the given time from the epoch. A virtual deadline is hidden from
-// Scope.Deadline, and only the caller's timer enforces it.
-func (t *Tree) OpenDeadline(ctx context.Context, at time.Duration, realClock bool) *Deadline {
-	d := &Deadline{at: at, real: realClock}
-	t.attach(&d.Scope, ctx, d, true)
+// Scope.Deadline, because others would compare it with time.Now.
+func (t *Tree) OpenDeadline(ctx context.Context, at time.Duration) *Deadline {
+	d := &Deadline{at: at}
+	t.attach(&d.Scope, ctx, placement{tied: true, deadline: d})
 	return d
 }
 
@@ -30,8 +31,17 @@ func (d *Deadline) SetTime(when time.Time) { d.when.Store(&when) }
 func (d *Deadline) Run() { d.Scope.End(Expired).Run() }
 
 func (d *Deadline) left() time.Duration {
-	now := time.Since(d.env.tree.epoch)
+	now := d.env.tree.clock.Elapsed()
 	return max(d.at, now) - now
+}
+
+// timerDelay returns the delay of a runtime timer that expires d. In a bubble that would fire at the same instant as the
+// loop's own timer, in an order that does not replay, so there it comes just after.
+func (d *Deadline) timerDelay() time.Duration {
+	if d.env.tree.clock.Bubble {
+		return turn.After(d.left(), 1)
+	}
+	return d.left()
 }
 
 func (d *Deadline) passed() bool { return d.left() == 0 }
@@ -39,9 +49,9 @@ func (d *Deadline) passed() bool { return d.left() == 0 }
 // moment reads the clock once at most, so that scopes which end together agree on whether a deadline had passed.
 type moment struct{ elapsed time.Duration }
 
-func (m *moment) since(epoch time.Time) time.Duration {
+func (m *moment) on(clock *turn.Clock) time.Duration {
 	if m.elapsed == 0 {
-		m.elapsed = time.Since(epoch)
+		m.elapsed = clock.Elapsed()
 	}
 	return m.elapsed
 }
@@ -49,7 +59,7 @@ func (m *moment) since(epoch time.Time) time.Duration {
 func (d *Deadline) time() time.Time {
 	if d.when.Load() == nil {
 		now := time.Now()
-		when := now.Add(-now.Sub(d.env.tree.epoch)).Add(d.at)
+		when := now.Add(-now.Sub(d.env.tree.clock.Epoch)).Add(d.at)
 		d.when.CompareAndSwap(nil, &when)
 	}
 	return *d.when.Load()
@@ -58,7 +68,7 @@ func (d *Deadline) time() time.Time {
 // Deadline implements context.Context.
 func (s *Scope) Deadline() (deadline time.Time, ok bool) {
 	deadline, ok = s.env.values.Deadline()
-	if d := s.env.deadline; d != nil && (!ok || d.time().Before(deadline)) {
+	if d := s.env.deadline; d != nil && !s.env.tree.clock.Virtual && (!ok || d.time().Before(deadline)) {
 		return d.time(), true
 	}
 	return deadline, ok

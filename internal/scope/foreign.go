@@ -7,107 +7,118 @@ import (
 	"github.com/aio/aio/internal/list"
 )
 
-// link is the root that stands for a foreign context: one that can end, and is not a scope of this tree. All scopes
-// under one Done channel share a link, and so one context.AfterFunc, which goes when the last of them does.
-type link struct {
-	root Scope
-	env  env
-	done <-chan struct{}
-	node list.Node[*link]
-	stop func() bool
+// ForeignRoot stands for a foreign context: one that can end, and is not a scope of this tree. All scopes under one Done
+// channel share a root, and so one context.AfterFunc, which goes when the last of them does.
+type ForeignRoot struct {
+	scope  Scope
+	env    env
+	done   <-chan struct{}
+	node   list.Node[*ForeignRoot]
+	serial uint64
+	stop   func() bool
 }
 
-func (t *Tree) attachForeign(s *Scope, ctx context.Context, d *Deadline) {
-	e := &env{tree: t, values: ctx}
+// Serial numbers the roots of a tree in the order of their creation.
+func (r *ForeignRoot) Serial() uint64 { return r.serial }
+
+func (t *Tree) attachForeign(s *Scope, ctx context.Context, p *placement) {
 	done := ctx.Done()
 	if done == nil {
-		s.inherit(e, d)
+		s.inherit(t.detachedEnv(ctx), p)
 		s.makeRoot()
 		return
 	}
-	if err := ctx.Err(); err != nil {
-		s.inherit(e, d)
-		s.ending.Store(NewEnding(err, context.Cause(ctx)))
+	e := t.newEnv(ctx)
+	if ctx.Err() != nil {
+		s.inherit(e, p)
+		s.reason.Store(ReasonOf(ctx))
 		return
 	}
 	t.mu.Lock()
-	k, known := t.byDone[done]
+	r, known := t.byDone[done]
 	if !known {
-		k = t.newLink(ctx, done)
+		r = t.newForeignRoot(ctx, done)
 	}
-	e.foreign = k
-	s.inherit(e, d)
-	s.insertUnder(&k.root)
+	e.foreign = r
+	s.inherit(e, p)
+	s.insertUnder(&r.scope)
 	t.mu.Unlock()
 	if !known {
-		stop := context.AfterFunc(ctx, func() { t.host.ForeignEnded(func() { k.poll() }) })
+		stop := context.AfterFunc(ctx, func() { t.host.ForeignEnded(r) })
 		t.mu.Lock()
-		k.stop = stop
+		r.stop = stop
 		t.mu.Unlock()
 	}
 }
 
-func (t *Tree) newLink(ctx context.Context, done <-chan struct{}) *link {
-	k := &link{env: env{tree: t, values: ctx}, done: done}
-	k.root.env, k.root.open.scope, k.node.Value = &k.env, &k.root, k
-	k.root.makeRoot()
+func (t *Tree) newForeignRoot(ctx context.Context, done <-chan struct{}) *ForeignRoot {
+	t.serial++
+	r := &ForeignRoot{env: env{tree: t, values: ctx}, done: done, serial: t.serial}
+	r.scope.env = &r.env
+	r.scope.open.scope = &r.scope
+	r.scope.makeRoot()
+	r.node.Value = r
 	if t.byDone == nil {
-		t.byDone = map[<-chan struct{}]*link{}
+		t.byDone = map[<-chan struct{}]*ForeignRoot{}
 	}
-	t.byDone[done] = k
-	t.links.PushBack(&k.node)
-	return k
+	t.byDone[done] = r
+	t.roots.PushBack(&r.node)
+	return r
 }
 
 // dropIfUnused runs under Tree.mu. The caller calls stop, if there is one, after unlocking.
-func (t *Tree) dropIfUnused(k *link) (stop func() bool) {
-	if k == nil || !k.node.Linked() || k.root.ending.Load() == nil && k.root.open.next != &k.root.close {
+func (t *Tree) dropIfUnused(r *ForeignRoot) (stop func() bool) {
+	if r == nil || !r.node.Linked() || r.scope.reason.Load() == nil && r.scope.open.next != &r.scope.close {
 		return nil
 	}
-	t.links.Remove(&k.node)
-	if delete(t.byDone, k.done); len(t.byDone) == 0 {
-		t.byDone = nil // a map never shrinks
+	t.roots.Remove(&r.node)
+	delete(t.byDone, r.done)
+	if len(t.byDone) == 0 {
+		t.byDone = nil // A map never gives memory back.
 	}
-	return k.stop
+	return r.stop
 }
 
-// poll reports whether the foreign context has ended. If so, every scope under it has too when poll returns.
-func (k *link) poll() bool {
-	ctx, t := k.env.values, k.env.tree
-	err := ctx.Err()
-	if err == nil {
+// Poll reports whether the foreign context has ended. If so, every scope under it has too when Poll returns.
+func (r *ForeignRoot) Poll() bool {
+	if r.env.values.Err() == nil {
 		return false
 	}
-	e := NewEnding(err, context.Cause(ctx))
+	r.end()
+	return true
+}
+
+func (r *ForeignRoot) end() {
+	t, reason := r.env.tree, ReasonOf(r.env.values)
 	t.deliver(func() (b Batch) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if k.root.ending.Load() == nil {
-			b = k.root.endSubtree(e)
-			t.dropIfUnused(k) // the context has let go of its AfterFunc already
+		if r.scope.reason.Load() == nil {
+			b = r.scope.endSubtree(reason)
+			t.dropIfUnused(r) // The context has let go of its AfterFunc already.
 		}
 		return b
 	})
-	return true
 }
 
 // Poll ends the scopes under every foreign context that has ended, in a fixed order. A simulation calls it between
 // turns, because the goroutines of context.AfterFunc come in any order.
 func (t *Tree) Poll() {
-	for ended := t.endedLinks(); len(ended) > 0; ended = t.endedLinks() { // one may end another that is under it
-		for _, k := range ended {
-			k.poll()
+	// One root may end another that is under it, so this goes on until none is left.
+	for ended := t.endedRoots(); len(ended) > 0; ended = t.endedRoots() {
+		for _, r := range ended {
+			r.Poll()
 		}
 	}
 }
 
-func (t *Tree) endedLinks() (ended []*link) {
+func (t *Tree) endedRoots() (ended []*ForeignRoot) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for k := range t.links.All() {
+	for r := range t.roots.All() {
 		select {
-		case <-k.done:
-			ended = append(ended, k)
+		case <-r.done:
+			ended = append(ended, r)
 		default:
 		}
 	}
@@ -117,10 +128,10 @@ func (t *Tree) endedLinks() (ended []*link) {
 // AwaitsRealDeadline reports whether a live scope is under a foreign context that has a deadline.
 func (t *Tree) AwaitsRealDeadline() bool {
 	t.mu.Lock()
-	links := slices.Collect(t.links.All())
+	roots := slices.Collect(t.roots.All())
 	t.mu.Unlock()
-	return slices.ContainsFunc(links, func(k *link) bool {
-		_, ok := k.env.values.Deadline()
+	return slices.ContainsFunc(roots, func(r *ForeignRoot) bool {
+		_, ok := r.env.values.Deadline()
 		return ok
 	})
 }

@@ -3,7 +3,7 @@
 // Invariants:
 //   - Tree.mu guards the tree's shape and every change of a scope's state, so any goroutine may open or cancel one.
 //   - Only live scopes are in the tree. A scope ends once, and its first cause stays.
-//   - A scope's watchers belong to the loop. Ending a scope yields a Batch, which the loop delivers.
+//   - A scope's watchers belong to the loop. Reason a scope yields a Batch, which the loop delivers.
 //   - Nothing calls a foreign context while it holds Tree.mu, since that context may be derived from a scope.
 package scope
 
@@ -18,21 +18,12 @@ import (
 // so a Scope is never reused.
 type Scope struct {
 	env         *env
-	ending      atomic.Pointer[Ending] // nil while live
-	mirror      atomic.Pointer[mirror] // nil until the first Done
+	reason      atomic.Pointer[Reason]   // nil while live
+	standard    atomic.Pointer[standard] // nil until the first Done
 	open, close mark
 	watchers    list.List[Watcher]
 	tiedTo      *Scope // the parent, if s is live and may not outlive it; see Retire
 	ties        int    // how many scopes are tied to s
-}
-
-// env is what a scope inherits. It never changes, and a child shares its parent's unless the two differ. It does not
-// lead back to the parent, so a chain of tasks that each start the next keeps none of the finished ones.
-type env struct {
-	tree     *Tree
-	values   context.Context
-	foreign  *link     // the foreign context at the root, if any
-	deadline *Deadline // the earliest above or at the scope, on a real clock only
 }
 
 // Watcher is told, on the loop, that a scope has ended.
@@ -54,7 +45,7 @@ func (s *Scope) Err() error {
 
 // Quiet reports whether s is live, with neither a clock nor a foreign context to ask. Unlike Err, it is inlined.
 func (s *Scope) Quiet() bool {
-	return s.ending.Load() == nil && s.env.foreign == nil && s.env.deadline == nil
+	return s.reason.Load() == nil && s.env.foreign == nil && s.env.deadline == nil
 }
 
 func (s *Scope) err() error {
@@ -64,26 +55,34 @@ func (s *Scope) err() error {
 			return nil
 		}
 		d.Scope.Cancel(Expired)
-		s.Cancel(Expired) // another goroutine may be halfway through that, and not have reached s
+		s.Cancel(Expired) // Another goroutine may be halfway through that, and not have reached s.
 	}
-	if m := s.mirror.Load(); m != nil {
-		<-m.done // it is about to close, and must not lag behind Err
+	if m := s.standard.Load(); m != nil {
+		<-m.done // The channel is about to close, and must not lag behind Err.
 	}
-	return s.ending.Load().err
+	return s.reason.Load().err
 }
 
 // Ended is like Err() != nil, but leaves a deadline to its timer and so reads no clock.
 func (s *Scope) Ended() bool {
-	return s.ending.Load() != nil || s.env.foreign != nil && s.env.foreign.poll()
+	return s.reason.Load() != nil || s.env.foreign != nil && s.env.foreign.Poll()
+}
+
+// EndsUnseen reports whether ctx can end without its loop being told in the same call.
+func EndsUnseen(ctx context.Context) bool {
+	if s, ok := ctx.(*Scope); ok {
+		return s.env.foreign != nil
+	}
+	return ctx.Done() != nil
 }
 
 // Done implements context.Context.
 func (s *Scope) Done() <-chan struct{} {
-	m := s.mirror.Load()
+	m := s.standard.Load()
 	if m == nil {
-		m = s.buildMirror()
+		m = s.buildStandard()
 	}
-	_ = s.Err() // catches up with what has happened above
+	_ = s.Err() // This notices a deadline that has passed, or a foreign context that has ended.
 	return m.done
 }
 
@@ -96,17 +95,17 @@ func (s *Scope) Value(key any) any {
 		return s.env.tree
 	}
 	// The context package finds a cause, and a parent to hook a child to, under a private key. Only a standard context
-	// can answer it; those two know no other key.
-	if m := s.mirror.Load(); m != nil {
-		if v := m.std.Value(key); v != nil {
+	// can answer that, and the two below know no other key.
+	if m := s.standard.Load(); m != nil {
+		if v := m.ctx.Value(key); v != nil {
 			return v
 		}
-	} else if e := s.ending.Load(); e != nil {
+	} else if e := s.reason.Load(); e != nil {
 		if v := e.std.Value(key); v != nil {
 			return v
 		}
 	}
-	return s.env.values.Value(key)
+	return s.env.value(key)
 }
 
 // String keeps fmt from reading the fields, which other goroutines may be changing.
@@ -119,7 +118,7 @@ func (s *Scope) Watch(n *list.Node[Watcher]) { s.watchers.PushBack(n) }
 func (s *Scope) Unwatch(n *list.Node[Watcher]) { s.watchers.Remove(n) }
 
 // Cancel ends s and everything under it, from any goroutine.
-func (s *Scope) Cancel(e *Ending) {
+func (s *Scope) Cancel(e *Reason) {
 	if !s.Ended() {
 		s.env.tree.deliver(func() Batch { return s.End(e) })
 	}

@@ -5,30 +5,31 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/aio/aio/internal/list"
+	"github.com/aio/aio/internal/turn"
 )
 
 // Host is the loop that a Tree serves. Any goroutine may call its methods.
 type Host interface {
 	// Deliver runs b on the loop: at once if the caller is there.
 	Deliver(b Batch)
-	// ForeignEnded is called on a goroutine of its own when a foreign context ends. The host either calls notice, which
-	// ends the scopes under that context, or sees to it that the loop calls Poll.
-	ForeignEnded(notice func())
+	// ForeignEnded is called on a goroutine of its own when a foreign context ends. The host sees to it that root.Poll
+	// or Tree.Poll is called.
+	ForeignEnded(root *ForeignRoot)
 }
 
 // Tree is the scopes of one loop.
 type Tree struct {
 	host  Host
-	epoch time.Time // deadlines count from here
+	clock *turn.Clock
 
 	delivering atomic.Int32 // calls of deliver that are under way
 
 	mu     sync.Mutex
-	byDone map[<-chan struct{}]*link
-	links  list.List[*link] // the same in the order of their creation, since map order must not reach the schedule
+	byDone map[<-chan struct{}]*ForeignRoot
+	roots  list.List[*ForeignRoot] // the same in the order of their creation, since map order must not reach the schedule
+	serial uint64                  // how many foreign roots there have been
 }
 
 // mark is one end of a scope. The tree is a doubly linked list of these, nested like brackets: everything between a
@@ -42,7 +43,7 @@ type mark struct {
 type treeKey struct{}
 
 // Init readies the zero Tree.
-func (t *Tree) Init(host Host, epoch time.Time) { t.host, t.epoch = host, epoch }
+func (t *Tree) Init(host Host, clock *turn.Clock) { t.host, t.clock = host, clock }
 
 // Host returns what Init was given.
 func (t *Tree) Host() Host { return t.host }
@@ -81,14 +82,22 @@ func (t *Tree) Bind(ctx context.Context) context.Context { return context.WithVa
 // Open returns a new scope that has the values of ctx and ends when ctx does.
 func (t *Tree) Open(ctx context.Context) *Scope {
 	s := new(Scope)
-	t.attach(s, ctx, nil, true)
+	t.attach(s, ctx, placement{tied: true})
 	return s
 }
 
 // OpenLoose is Open for a scope that lives on when the one above it retires.
 func (t *Tree) OpenLoose(ctx context.Context) *Scope {
 	s := new(Scope)
-	t.attach(s, ctx, nil, false)
+	t.attach(s, ctx, placement{})
+	return s
+}
+
+// OpenLooseWith is OpenLoose for a scope that has one more value. Unlike a context.WithValue, that does not keep ctx
+// in memory.
+func (t *Tree) OpenLooseWith(ctx context.Context, key Key, value any) *Scope {
+	s := new(Scope)
+	t.attach(s, ctx, placement{key: key, value: value})
 	return s
 }
 
@@ -98,46 +107,60 @@ func (t *Tree) Find(ctx context.Context) *Scope {
 	if s == nil || s.env.tree != t {
 		return nil
 	}
-	if done := ctx.Done(); done == nil || s.mirror.Load() == nil || done != s.mirror.Load().done {
+	if done := ctx.Done(); done == nil || s.standard.Load() == nil || done != s.standard.Load().done {
 		return nil
 	}
 	return s
 }
 
-// attach puts s under ctx. If d is not nil, s is its scope.
-func (t *Tree) attach(s *Scope, ctx context.Context, d *Deadline, tied bool) {
+// placement is what sets a new scope apart from the context that it is opened under.
+type placement struct {
+	tied     bool      // The scope may not outlive its parent.
+	deadline *Deadline // If it is not nil, the scope is its own.
+	key      Key
+	value    any // If it is not nil, the scope has it under key.
+}
+
+// attach puts s under ctx.
+func (t *Tree) attach(s *Scope, ctx context.Context, p placement) {
 	s.open.scope = s
 	parent, direct := ctx.(*Scope)
 	if direct && parent.env.tree == t {
-		s.inherit(parent.env, d)
-	} else if parent = t.Find(ctx); parent != nil {
-		e := *parent.env
-		e.values = ctx
-		s.inherit(&e, d)
+		s.inherit(parent.env, &p)
 	} else {
-		t.attachForeign(s, ctx, d)
-		return
+		parent = t.Find(ctx)
+		if parent == nil {
+			t.attachForeign(s, ctx, &p)
+			return
+		}
+		e := t.newEnv(ctx)
+		e.foreign, e.deadline = parent.env.foreign, parent.env.deadline
+		s.inherit(e, &p)
 	}
 	t.mu.Lock()
-	if s.insertUnder(parent) && tied {
+	if s.insertUnder(parent) && p.tied {
 		s.tiedTo = parent
 		parent.ties++
 	}
 	t.mu.Unlock()
 }
 
-func (s *Scope) inherit(e *env, d *Deadline) {
-	if d != nil && d.real && (e.deadline == nil || d.at < e.deadline.at) {
+func (s *Scope) inherit(e *env, p *placement) {
+	if p.value != nil {
+		e = e.with(p.key, p.value)
+	}
+	if d := p.deadline; d != nil && e.tree.clock.MovesInSteps() && (e.deadline == nil || d.at < e.deadline.at) {
 		d.env = *e
-		d.env.deadline, e = d, &d.env
+		d.env.deadline = d
+		e = &d.env
 	}
 	s.env = e
 }
 
 // insertUnder makes s the last child of parent, or else ends it as parent has ended.
 func (s *Scope) insertUnder(parent *Scope) (live bool) {
-	if e := parent.ending.Load(); e != nil {
-		s.ending.Store(e)
+	if e := parent.reason.Load(); e != nil {
+		s.reason.Store(e)
 		return false
 	}
 	s.makeRoot()
@@ -166,13 +189,13 @@ func cut(first, last *mark) {
 }
 
 // End ends s and everything under it. The caller delivers the batch.
-func (s *Scope) End(e *Ending) (b Batch) {
+func (s *Scope) End(e *Reason) (b Batch) {
 	if s.Ended() {
 		return b
 	}
 	s.env.tree.mu.Lock()
 	defer s.unlock()
-	if s.ending.Load() == nil {
+	if s.reason.Load() == nil {
 		b = s.endSubtree(e)
 	}
 	return b
@@ -192,13 +215,13 @@ func (s *Scope) finish(alone bool) {
 	var b Batch
 	s.env.tree.mu.Lock()
 	switch {
-	case s.ending.Load() != nil: // its marks now belong to the batch, so they must not even be read
-	case s.open.next == &s.close && s.watchers.Empty(): // nearly always
+	case s.reason.Load() != nil: // Its marks now belong to a batch, so they must not even be read.
+	case s.open.next == &s.close && s.watchers.Empty(): // This is the usual case.
 		cut(&s.open, &s.close)
-		s.setEnding(s.orExpired(Cancelled, new(moment)))
+		s.setReason(s.orExpired(Cancelled, new(moment)))
 	default:
 		if alone {
-			s.leaveLooseBehind()
+			s.releaseLooseScopes()
 		}
 		b = s.endSubtree(Cancelled)
 	}
@@ -206,9 +229,9 @@ func (s *Scope) finish(alone bool) {
 	b.Run()
 }
 
-// leaveLooseBehind takes s out of the tree, with the scopes that are tied to it and no others. There are seldom any: it
+// releaseLooseScopes takes s out of the tree, with the scopes that are tied to it and no others. There are seldom any: it
 // takes another task or goroutine that is in a call on the ctx of a task as that returns.
-func (s *Scope) leaveLooseBehind() {
+func (s *Scope) releaseLooseScopes() {
 	var tied []*Scope
 	for m := s.open.next; len(tied) < s.ties; m = m.scope.close.next {
 		if m.scope.tiedTo == s {
@@ -235,7 +258,7 @@ func (s *Scope) unlock() {
 }
 
 // endSubtree runs under Tree.mu. It chains the opening marks into the batch.
-func (s *Scope) endSubtree(e *Ending) Batch {
+func (s *Scope) endSubtree(e *Reason) Batch {
 	cut(&s.open, &s.close)
 	var last *mark
 	var now moment
@@ -244,7 +267,7 @@ func (s *Scope) endSubtree(e *Ending) Batch {
 		if m.scope == nil {
 			continue
 		}
-		m.scope.setEnding(m.scope.orExpired(e, &now))
+		m.scope.setReason(m.scope.orExpired(e, &now))
 		if last != nil {
 			last.next = m
 		}
@@ -254,20 +277,20 @@ func (s *Scope) endSubtree(e *Ending) Batch {
 }
 
 // orExpired returns e, unless s has a deadline that has passed: that came first, even if nobody has looked.
-func (s *Scope) orExpired(e *Ending, now *moment) *Ending {
-	if d := s.env.deadline; d != nil && d.at <= now.since(s.env.tree.epoch) {
+func (s *Scope) orExpired(e *Reason, now *moment) *Reason {
+	if d := s.env.deadline; d != nil && d.at <= now.on(s.env.tree.clock) {
 		return Expired
 	}
 	return e
 }
 
-func (s *Scope) setEnding(e *Ending) {
+func (s *Scope) setReason(e *Reason) {
 	if s.tiedTo != nil {
 		s.tiedTo.ties--
 		s.tiedTo = nil
 	}
-	s.ending.Store(e)
-	if m := s.mirror.Load(); m != nil {
+	s.reason.Store(e)
+	if m := s.standard.Load(); m != nil {
 		m.fire(e)
 	}
 }

@@ -137,7 +137,7 @@ func (h *Host) findPort(t *ports, to, from address) *binding {
 			}
 		}
 		if len(found) > 0 {
-			return found[h.net.sim.Draw(flowStream, uint64(from.port))%uint64(len(found))]
+			return found[h.net.choices.Draw(flowStream, uint64(from.port))%uint64(len(found))]
 		}
 	}
 	return nil

@@ -95,7 +95,8 @@ func (c *conn) Close() error {
 	return nil
 }
 
-func (c *conn) crash() {
+// Crash implements simhost.Resource.
+func (c *conn) Crash() {
 	c.markCrashed()
 	if c.dialing != nil {
 		c.dialing.fail(errCrashedConn)

@@ -20,7 +20,7 @@ type dialing struct {
 // Dial implements netcap.Network.
 func (n *Network) Dial(ctx context.Context, network string, local, remote net.Addr, done turn.Callback) netcap.Dialing {
 	d := &dialing{done: done}
-	if d.conn, d.err = n.lifeOf(ctx).connect(network, addressOf(local), addressOf(remote)); d.err != nil {
+	if d.conn, d.err = n.originOf(ctx).connect(network, addressOf(local), addressOf(remote)); d.err != nil {
 		n.core.CallSoon(done)
 		return d
 	}
@@ -30,11 +30,11 @@ func (n *Network) Dial(ctx context.Context, network string, local, remote net.Ad
 }
 
 // connect returns the client's end of a new stream, on which nothing has been sent.
-func (l *Life) connect(network string, local, remote address) (*conn, error) {
-	if l.over {
+func (at origin) connect(network string, local, remote address) (*conn, error) {
+	if at.incarnation.Crashed() {
 		return nil, errCrashedConn
 	}
-	h := l.host
+	h := at.host
 	client, server := new(conn), &conn{local: remote}
 	aim := h.aimAtPort
 	if isUnix(network) {
@@ -43,7 +43,7 @@ func (l *Life) connect(network string, local, remote address) (*conn, error) {
 	if err := aim(client, server, network, local); err != nil {
 		return nil, err
 	}
-	client.open(l, client)
+	client.open(at, client)
 	// The server's end may have to refuse before any incarnation has opened it.
 	server.id = client.id | 1<<63
 	client.join(server)
@@ -119,7 +119,7 @@ func (c *conn) knock() {
 		c.end(true)
 		return
 	}
-	c.open(b.listener.life, c)
+	c.open(b.listener.origin(), c)
 	b.listener.enlist(c)
 }
 

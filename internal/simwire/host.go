@@ -8,46 +8,32 @@ import (
 	"syscall"
 
 	"github.com/aio/aio/internal/list"
+	"github.com/aio/aio/internal/simhost"
 	"github.com/aio/aio/internal/turn"
 )
 
-// Host is a machine. Its name, addresses and links outlast a crash.
+// Host is a machine's place in the network. Its addresses and links outlast a crash.
 type Host struct {
 	net      *Network
 	name     string
 	id       uint64
 	ip4, ip6 netip.Addr
-	life     *Life
 	links    map[*Host]*link // those that start here
 	tcp, udp ports
 	paths    map[string]*binding
 	opened   uint64
 }
 
-func (n *Network) newHost(name string) *Host {
-	n.hosts++
-	a, b, c := byte(n.hosts>>16), byte(n.hosts>>8), byte(n.hosts)
+func (n *Network) newHost(machine *simhost.Host) *Host {
+	id := machine.ID()
+	a, b, c := byte(id>>16), byte(id>>8), byte(id)
 	h := &Host{
-		net: n, name: name, id: n.hosts,
+		net: n, name: machine.Name(), id: id,
 		ip4: netip.AddrFrom4([4]byte{10, a, b, c}),
 		ip6: netip.AddrFrom16([16]byte{0: 0xfd, 13: a, 14: b, 15: c}),
 	}
-	h.life = &Life{host: h}
-	n.byIP[h.ip4], n.byIP[h.ip6] = h, h
+	n.byMachine[machine], n.byIP[h.ip4], n.byIP[h.ip6] = h, h, h
 	return h
-}
-
-// Life returns h's current incarnation.
-func (h *Host) Life() *Life { return h.life }
-
-// Crash ends h's current incarnation, with all its sockets, and begins the next. The sockets' own observers hear of it
-// only from the ready deque, so that a cancellation which follows at once reaches their waiters first.
-func (h *Host) Crash() {
-	old := h.life
-	old.over, h.life = true, &Life{host: h}
-	for !old.sockets.Empty() {
-		old.sockets.Front().Value.crash()
-	}
 }
 
 func (h *Host) address(v6 bool) netip.Addr {
@@ -75,25 +61,10 @@ func (h *Host) source(ip netip.Addr) netip.Addr {
 	return h.address(ip.Is6())
 }
 
-// Life is a host from one start to the next crash.
-type Life struct {
-	host    *Host
-	over    bool
-	sockets list.List[crasher] // the open ones, oldest first
-}
-
-// crasher is a socket as its Life sees it. Crashing takes it off the list.
-type crasher interface{ crash() }
-
-type lifeKey struct{}
-
-// Bind returns ctx, but running in l.
-func (l *Life) Bind(ctx context.Context) context.Context { return context.WithValue(ctx, lifeKey{}, l) }
-
-// LifeOf returns what ctx was bound to, or nil.
-func LifeOf(ctx context.Context) *Life {
-	l, _ := ctx.Value(lifeKey{}).(*Life)
-	return l
+// origin is where a socket is opened.
+type origin struct {
+	host        *Host
+	incarnation *simhost.Incarnation
 }
 
 // socket is what every kind of socket has.
@@ -103,27 +74,30 @@ type socket struct {
 	// the others, and is never zero, which is the stream of async.Rand.
 	id                 uint64
 	draws              uint64
-	life               *Life
-	place              list.Node[crasher]
+	incarnation        *simhost.Incarnation // nil until it is opened
+	node               list.Node[simhost.Resource]
 	binding            *binding // nil if it holds no address of its own
 	readable, writable turn.Callback
 	closed, crashed    bool
 }
 
-func (s *socket) open(l *Life, self crasher) {
-	h := l.host
+func (s *socket) open(at origin, self simhost.Resource) {
+	h := at.host
 	h.opened++
-	s.host, s.id, s.life, s.place.Value = h, h.id<<32+h.opened, l, self
-	l.sockets.PushBack(&s.place)
+	s.host, s.id, s.incarnation, s.node.Value = h, h.id<<32+h.opened, at.incarnation, self
+	at.incarnation.Attach(&s.node)
 }
+
+func (s *socket) origin() origin { return origin{s.host, s.incarnation} }
 
 // release frees the socket's address, and reports false if it was closed already.
 func (s *socket) release() bool {
 	if s.closed {
 		return false
 	}
-	if s.closed = true; s.life != nil {
-		s.life.sockets.Remove(&s.place)
+	s.closed = true
+	if s.incarnation != nil {
+		s.incarnation.Detach(&s.node)
 	}
 	if s.binding != nil {
 		s.host.unbind(s.binding)
@@ -142,7 +116,7 @@ func (s *socket) markCrashed() {
 
 func (s *socket) draw() uint64 {
 	s.draws++
-	return s.host.net.sim.Draw(s.id, s.draws)
+	return s.host.net.choices.Draw(s.id, s.draws)
 }
 
 // Observe implements netcap.Socket.

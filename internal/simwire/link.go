@@ -3,8 +3,8 @@ package simwire
 import (
 	"time"
 
+	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/list"
-	"github.com/aio/aio/internal/simcap"
 	"github.com/aio/aio/internal/turn"
 )
 
@@ -66,7 +66,7 @@ type lag struct {
 // start reports whether the seed has put off the arrival. If so, the loop runs owner, which asks again with more.
 func (g *lag) start(s *socket, owner turn.Callback) bool {
 	g.chosen++
-	g.turns = s.host.net.sim.Choose(simcap.Point{Kind: simcap.IOTime, Stream: s.id, N: g.chosen}, maxLag+1, owner)
+	g.turns = s.host.net.choices.Choose(choice.Point{Kind: choice.IOTime, Stream: s.id, N: g.chosen}, maxLag+1, owner)
 	return g.more(s, owner)
 }
 

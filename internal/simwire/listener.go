@@ -6,6 +6,7 @@ import (
 
 	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/simhost"
 )
 
 // backlog bounds the connections that a listener has answered and not accepted. It is Linux's default somaxconn.
@@ -25,19 +26,20 @@ type line = list.List[*conn]
 // Listen implements netcap.Network.
 func (n *Network) Listen(ctx context.Context, network string, local net.Addr, reuse bool) (netcap.Listener, error) {
 	l := new(listener)
-	if err := l.openAt(n.lifeOf(ctx), l, network, local, reuse); err != nil {
+	if err := l.openAt(n.originOf(ctx), l, network, local, reuse); err != nil {
 		return nil, err
 	}
 	l.binding.listener = l
 	return l, nil
 }
 
-func (s *socket) openAt(l *Life, self crasher, network string, local net.Addr, reuse bool) (err error) {
-	if l.over {
+func (s *socket) openAt(at origin, self simhost.Resource, network string, local net.Addr, reuse bool) (err error) {
+	if at.incarnation.Crashed() {
 		return errCrashedSocket
 	}
-	if s.binding, err = l.host.bind(network, addressOf(local), reuse); err == nil {
-		s.open(l, self)
+	s.binding, err = at.host.bind(network, addressOf(local), reuse)
+	if err == nil {
+		s.open(at, self)
 	}
 	return err
 }
@@ -69,7 +71,8 @@ func (l *listener) Close() error {
 	return nil
 }
 
-func (l *listener) crash() {
+// Crash implements simhost.Resource.
+func (l *listener) Crash() {
 	l.markCrashed()
 	l.Close()
 }

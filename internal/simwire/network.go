@@ -16,13 +16,15 @@ import (
 	"net/netip"
 	"strings"
 
+	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/netcap"
 	"github.com/aio/aio/internal/simcap"
+	"github.com/aio/aio/internal/simhost"
 	"github.com/aio/aio/internal/turn"
 )
 
 const (
-	localhost = "localhost"
+	localhost = simhost.DefaultName
 	maxName   = 253
 	// maxHosts is what fits in 10.0.0.0/8.
 	maxHosts = 1<<24 - 2
@@ -30,25 +32,32 @@ const (
 
 // Network is the hosts of one simulation.
 type Network struct {
-	core     *turn.Core
-	sim      simcap.Simulator
-	fallback *Host // for a ctx that names no host
-	byName   map[string]*Host
-	byIP     map[netip.Addr]*Host
-	hosts    uint64
+	core      *turn.Core
+	choices   *choice.Source
+	machines  *simhost.Registry
+	fallback  *Host // for a ctx that names no host
+	byMachine map[*simhost.Host]*Host
+	byName    map[string]*Host
+	byIP      map[netip.Addr]*Host
 }
 
 var _ netcap.Network = (*Network)(nil)
 
 // New returns a network that has only the default host.
-func New(core *turn.Core, sim simcap.Simulator) *Network {
-	n := &Network{core: core, sim: sim, byName: map[string]*Host{}, byIP: map[netip.Addr]*Host{}}
-	n.fallback = n.newHost(localhost)
+func New(sim *simcap.Simulation) *Network {
+	n := &Network{
+		core: &sim.Core, choices: &sim.Choices, machines: &sim.Hosts,
+		byMachine: map[*simhost.Host]*Host{}, byName: map[string]*Host{}, byIP: map[netip.Addr]*Host{},
+	}
+	n.fallback = n.newHost(sim.Hosts.Default())
 	return n
 }
 
-// AddHost returns a new host. Its error states the mistake and the cure, but not the call.
-func (n *Network) AddHost(name string) (*Host, error) {
+// HostOf returns a machine's place in n.
+func (n *Network) HostOf(machine *simhost.Host) *Host { return n.byMachine[machine] }
+
+// AddHost adds a machine to the simulation. Its error states the mistake and the cure, but not the call.
+func (n *Network) AddHost(name string) (*simhost.Host, error) {
 	key := canonical(name)
 	_, notAnIP := netip.ParseAddr(key)
 	switch {
@@ -59,12 +68,12 @@ func (n *Network) AddHost(name string) (*Host, error) {
 		return nil, fmt.Errorf("%q is what every host calls itself; pick another name", name)
 	case n.byName[key] != nil:
 		return nil, fmt.Errorf("duplicate host name %q; pick another, or restart that host with Crash and Spawn", name)
-	case n.hosts == maxHosts:
+	case len(n.byMachine) == maxHosts:
 		return nil, errors.New("no address is left; restart hosts with Crash and Spawn instead of adding more")
 	}
-	h := n.newHost(name)
-	n.byName[key] = h
-	return h, nil
+	machine := n.machines.Add(name)
+	n.byName[key] = n.newHost(machine)
+	return machine, nil
 }
 
 func canonical(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }
@@ -88,10 +97,8 @@ func (n *Network) Lookup(_ context.Context, network, name string) ([]netip.Addr,
 	return nil, &net.DNSError{Err: "no such host", Name: name, IsNotFound: true}
 }
 
-// lifeOf returns the incarnation that ctx runs in.
-func (n *Network) lifeOf(ctx context.Context) *Life {
-	if l := LifeOf(ctx); l != nil && l.host.net == n {
-		return l
-	}
-	return n.fallback.life
+// originOf returns where ctx runs.
+func (n *Network) originOf(ctx context.Context) origin {
+	incarnation := n.machines.Of(ctx)
+	return origin{n.byMachine[incarnation.Host()], incarnation}
 }

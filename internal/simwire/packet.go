@@ -40,7 +40,7 @@ type datagram struct {
 // ListenPacket implements netcap.Network.
 func (n *Network) ListenPacket(ctx context.Context, network string, local net.Addr, reuse bool) (netcap.PacketConn, error) {
 	c := new(packetConn)
-	if err := c.openAt(n.lifeOf(ctx), c, network, local, reuse); err != nil {
+	if err := c.openAt(n.originOf(ctx), c, network, local, reuse); err != nil {
 		return nil, err
 	}
 	c.binding.packets, c.inLine.Value = c, c
@@ -181,7 +181,8 @@ func (c *packetConn) Close() error {
 	return nil
 }
 
-func (c *packetConn) crash() {
+// Crash implements simhost.Resource.
+func (c *packetConn) Crash() {
 	c.markCrashed()
 	c.Close()
 }

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"time"
 
+	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/deque"
 	"github.com/aio/aio/internal/list"
-	"github.com/aio/aio/internal/simcap"
 	"github.com/aio/aio/internal/turn"
 )
 
@@ -134,8 +134,8 @@ const (
 func (p *pipe) split(offset int64, size int) {
 	p.writes++
 	for i := uint64(0); i < maxCuts && size > 1; i++ {
-		point := simcap.Point{Kind: simcap.Split, Stream: p.from.id, N: p.writes*maxCuts + i}
-		piece := p.from.host.net.sim.Choose(point, 1+headCuts+tailCuts+bodyCuts, p)
+		point := choice.Point{Kind: choice.Split, Stream: p.from.id, N: p.writes*maxCuts + i}
+		piece := p.from.host.net.choices.Choose(point, 1+headCuts+tailCuts+bodyCuts, p)
 		switch {
 		case piece == 0:
 			return

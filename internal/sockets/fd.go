@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -25,6 +26,9 @@ type descriptor struct {
 	ready    selector.Events // Read and Write: worth a system call. Unusual stays once it is set
 
 	readable, writable turn.Callback
+
+	closeMu sync.Mutex // It keeps Release from touching a number that Close has freed.
+	closed  bool
 }
 
 // detach takes the descriptor of one of Go's files away from Go's poller, and closes the file.
@@ -95,5 +99,36 @@ func (d *descriptor) Close() error {
 		return nil
 	}
 	d.selector.Remove(d.entry)
+	d.closeMu.Lock()
+	defer d.closeMu.Unlock()
+	d.closed = true
 	return os.NewSyscallError("close", unix.Close(d.fd))
+}
+
+// ReadinessBased implements netcap.Readiness.
+func (*descriptor) ReadinessBased() {}
+
+// Release implements netcap.Releaser.
+func (d *descriptor) Release() { d.whileOpen(replaceWithNull) }
+
+func (d *descriptor) whileOpen(fn func(fd int)) {
+	d.closeMu.Lock()
+	defer d.closeMu.Unlock()
+	if !d.closed {
+		fn(d.fd)
+	}
+}
+
+// replaceWithNull closes what fd refers to, but keeps the number taken: the loop may be about to use it. If descriptors have
+// run out, it does nothing.
+func replaceWithNull(fd int) {
+	null, err := unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	defer unix.Close(null)
+	syscall.ForkLock.RLock() // Dup2 clears the close-on-exec flag.
+	defer syscall.ForkLock.RUnlock()
+	_ = unix.Dup2(null, fd)
+	unix.CloseOnExec(fd)
 }

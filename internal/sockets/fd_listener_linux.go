@@ -86,3 +86,11 @@ func (l *listener) Close() error {
 	l.file.remove()
 	return l.descriptor.Close()
 }
+
+// Release implements netcap.Releaser.
+func (l *listener) Release() {
+	l.file.remove()
+	// This frees the port even while a poll, or a child that is being started, refers to the socket.
+	l.whileOpen(func(fd int) { _ = unix.Shutdown(fd, unix.SHUT_RDWR) })
+	l.descriptor.Release()
+}

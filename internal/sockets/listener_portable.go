@@ -57,3 +57,9 @@ func (l *listener) Close() error {
 	}
 	return cause(err)
 }
+
+// Release implements netcap.Releaser.
+func (l *listener) Release() {
+	l.file.remove()
+	_ = l.inner.Close()
+}

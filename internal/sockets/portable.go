@@ -75,6 +75,13 @@ func (s *portable) Close() error {
 	return cause(err)
 }
 
+// Release implements netcap.Releaser. It leaves a pipe alone, since closing one can wait for a read.
+func (s *portable) Release() {
+	if s.local != nil {
+		_ = s.file.Close()
+	}
+}
+
 type conn struct {
 	portable
 	stream io.ReadWriter

@@ -12,7 +12,9 @@ const Never = time.Duration(math.MaxInt64)
 // Clock measures time from an epoch, which turns a deadline into one integer. Any goroutine may read it.
 type Clock struct {
 	Epoch   time.Time
-	Virtual bool
+	Virtual bool // It moves only by Jump. Otherwise it is the clock of package time.
+	Bubble  bool // The clock of package time is that of a testing/synctest bubble, and the loop is simulated.
+	Stalls  bool // A virtual clock may jump while callbacks are ready.
 	elapsed atomic.Int64
 }
 
@@ -32,12 +34,15 @@ func (c *Clock) Now() time.Time {
 	return time.Now()
 }
 
+// MovesInSteps reports whether a deadline can pass before the loop gets to its timer.
+func (c *Clock) MovesInSteps() bool { return !c.Virtual || c.Stalls }
+
 // Jump sets a virtual clock.
 func (c *Clock) Jump(to time.Duration) { c.elapsed.Store(int64(to)) }
 
 // Offset converts t to a time since the epoch.
 func (c *Clock) Offset(t time.Time) time.Duration {
-	if !c.Virtual && !Monotonic(t) {
+	if !c.Virtual && !c.Bubble && !Monotonic(t) {
 		// The wall clock may have been set, or the machine asleep, since the epoch. Whole milliseconds keep the jitter
 		// of this reading from reordering equal deadlines.
 		now := time.Now()
@@ -48,7 +53,7 @@ func (c *Clock) Offset(t time.Time) time.Duration {
 }
 
 // Monotonic reports whether t carries a monotonic reading, as the results of time.Now do outside a synctest bubble.
-func Monotonic(t time.Time) bool { return t != t.Round(0) } // Equal would ignore the reading
+func Monotonic(t time.Time) bool { return t != t.Round(0) } // Equal would ignore the reading.
 
 // After returns now plus d, or Never if that overflows.
 func After(now, d time.Duration) time.Duration {

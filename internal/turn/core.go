@@ -1,5 +1,5 @@
 // Package turn holds what the default loop and the simulated loop share: the ready deque, the timers, the clock and
-// the inbox. The two differ only in how they wait.
+// the inbox. The two differ only in their Idler.
 package turn
 
 import (
@@ -9,6 +9,12 @@ import (
 
 // Callback is work for the loop.
 type Callback = interface{ Run() }
+
+// Func is a function as a Callback.
+type Func func()
+
+// Run calls fn.
+func (fn Func) Run() { fn() }
 
 // Key asks a loop's Capability method for its *Core.
 type Key struct{}
@@ -20,8 +26,10 @@ type Core struct {
 	Owner any
 	// Descriptors counts what the owner's selector watches. It is nil without a selector.
 	Descriptors func() int
-	Clock       Clock
-	Inbox       Inbox
+	// AfterCallback, if it is not nil, is called after each callback that RunTurn takes from the ready deque.
+	AfterCallback func()
+	Clock         Clock
+	Inbox         Inbox
 
 	ready  deque.Deque[Callback]
 	left   int // how many callbacks at the front of ready belong to this turn
@@ -29,6 +37,8 @@ type Core struct {
 	spare  []*Timer
 	posted deque.Deque[Callback] // the posts that are in ready, where a nextPost stands for each
 	batch  []Callback
+
+	turns, steps uint64
 }
 
 // CallSoon appends cb to the ready deque.
@@ -60,14 +70,6 @@ func (c *nextPost) Run() {
 	cb := c.posted.PopFront()
 	c.posted.Trim()
 	cb.Run()
-}
-
-// RunReady runs the callbacks that are ready now, but none that they add.
-func (c *Core) RunReady() {
-	for c.left = c.ready.Len(); c.left > 0; {
-		c.Take().Run()
-	}
-	c.ready.Trim()
 }
 
 // StartQuietTurn begins the next turn in place, from the last callback of this one, if that turn has nothing to poll and

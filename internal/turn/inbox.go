@@ -53,7 +53,7 @@ func (in *Inbox) Sleep(w Waker) bool {
 // Awake undoes Sleep.
 func (in *Inbox) Awake() {
 	if in.Pending() {
-		return // the post has done so
+		return // The post has done so.
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()

@@ -9,25 +9,16 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/netcap"
-	"github.com/aio/aio/internal/pool"
 	"github.com/aio/aio/internal/simcap"
 	"github.com/aio/aio/internal/simwire"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
 
-const maxLatenessMicros = 1000
-
 // Loop is a loopimpl.Loop on virtual time. It watches no descriptors, and its network is simulated.
 type Loop struct {
-	core    turn.Core
-	bell    *turn.Bell
-	choices choices
-	jobs    jobs
+	sim     simcap.Simulation
 	network *simwire.Network // nil until first used
-	turns   uint64           // those that ran something: an empty turn can come from real time
-	steps   uint64
-	jumps   uint64
 	closed  bool
 }
 
@@ -44,12 +35,15 @@ func WithSeed(seed uint64) Option { return Option{seed, true} }
 
 // New returns a simulated loop.
 func New(opts ...Option) *Loop {
-	l := &Loop{bell: turn.NewBell()}
-	l.core.Owner, l.jobs.loop = l, l
-	l.core.Clock.Epoch, l.core.Clock.Virtual = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC), true
+	l := new(Loop)
+	s := &l.sim
+	s.Bell, s.Idler = turn.NewBell(), &virtualIdler{sim: s}
+	s.Jobs.Init(&s.Core, s.Bell, &s.Choices)
+	s.Core.Owner = l
+	s.Core.Clock.Epoch, s.Core.Clock.Virtual = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC), true
 	for _, o := range opts {
 		if o.seeded {
-			l.choices.setSeed(o.seed)
+			s.Choices.SetSeed(o.seed)
 		}
 	}
 	return l
@@ -61,68 +55,30 @@ func (l *Loop) RunOnce(wait bool) error {
 	if l.closed {
 		return loopimpl.ErrClosed
 	}
-	l.jobs.completeDue()
-	l.core.CollectPosts()
-	l.core.CollectTimers()
-	if l.core.Ready() == 0 && !l.jobs.completeOne(wait) && wait {
-		if err := l.advance(); err != nil {
-			return err
-		}
-	}
-	if n := l.core.Ready(); n > 0 {
-		l.turns++
-		l.steps += uint64(n)
-		l.core.RunReady()
-	}
-	return nil
-}
-
-// advance moves the clock to the next timer.
-func (l *Loop) advance() error {
-	at, cb := l.core.NextTimer()
-	if at == turn.Never {
-		if len(l.jobs.open) == 0 {
-			return loopimpl.ErrDeadlock
-		}
-		l.waitOutside(turn.Never)
-		return nil
-	}
-	l.jumps++
-	late := l.choices.Choose(simcap.Point{Kind: simcap.Lateness, N: l.jumps}, maxLatenessMicros+1, cb)
-	l.core.Clock.Jump(min(turn.After(at, time.Duration(late)*time.Microsecond), turn.Never-1))
-	l.core.CollectTimers()
-	return nil
-}
-
-func (l *Loop) waitOutside(limit time.Duration) bool {
-	if !l.core.Inbox.Sleep(l.bell) {
-		return true
-	}
-	defer l.core.Inbox.Awake()
-	return l.bell.Wait(limit)
+	return l.sim.Core.RunTurn(l.sim.Idler, wait)
 }
 
 // Now returns the virtual time.
-func (l *Loop) Now() time.Time { return l.core.Clock.Now() }
+func (l *Loop) Now() time.Time { return l.sim.Core.Clock.Now() }
 
 // CallSoon appends cb to the ready deque.
-func (l *Loop) CallSoon(cb loopimpl.Callback) { l.core.CallSoon(cb) }
+func (l *Loop) CallSoon(cb loopimpl.Callback) { l.sim.Core.CallSoon(cb) }
 
 // CallAt schedules cb for virtual time t. A timer 292 years or more after the clock's start never fires.
 func (l *Loop) CallAt(t time.Time, cb loopimpl.Callback) loopimpl.Timer {
-	ref, seq := l.core.CallAt(l.core.Clock.Offset(t), cb)
+	ref, seq := l.sim.Core.CallAt(l.sim.Core.Clock.Offset(t), cb)
 	return loopimpl.Timer{Ref: ref, Seq: seq}
 }
 
 // Cancel stops a timer that has not run, and reports whether it did.
 func (l *Loop) Cancel(t loopimpl.Timer) bool {
 	ref, _ := t.Ref.(*turn.Timer)
-	return l.core.Cancel(ref, t.Seq)
+	return l.sim.Core.Cancel(ref, t.Seq)
 }
 
 // Post is CallSoon for any goroutine. When a post arrives is up to real time, so it does not replay.
 func (l *Loop) Post(cb loopimpl.Callback) error {
-	if !l.core.Inbox.Post(cb) {
+	if !l.sim.Core.Inbox.Post(cb) {
 		return loopimpl.ErrClosed
 	}
 	return nil
@@ -132,14 +88,14 @@ func (l *Loop) Post(cb loopimpl.Callback) error {
 func (l *Loop) Capability(key any) any {
 	switch key.(type) {
 	case simcap.Key:
-		return simulator{&l.choices, l}
+		return &l.sim
 	case netcap.Key:
 		if l.network == nil {
-			l.network = simwire.New(&l.core, simulator{&l.choices, l})
+			l.network = simwire.New(&l.sim)
 		}
 		return l.network
 	case turn.Key:
-		return &l.core
+		return &l.sim.Core
 	}
 	return nil
 }
@@ -148,20 +104,7 @@ func (l *Loop) Capability(key any) any {
 func (l *Loop) Close() error {
 	if !l.closed {
 		l.closed = true
-		l.core.Close()
+		l.sim.Core.Close()
 	}
 	return nil
-}
-
-// simulator keeps the methods of simcap.Simulator off the public type.
-type simulator struct {
-	*choices
-	loop *Loop
-}
-
-func (s simulator) Steps() uint64                        { return s.loop.steps }
-func (s simulator) Wake()                                { s.loop.bell.Wake() }
-func (s simulator) WaitOutside(limit time.Duration) bool { return s.loop.waitOutside(limit) }
-func (s simulator) AddJob(subject any, p *pool.Pool) simcap.Job {
-	return s.loop.jobs.add(subject, p)
 }

@@ -1,0 +1,136 @@
+// Package callsite finds the user's line in a call stack, and a goroutine's stack in a dump of them all.
+//
+// Recording a Site only walks the stack. Symbols are looked up when somebody asks for the text.
+package callsite
+
+import (
+	"fmt"
+	"iter"
+	"path"
+	"reflect"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"sync"
+)
+
+// Site is a call stack, kept so that the user's line in it can be found if somebody asks.
+type Site struct {
+	pcs [32]uintptr
+	n   int
+}
+
+// Here records the caller's stack.
+func Here() *Site {
+	s := new(Site)
+	s.n = runtime.Callers(2, s.pcs[:])
+	return s
+}
+
+// String returns the innermost line that is neither aio's nor the standard library's, as "bank.go:31". It is empty if
+// there is none, or s is nil.
+func (s *Site) String() string {
+	if s == nil {
+		return ""
+	}
+	for frame := range frames(s.pcs[:s.n]) {
+		if !inLibrary(frame.File) && !inStandardLibrary(frame.File) {
+			return fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line)
+		}
+	}
+	return ""
+}
+
+// At returns " at " and the user's line, or nothing if there is none.
+func (s *Site) At() string {
+	if line := s.String(); line != "" {
+		return " at " + line
+	}
+	return ""
+}
+
+// Callers returns the addresses of all of the caller's frames, innermost first.
+func Callers() []uintptr {
+	for size := 64; ; size *= 4 {
+		pcs := make([]uintptr, size)
+		if n := runtime.Callers(2, pcs); n < size {
+			return pcs[:n]
+		}
+	}
+}
+
+// Functions yields the name of the function of each frame.
+func Functions(pcs []uintptr) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for frame := range frames(pcs) {
+			if !yield(frame.Function) {
+				return
+			}
+		}
+	}
+}
+
+func frames(pcs []uintptr) iter.Seq[runtime.Frame] {
+	return func(yield func(runtime.Frame) bool) {
+		remaining := runtime.CallersFrames(pcs)
+		for more := len(pcs) > 0; more; {
+			var frame runtime.Frame
+			frame, more = remaining.Next()
+			if !yield(frame) {
+				return
+			}
+		}
+	}
+}
+
+// Address returns the address of a function's code. It is zero for a nil function.
+func Address(fn any) uintptr { return reflect.ValueOf(fn).Pointer() }
+
+// FunctionName returns the name of the function at an address, with its package's name but not that package's path.
+func FunctionName(address uintptr) string {
+	name := runtime.FuncForPC(address).Name()
+	if generic := strings.IndexByte(name, '['); generic >= 0 {
+		return path.Base(name[:generic]) + name[generic:]
+	}
+	return path.Base(name)
+}
+
+// sourceFile returns the file that declares fn, as stack frames spell it.
+func sourceFile(fn any) string {
+	file, _ := runtime.FuncForPC(Address(fn)).FileLine(Address(fn))
+	return file
+}
+
+// libraryRoot is the folder of aio's module, with a final slash.
+var libraryRoot = sync.OnceValue(func() string {
+	file := sourceFile(Here)
+	return file[:strings.LastIndex(file, "/internal/")+1]
+})
+
+// standardRoot is the folder of the standard library, with a final slash. It is empty in a build with -trimpath.
+var standardRoot = sync.OnceValue(func() string {
+	file := sourceFile(strings.Cut)
+	return file[:strings.LastIndex(file, "strings/")]
+})
+
+// inLibrary goes by the file, because a closure that is inlined into the user's function takes that function's name.
+func inLibrary(file string) bool {
+	rest, ok := strings.CutPrefix(file, libraryRoot())
+	return ok && !strings.HasPrefix(rest, "examples/") && !strings.HasPrefix(rest, "specs/") && !strings.HasSuffix(rest, "_test.go")
+}
+
+func inStandardLibrary(file string) bool {
+	if root := standardRoot(); root != "" {
+		return strings.HasPrefix(file, root)
+	}
+	// With -trimpath a file is named by its import path, and only the main module's may lack a domain.
+	first, _, _ := strings.Cut(file, "/")
+	return !strings.Contains(first, ".") && first != "command-line-arguments" && !strings.HasPrefix(file, mainModule()+"/")
+}
+
+var mainModule = sync.OnceValue(func() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Path
+	}
+	return ""
+})

@@ -1,0 +1,66 @@
+package errs
+
+import (
+	"context"
+	"errors"
+	"reflect"
+)
+
+// IsCancellation reports whether err says nothing but that ctx ended. errors.Is would not do: it would also accept a
+// cancellation joined with a real error.
+func IsCancellation(ctx context.Context, err error) bool {
+	ctxErr := ctx.Err()
+	// The bare error is the usual one, and the walk would make each of a crowd of cancelled tasks grow its stack.
+	return ctxErr != nil && (err == ctxErr || wrapsOnly(err, ctxErr, context.Cause(ctx))) //nolint:errorlint // See above.
+}
+
+func wrapsOnly(err, ctxErr, cause error) bool {
+	// A nil pointer in an error may panic in Unwrap. That makes the task a failure, and must not end the loop.
+	defer func() { _ = recover() }()
+	return onlyLeaves(err, ctxErr, cause)
+}
+
+//nolint:errorlint // This walks the tree itself, one level at a time.
+func onlyLeaves(err, ctxErr, cause error) bool {
+	if Same(err, cause) {
+		return true
+	}
+	switch e := err.(type) {
+	case *PanicError:
+		return false
+	case interface{ Unwrap() error }:
+		if inner := e.Unwrap(); inner != nil {
+			return onlyLeaves(inner, ctxErr, cause)
+		}
+	case interface{ Unwrap() []error }:
+		inner := e.Unwrap()
+		for _, branch := range inner {
+			if branch != nil && !onlyLeaves(branch, ctxErr, cause) {
+				return false
+			}
+		}
+		if len(inner) > 0 {
+			return true
+		}
+	}
+	// A leaf may stand for ctxErr through an Is method, as the errors of package net do.
+	return errors.Is(err, ctxErr)
+}
+
+// Same reports whether a == b. Unlike the operator, it does not panic on an error that is a slice or a map.
+func Same(a, b error) bool {
+	return reflect.ValueOf(a).Comparable() && a == b //nolint:errorlint // Identity is the question.
+}
+
+// Join is errors.Join, except that a single error comes back as it is.
+func Join(errs ...error) error {
+	var only error
+	for _, err := range errs {
+		if err != nil && only != nil {
+			return errors.Join(errs...)
+		} else if err != nil {
+			only = err
+		}
+	}
+	return only
+}

@@ -1,0 +1,110 @@
+// Package introspect describes a loop and its tasks: as a snapshot, in the text of an error, and when a step stalls.
+//
+// Invariants:
+//   - It changes nothing that a task can see, and a loop that nobody looks at pays nothing for it.
+//   - On the loop it only copies. Symbols are looked up, and stacks parsed, by whoever asked.
+package introspect
+
+import (
+	"time"
+
+	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/offload"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/turn"
+)
+
+// Detail is how much a snapshot collects. Each level includes those before it.
+type Detail int
+
+// The levels of detail.
+const (
+	CountsOnly Detail = iota
+	WithTasks
+	WithStacks
+)
+
+// Counts is a loop's counters, as package inspect documents them.
+type Counts struct {
+	Tasks, Ready, Timers, Descriptors, PoolQueue int
+	Turns, Stalls                                uint64
+}
+
+// Snapshot is a loop at one moment. Those who asked at the same time share one, so it is read-only.
+type Snapshot struct {
+	Counts          Counts
+	Partial, Closed bool
+	records         []record // by rising ID
+	now             time.Duration
+	dump            callsite.Dump
+	runningStack    []byte // set if Partial
+}
+
+// record is what may change about a task. The rest is fixed once the task has been accepted, and is read off the loop.
+type record struct {
+	task      *sched.Task // nil for a plain callback
+	receiver  any         // that of the outermost frame of its stack
+	op        string
+	site      *callsite.Site
+	waitList  *sched.WaitList // It is only ever compared.
+	state     sched.State
+	cancelled bool
+}
+
+// take makes a snapshot. The caller is on l.
+func take(l *sched.Loop, detail Detail) *Snapshot {
+	c := countOnLoop(l)
+	requestsOf.Of(l).remember(c)
+	s := newSnapshot(l, c)
+	if detail >= WithTasks {
+		s.records = make([]record, 0, c.Tasks)
+		running := l.Running()
+		for t := range l.Tasks() {
+			s.records = append(s.records, recordOf(t, running))
+		}
+	}
+	if detail == WithStacks {
+		s.dump = callsite.TakeDump(callsite.MaxDumped)
+	}
+	return s
+}
+
+func countOnLoop(l *sched.Loop) Counts {
+	c := Counts{Tasks: l.Counts().Tasks, Turns: l.Counts().Turns}
+	core, _ := l.Capability(turn.Key{}).(*turn.Core)
+	if core == nil {
+		return c
+	}
+	c.Ready, c.Timers = core.Ready(), core.Timers()
+	if core.Descriptors != nil {
+		c.Descriptors = core.Descriptors()
+	}
+	return c
+}
+
+// newSnapshot adds to c what any goroutine can read.
+func newSnapshot(l *sched.Loop, c Counts) *Snapshot {
+	c.PoolQueue, c.Stalls = offload.Pool(l).Queued(), l.Watchdog().Stalls()
+	return &Snapshot{Counts: c, Closed: l.IsClosed(), now: l.Elapsed()}
+}
+
+func recordOf(t *sched.Task, running *sched.Fiber) record {
+	r := record{task: t, cancelled: t.Scope().Ended()}
+	switch f := t.Fiber(); {
+	case t.Kind() == sched.Job:
+		if t.State() != sched.Pending {
+			r.state, r.receiver = sched.Running, t.Body()
+		}
+	case f == nil:
+	case f == running:
+		r.state, r.receiver = sched.Running, f
+	default:
+		var slots []sched.Slot
+		r.state, r.receiver = sched.Suspended, f
+		r.op, r.site, slots = t.Waiting()
+		if len(slots) == 1 {
+			r.waitList = slots[0].List
+		}
+	}
+	return r
+}

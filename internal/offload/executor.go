@@ -1,0 +1,65 @@
+package offload
+
+import (
+	"github.com/aio/aio/internal/owner"
+	"github.com/aio/aio/internal/pool"
+	"github.com/aio/aio/internal/simjob"
+	"github.com/aio/aio/internal/turn"
+)
+
+// executor decides when a job starts, and when the loop hears of its end.
+type executor interface {
+	// submit sees to it that j.start or j.drop is called.
+	submit(j *job)
+	// cancelled says that j's scope has ended, and that j may be running.
+	cancelled(j *job)
+	// ended sees to it that the loop calls j.Run. Any goroutine may call it.
+	ended(j *job)
+}
+
+// realExecutor does both at once.
+type realExecutor struct{}
+
+func (realExecutor) submit(j *job) { j.start() }
+
+func (realExecutor) cancelled(*job) {}
+
+func (realExecutor) ended(j *job) {
+	j.reportPanic()
+	j.jobs.loop.Do(j)
+}
+
+// simulatedExecutor leaves both to the simulation's schedule.
+type simulatedExecutor struct {
+	queue       *simjob.Queue
+	defaultPool *pool.Pool
+}
+
+func (e simulatedExecutor) submit(j *job) {
+	limiting := j.pool
+	if limiting == e.defaultPool {
+		limiting = nil // Its size depends on the machine, and a schedule must not.
+	}
+	j.held = e.queue.Add(j.task, limiting)
+	j.held.StartWith(func() {
+		if j.scope.Err() != nil {
+			j.drop()
+		} else {
+			j.start()
+		}
+	})
+}
+
+func (simulatedExecutor) cancelled(j *job) { j.held.Renew() }
+
+func (simulatedExecutor) ended(j *job) {
+	l := j.jobs.loop
+	switch {
+	case l.Phase() >= owner.Sealed:
+		l.Do(j)
+	case j.isTask:
+		j.held.Finish(turn.Func(func() { l.CallSoon(j) }))
+	default:
+		j.held.Finish(j) // Running j only queues its caller.
+	}
+}

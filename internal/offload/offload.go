@@ -1,0 +1,161 @@
+// Package offload runs jobs: functions that a loop hands to other goroutines.
+//
+// Invariants:
+//   - Some live task answers for each job, which is how closing cancels it and waits for it. Either the job is a task's
+//     whole body, or a task is parked in Run.
+//   - A job belongs to the loop, except from when it is started until its worker hands it to the executor.
+//   - The executor is the only difference between a real loop and a simulated one.
+package offload
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"runtime"
+	"slices"
+
+	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/list"
+	"github.com/aio/aio/internal/offloop"
+	"github.com/aio/aio/internal/pool"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/simcap"
+	"github.com/aio/aio/loopimpl"
+)
+
+const maxSpareJobs = 64
+
+// jobs is the jobs of one loop.
+type jobs struct {
+	loop     *sched.Loop
+	pool     *pool.Pool
+	executor executor
+	live     list.List[*job]
+	count    int
+	spare    []*job // for Run to use again
+}
+
+var jobsOf = sched.NewLocal[jobs]()
+
+// Init readies a new loop for jobs. p is nil for a pool of GOMAXPROCS workers, and sim is nil on a real loop.
+func Init(l *sched.Loop, p *pool.Pool, sim *simcap.Simulation) {
+	js := &jobs{loop: l, pool: p, executor: realExecutor{}}
+	var defaultPool *pool.Pool
+	if p == nil {
+		defaultPool = pool.New(runtime.GOMAXPROCS(0))
+		js.pool = defaultPool
+	}
+	if sim != nil {
+		js.executor = simulatedExecutor{queue: &sim.Jobs, defaultPool: defaultPool}
+	}
+	jobsOf.Set(l, js)
+}
+
+// Pool returns the pool for l's CPU work. Any goroutine may call it.
+func Pool(l *sched.Loop) *pool.Pool { return jobsOf.Of(l).pool }
+
+// Running returns how many of l's jobs are queued or under way. The caller is on l.
+func Running(l *sched.Loop) int { return jobsOf.Of(l).count }
+
+// Workers yields, for each job that is queued or under way, the task that answers for it and the receiver of its
+// StackMethod. The caller is on l.
+func Workers(l *sched.Loop) iter.Seq2[*sched.Task, any] {
+	return func(yield func(*sched.Task, any) bool) {
+		for j := range jobsOf.Of(l).live.All() {
+			if !yield(j.task, j) {
+				return
+			}
+		}
+	}
+}
+
+// StackMethod returns the method by which a dump of all stacks shows which job a stack belongs to.
+func StackMethod() callsite.Method { return callsite.MethodOf((*job).Work) }
+
+// InJobOf reports whether the calling goroutine runs one of l's jobs.
+func InJobOf(l *sched.Loop) bool {
+	j, ok := offloop.Current().Job.(*job)
+	return ok && j.jobs.loop == l
+}
+
+// CancelForClose cancels the jobs that the cancellation of their tasks has not reached, because they are under a Shield.
+// One that clean-up starts there later is let be. The caller is on l.
+func CancelForClose(l *sched.Loop) {
+	for _, j := range slices.Collect(jobsOf.Of(l).live.All()) {
+		j.task.CancelForClose(j.scope)
+	}
+}
+
+// Run runs body on p, or on a goroutine if p is nil, and suspends f's task until that has returned. With no handle to
+// make, and a job that is used again, it takes a third less time than starting a task and awaiting that.
+func Run(ctx context.Context, f *sched.Fiber, op string, p *pool.Pool, body sched.Body) error {
+	if p != nil && p.Closed() {
+		return poolClosedError(op)
+	}
+	js := jobsOf.Of(f.Loop())
+	j := js.reuseJob()
+	j.task, j.scope, j.body, j.pool = f.Task(), js.loop.Tree().Open(ctx), body, p
+	if p != nil {
+		j.labels = j.task.Profiled(ctx)
+	}
+	if j.admit() {
+		f.ParkUntilWoken(&j.caller, op)
+	} else {
+		f.Reschedule(op)
+	}
+	j.release()
+	j.scope.Retire()
+	err := j.err
+	js.keepSpare(j)
+	return err
+}
+
+func (js *jobs) reuseJob() *job {
+	last := len(js.spare) - 1
+	if last < 0 {
+		return new(job).init(js)
+	}
+	j := js.spare[last]
+	js.spare = js.spare[:last]
+	return j
+}
+
+func (js *jobs) keepSpare(j *job) {
+	if len(js.spare) < maxSpareJobs {
+		*j = job{}
+		js.spare = append(js.spare, j.init(js))
+	}
+}
+
+// Launcher starts a task whose whole body is a job.
+type Launcher struct {
+	Op     string     // the call that starts it
+	Pool   *pool.Pool // nil for a goroutine of its own
+	Joined bool       // as in sched.Spec
+}
+
+// Launch implements sched.Launcher.
+func (o Launcher) Launch(ctx context.Context, t *sched.Task, s sched.Spec) {
+	l := sched.Of(ctx)
+	s.Op, s.Kind, s.Joined = o.Op, sched.Job, o.Joined
+	switch {
+	case l == nil || s.Origin == 0: // StartOn names the mistake.
+	case o.Pool != nil && o.Pool.Closed():
+		t.Refuse(l, &s, poolClosedError(o.Op))
+		return
+	default:
+		j := new(job).init(jobsOf.Of(l))
+		j.task, j.isTask, j.body, j.pool = t, true, s.Body, o.Pool
+		s.Body = j
+	}
+	t.StartOn(ctx, l, &s)
+}
+
+// poolClosedError matches ErrClosed without saying that the loop is closed.
+type poolClosedError string
+
+func (op poolClosedError) Error() string {
+	return fmt.Sprintf("%s: the pool is closed; submit jobs before Pool.Close, or to a new pool", string(op))
+}
+
+func (poolClosedError) Is(target error) bool { return target == loopimpl.ErrClosed }

@@ -1,0 +1,51 @@
+package sched
+
+import (
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/goid"
+)
+
+// awaitBudget is how many awaits in a row may finish without suspending.
+const awaitBudget = 128
+
+// Begin starts an awaiting call named op, and yields if the task's budget is spent. It returns the calling task's
+// fiber, which may be of another loop than l, or nil on a plain goroutine. l may be nil, and any goroutine may call it.
+func (l *Loop) Begin(op string) (*Fiber, error) {
+	if l != nil {
+		if f := l.current.Load(); f != nil && f.id == goid.Get() && f.streak < l.fastAwaits {
+			f.streak++
+			return f, nil
+		}
+	}
+	return l.beginSlowly(op)
+}
+
+func (l *Loop) beginSlowly(op string) (*Fiber, error) {
+	f := l.Running()
+	if f == nil || f.drivesAnother {
+		f = goroutines.Load(goid.Get())
+	}
+	switch {
+	case f == nil:
+		return nil, nil
+	case f.RunsCallbacks():
+		return nil, errs.Misuse(op, errs.ErrNotInTask, "start a task with async.Go and await there")
+	case f.streak >= awaitBudget:
+		f.Reschedule(op)
+	case f.loop.cfg.Hooks != nil:
+		f.loop.cfg.Hooks.BeforeAwait(f, op)
+	}
+	f.streak++
+	return f, nil
+}
+
+// BeginOn is Begin for a call that only l's own tasks may make.
+func (l *Loop) BeginOn(op string) (*Fiber, error) {
+	if l == nil {
+		return nil, errs.Unbound(op)
+	}
+	if !l.OnLoop() {
+		return nil, errs.OffLoop(op)
+	}
+	return l.Begin(op)
+}

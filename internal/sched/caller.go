@@ -1,0 +1,83 @@
+package sched
+
+import (
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/goid"
+	"github.com/aio/aio/internal/owner"
+	"github.com/aio/aio/loopimpl"
+)
+
+// Any goroutine may call the functions in this file. They say where the caller is, and get work from there to a loop.
+
+// goroutines holds the fiber of each goroutine that runs tasks, so that an await finds its task whatever ctx it was given.
+// A driver is there with its loop's callback fiber.
+var goroutines goid.Map[Fiber]
+
+// OnLoop reports whether the calling goroutine is on l.
+func (l *Loop) OnLoop() bool {
+	self := goid.Get()
+	if f := l.current.Load(); f != nil && f.id == self {
+		return true
+	}
+	return l.owner.Is(self)
+}
+
+// MustBeOn panics unless the caller is on l. It guards a call that has no error to return.
+func (l *Loop) MustBeOn(op string) {
+	if l == nil {
+		panic(errs.Unbound(op))
+	}
+	if !l.OnLoop() {
+		panic(errs.OffLoop(op))
+	}
+}
+
+// Running returns the calling task's fiber if that is one of l's, and otherwise nil. l may be nil.
+func (l *Loop) Running() *Fiber {
+	if l != nil {
+		if f := l.current.Load(); f != nil && f.id == goid.Get() {
+			return f
+		}
+	}
+	return nil
+}
+
+// Caller returns the calling task's fiber, whichever loop it is of, or nil. l is the likely one, and may be nil.
+func (l *Loop) Caller() *Fiber {
+	f := l.Running()
+	if f == nil {
+		f = goroutines.Load(goid.Get())
+	}
+	if f == nil || f.RunsCallbacks() {
+		return nil
+	}
+	return f
+}
+
+// CallersLoop returns the loop whose task or callback the calling goroutine runs, or nil.
+func CallersLoop() *Loop { return goroutines.Load(goid.Get()).Loop() }
+
+// Do runs work on l: now if the caller is there or nobody drives l, and otherwise between two steps. work is short, does
+// not wait, and runs none of the user's code.
+func (l *Loop) Do(work loopimpl.Callback) { l.DoBefore(owner.Never, work) }
+
+// DoBefore is Do, except that it refuses once l has reached the given phase. It reports whether it accepted work.
+func (l *Loop) DoBefore(limit owner.Phase, work loopimpl.Callback) bool {
+	if !l.OnLoop() {
+		return l.owner.Send(work, limit)
+	}
+	if l.Phase() >= limit {
+		return false
+	}
+	work.Run()
+	return true
+}
+
+// Accept is Do for new work, which other goroutines may bring until closing starts, and the loop itself until its last
+// task has ended. It reports whether it accepted work.
+func (l *Loop) Accept(work loopimpl.Callback) bool {
+	if l.OnLoop() {
+		return l.DoBefore(owner.Sealed, work)
+	}
+	return l.DoBefore(owner.Closing, work)
+}

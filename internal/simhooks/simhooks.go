@@ -1,0 +1,158 @@
+// Package simhooks joins a scheduler to the simulated loop under it. It is the one implementation of sched.Hooks.
+//
+// Invariants:
+//   - Each task has a stream of choices, numbered in the order in which tasks start. A proxy task has none and takes no
+//     number, because when it starts is up to another goroutine.
+//   - Everything here belongs to the loop, unless its comment says otherwise.
+package simhooks
+
+import (
+	"slices"
+
+	"github.com/aio/aio/internal/choice"
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/list"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/internal/simcap"
+	"github.com/aio/aio/internal/simhost"
+	"github.com/aio/aio/internal/turn"
+	"github.com/aio/aio/loopimpl"
+)
+
+// Observer follows a simulation step by step, for a test harness. Its methods are those of sched.Hooks.
+type Observer interface {
+	BeforeTurn() error
+	Suspended(t *sched.Task)
+	TaskFinished(t *sched.Task, err error)
+	Panicked(err *errs.PanicError)
+}
+
+// Hooks implements sched.Hooks.
+type Hooks struct {
+	loop     *sched.Loop
+	sim      *simcap.Simulation
+	observer Observer // may be nil
+
+	onHost  map[*simhost.Incarnation]*list.List[*sched.Task]
+	streams uint64
+}
+
+// task is what a simulation keeps for a live task.
+type task struct {
+	stream uint64 // zero for a proxy task
+	awaits uint64
+	host   *simhost.Incarnation // nil on the default host
+	node   list.Node[*sched.Task]
+}
+
+func stateOf(t *sched.Task) *task { return t.HookData().(*task) }
+
+// New returns the hooks for l, which is yet to be initialised with them. observer may be nil.
+func New(l *sched.Loop, sim *simcap.Simulation, observer Observer) *Hooks {
+	return &Hooks{loop: l, sim: sim, observer: observer, onHost: map[*simhost.Incarnation]*list.List[*sched.Task]{}}
+}
+
+// Of returns l's hooks, or nil if l is not simulated. Any goroutine may call it.
+func Of(l *sched.Loop) *Hooks {
+	h, _ := l.Hooks().(*Hooks)
+	return h
+}
+
+// SimulationOf returns what l runs on, or nil if l is not simulated. Any goroutine may call it.
+func SimulationOf(l *sched.Loop) *simcap.Simulation {
+	if h := Of(l); h != nil {
+		return h.sim
+	}
+	return nil
+}
+
+// TasksOn returns the live tasks of an incarnation, oldest first.
+func (h *Hooks) TasksOn(in *simhost.Incarnation) []*sched.Task {
+	if tasks := h.onHost[in]; tasks != nil {
+		return slices.Collect(tasks.All())
+	}
+	return nil
+}
+
+// BeforeTurn implements sched.Hooks.
+func (h *Hooks) BeforeTurn() error {
+	h.loop.Tree().Poll()
+	if h.observer == nil {
+		return nil
+	}
+	return h.observer.BeforeTurn()
+}
+
+// TaskStarted implements sched.Hooks.
+func (h *Hooks) TaskStarted(t *sched.Task) {
+	state := &task{host: simhost.Named(t.Scope())}
+	t.SetHookData(state)
+	if t.Kind() != sched.Proxy {
+		h.streams++
+		state.stream = h.streams
+	}
+	if state.host == nil {
+		return
+	}
+	if h.onHost[state.host] == nil {
+		h.onHost[state.host] = new(list.List[*sched.Task])
+	}
+	state.node.Value = t
+	h.onHost[state.host].PushBack(&state.node)
+}
+
+// TaskFinished implements sched.Hooks.
+func (h *Hooks) TaskFinished(t *sched.Task, err error) {
+	state := stateOf(t)
+	if tasks := h.onHost[state.host]; tasks != nil {
+		tasks.Remove(&state.node)
+		if tasks.Empty() {
+			delete(h.onHost, state.host)
+		}
+	}
+	if h.observer != nil {
+		h.observer.TaskFinished(t, err)
+	}
+}
+
+// BeforeStep implements sched.Hooks.
+func (h *Hooks) BeforeStep(*sched.Task, loopimpl.Callback) bool { return true }
+
+// BeforeAwait lets the seed make the call yield first.
+func (h *Hooks) BeforeAwait(f *sched.Fiber, op string) {
+	if !h.sim.Choices.Seeded() {
+		return
+	}
+	t := f.Task()
+	state := stateOf(t)
+	if state.stream == 0 {
+		return
+	}
+	state.awaits++
+	if h.sim.Choices.Choose(choice.Point{Kind: choice.Yield, Stream: state.stream, N: state.awaits}, 2, t) == 1 {
+		f.Reschedule(op)
+	}
+}
+
+// Suspended implements sched.Hooks.
+func (h *Hooks) Suspended(t *sched.Task) {
+	if h.observer != nil {
+		h.observer.Suspended(t)
+	}
+}
+
+// Panicked implements sched.Hooks.
+func (h *Hooks) Panicked(err *errs.PanicError) {
+	if h.observer != nil {
+		h.observer.Panicked(err)
+	}
+}
+
+// ForeignEnded leaves the news to BeforeTurn, which looks at all foreign contexts in a fixed order. A loop that is not
+// running gets it at once and in one piece, or a run that starts meanwhile could move the clock first.
+func (h *Hooks) ForeignEnded(root *scope.ForeignRoot) {
+	if !h.loop.Owner().RunIfStopped(turn.Func(func() { root.Poll() })) {
+		h.sim.Bell.Wake()
+	}
+}

@@ -1,0 +1,73 @@
+package turn
+
+import "time"
+
+// Idler is how a loop hears of the world outside its deque and its timers. There is one for each kind of clock.
+type Idler interface {
+	// Poll queues what has happened, without waiting.
+	Poll() error
+	// Idle is Poll for a loop that has nothing to run. It first lets time pass until something happens, but no more than
+	// limit, which is how far off the next timer is, or Never. It may return early.
+	Idle(limit time.Duration) error
+}
+
+// RunTurn runs one turn. With wait set and nothing to run, it first lets idler wait.
+func (c *Core) RunTurn(idler Idler, wait bool) error {
+	var err error
+	if limit := c.idleLimit(wait); limit > 0 {
+		err = idler.Idle(limit)
+	} else {
+		err = idler.Poll()
+	}
+	if err != nil {
+		return err
+	}
+	c.CollectPosts()
+	c.CollectTimers()
+	c.runReady()
+	return nil
+}
+
+// idleLimit returns how long this turn may wait.
+func (c *Core) idleLimit(wait bool) time.Duration {
+	if !wait || c.ready.Len() > 0 || c.Inbox.Pending() {
+		return 0
+	}
+	at, _ := c.NextTimer()
+	if at == Never {
+		return Never
+	}
+	now := c.Clock.Elapsed()
+	return max(at, now) - now
+}
+
+// runReady runs the callbacks that are ready now, but none that they add.
+func (c *Core) runReady() {
+	c.left = c.ready.Len()
+	if c.left > 0 {
+		c.turns++
+		c.steps += uint64(c.left)
+	}
+	for c.left > 0 {
+		c.Take().Run()
+		if c.AfterCallback != nil {
+			c.AfterCallback()
+		}
+	}
+	c.ready.Trim()
+}
+
+// Turns returns how many calls of RunTurn have run something. Empty turns do not count, as real time can cause them.
+func (c *Core) Turns() uint64 { return c.turns }
+
+// Steps returns how many callbacks those turns have had.
+func (c *Core) Steps() uint64 { return c.steps }
+
+// WaitForPost blocks until a post comes or bell rings, for at most limit, and reports whether one did.
+func (c *Core) WaitForPost(bell *Bell, limit time.Duration) bool {
+	if !c.Inbox.Sleep(bell) {
+		return true
+	}
+	defer c.Inbox.Awake()
+	return bell.Wait(limit)
+}

@@ -111,13 +111,16 @@ var _ = Describe("The manual", func() {
 
 var _ = Describe("The public packages", func() {
 	It("import only the standard library and x/sys, and net/http or testing only where that is their job", func() {
-		job := map[string]string{"net/http": module + "/async/inspect", "testing": module + "/loopimpl/looptest"}
+		job := map[string][]string{
+			"net/http": {module + "/async/inspect", module + "/async/web"},
+			"testing":  {module + "/loopimpl/looptest"},
+		}
 		listing := goCommand(append([]string{"list", "-f", `{{.ImportPath}} {{join .Deps " "}}`}, publicPackages()...)...)
 		for line := range strings.Lines(listing) {
 			paths := strings.Fields(line)
 			for _, dep := range paths[1:] {
-				if owner, special := job[dep]; special {
-					Expect(paths[0]).To(Equal(owner), "an importer of "+dep)
+				if owners, special := job[dep]; special {
+					Expect(paths[0]).To(BeElementOf(owners), "an importer of "+dep)
 				}
 				if domain, _, _ := strings.Cut(dep, "/"); strings.Contains(domain, ".") {
 					Expect(dep).To(Or(HavePrefix(module), HavePrefix("golang.org/x/sys/")), paths[0])

@@ -1,0 +1,146 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/aio/aio/internal/blocking"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/scope"
+)
+
+// lastWords is how long a handler that has been cancelled has to write, before its connection is cut off.
+const lastWords = time.Second
+
+// longAgo is a deadline that fails the calls that wait.
+var longAgo = time.Unix(1, 0)
+
+// exchange is one request and its response. It is shared by net/http's goroutine, which waits in serve, and the task.
+type exchange struct {
+	handler  *handler
+	real     http.ResponseWriter
+	original *http.Request
+	values   requestValues
+	done     chan struct{} // It is closed when the handler has returned.
+
+	task     sched.Task
+	request  *http.Request // the handler's copy
+	returned bool          // The handler has returned without a panic.
+	response response
+	body     *body // nil if the request has none
+
+	// mu guards the calls of real that do not take turns with writes, since net/http allows none after ServeHTTP.
+	mu           sync.Mutex
+	over         bool
+	readsAborted bool
+}
+
+// serve runs the request as a task, and waits for it. It reports whether the response must be aborted.
+func (h *handler) serve(w http.ResponseWriter, r *http.Request) (aborted bool) {
+	x := &exchange{handler: h, real: w, original: r, done: make(chan struct{})}
+	x.response.init(x)
+	if r.Body != nil && r.Body != http.NoBody {
+		x.body = newBody(x)
+	}
+
+	// A task under a foreign context that can end costs a dozen allocations. This goroutine waits anyway, so it passes the
+	// end on. Only a deadline needs the context itself, so that the task's ctx reports it.
+	ctx := r.Context()
+	x.values = requestValues{Context: ctx, behind: h.values}
+	if _, timed := ctx.Deadline(); !timed {
+		x.values.Context = context.WithoutCancel(ctx)
+	}
+	spec := sched.Spec{Op: opHandler, Body: x, Origin: h.origin}
+	if h.loop.Simulated() {
+		spec.Name = r.Method + " " + r.URL.Path // This is for the report of a failed run.
+	}
+	if !x.task.StartOn(&x.values, h.loop, &spec) {
+		http.Error(w, "the server is shutting down", http.StatusServiceUnavailable)
+		return false
+	}
+	select {
+	case <-x.done:
+	case <-ctx.Done():
+		x.body.awaitFailingRead()
+		x.task.Scope().Cancel(scope.ReasonOf(ctx))
+		select {
+		case <-x.done:
+		case <-h.loop.Owner().Done(): // The loop has given up on the task, which will never run again.
+			x.end()
+		}
+	}
+	return x.finish()
+}
+
+// Call is the body of the task.
+func (x *exchange) Call(ctx context.Context) error {
+	defer func() {
+		x.end()
+		// This cancels the tasks that the handler has started on its ctx, as the end of any request does.
+		x.task.Scope().Exit()
+		close(x.done)
+		if value := recover(); value != nil && value != http.ErrAbortHandler { //nolint:errorlint // So net/http tests it.
+			panic(value) // The first panic's frames are still on the stack, for the loop's report.
+		}
+	}()
+	x.request = x.original.WithContext(ctx)
+	if x.body != nil {
+		x.request.Body = x.body
+	}
+	x.handler.next.ServeHTTP(x.response.writer(), x.request)
+	x.returned = true
+	return nil
+}
+
+// end marks the handler as gone.
+func (x *exchange) end() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.over = true
+}
+
+// finish runs on net/http's goroutine after the handler. It reports whether the response must be aborted.
+func (x *exchange) finish() (aborted bool) {
+	controller := http.NewResponseController(x.real)
+	aborted = x.response.abortWrite(controller)
+	if x.body != nil {
+		x.body.finish(controller)
+	}
+	if !aborted {
+		aborted = !x.response.finish()
+	}
+	aborted = aborted || !x.returned
+	x.response.closeHijacked(aborted)
+
+	// What the handler has done to its copy of the request, net/http and outer middleware expect on theirs.
+	if r := x.request; r != nil {
+		if r.MultipartForm != nil && r.MultipartForm != x.original.MultipartForm {
+			_ = r.MultipartForm.RemoveAll() // net/http ignores the error too.
+		}
+		if r.Pattern != x.original.Pattern {
+			x.original.Pattern = r.Pattern
+		}
+	}
+	return aborted
+}
+
+// control makes a call of the real writer that does not block, unless the handler has returned.
+func (x *exchange) control(call func(*http.ResponseController) error) error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.over {
+		return errFinished
+	}
+	return call(http.NewResponseController(x.real))
+}
+
+// abortOnCancel lets the task's cancellation reach a read or a write that a goroutine makes for the handler: a task waits
+// for its job, and that call obeys no ctx. The caller calls stop after the call.
+func (x *exchange) abortOnCancel(abort func(*http.ResponseController) error) (stop func() bool) {
+	if blocking.InTask() {
+		return func() bool { return false }
+	}
+	return context.AfterFunc(x.task.Scope(), func() { _ = x.control(abort) })
+}

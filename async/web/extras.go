@@ -1,0 +1,138 @@
+package web
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/aio/aio/internal/blocking"
+)
+
+// This file has the optional methods of a ResponseWriter, apart from flushing.
+
+// writer returns w as a type that is a Hijacker or a Pusher only if the real writer is, since handlers test for those.
+func (w *response) writer() http.ResponseWriter {
+	if _, ok := find[http.Hijacker](w.x.real); ok && w.x.original.ProtoMajor < 2 {
+		return hijacker{w}
+	}
+	if _, ok := find[http.Pusher](w.x.real); ok {
+		return pusher{w}
+	}
+	return w
+}
+
+// find returns the first T among w and the writers that it wraps, as http.ResponseController looks for one.
+func find[T any](w http.ResponseWriter) (found T, ok bool) {
+	for ; w != nil && !ok; w = unwrap(w) {
+		found, ok = w.(T)
+	}
+	return found, ok
+}
+
+func unwrap(w http.ResponseWriter) http.ResponseWriter {
+	if outer, ok := w.(interface{ Unwrap() http.ResponseWriter }); ok {
+		return outer.Unwrap()
+	}
+	return nil
+}
+
+// SetReadDeadline is what the method of http.ResponseController calls.
+func (w *response) SetReadDeadline(t time.Time) error {
+	return w.x.control(func(c *http.ResponseController) error { return c.SetReadDeadline(t) })
+}
+
+// SetWriteDeadline is what the method of http.ResponseController calls.
+func (w *response) SetWriteDeadline(t time.Time) error {
+	return w.x.control(func(c *http.ResponseController) error { return c.SetWriteDeadline(t) })
+}
+
+// EnableFullDuplex is what the method of http.ResponseController calls.
+func (w *response) EnableFullDuplex() error {
+	return w.x.control((*http.ResponseController).EnableFullDuplex)
+}
+
+// CloseNotify implements the deprecated http.CloseNotifier, which gin's Context.Stream requires.
+func (w *response) CloseNotify() (gone <-chan bool) {
+	_ = w.x.control(func(*http.ResponseController) error {
+		if notifier, ok := find[interface{ CloseNotify() <-chan bool }](w.x.real); ok {
+			gone = notifier.CloseNotify()
+		}
+		return nil
+	})
+	return gone
+}
+
+type pusher struct{ *response }
+
+// Push implements http.Pusher.
+func (w pusher) Push(target string, opts *http.PushOptions) error {
+	if opts != nil {
+		opts = &http.PushOptions{Method: opts.Method, Header: opts.Header.Clone()}
+	}
+	realPusher, _ := find[http.Pusher](w.x.real)
+	return w.out.Do(func() error { return realPusher.Push(target, opts) })
+}
+
+type hijacker struct{ *response }
+
+// Hijack implements http.Hijacker. The connection and its buffers suspend a task, as those of stream.WrapConn do.
+func (w hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	turn, err := w.out.Acquire("web.ResponseWriter.Hijack")
+	if err != nil {
+		return nil, nil, err
+	}
+	defer turn.Release()
+	if w.hijacked != nil {
+		return nil, nil, http.ErrHijacked
+	}
+	var received []byte
+	err = turn.Do(func() error {
+		if err := w.drain(); err != nil {
+			return err
+		}
+		conn, buffers, err := http.NewResponseController(w.x.real).Hijack()
+		if err != nil {
+			return err
+		}
+		w.hijacked = conn
+		received, err = buffers.Peek(buffers.Reader.Buffered())
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	w.handedOver = true
+	wrapped := blocking.NewConn("web.Hijacked", w.hijacked)
+	conn := wrapped.WithCloseWrite(&hijackedConn{Conn: wrapped, x: w.x})
+	// WebSocket libraries ask the reader how much it holds, so it must hold what net/http's did.
+	reader := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(received), conn), max(len(received), readAhead))
+	_, _ = reader.Peek(len(received)) // This reads from memory.
+	return conn, bufio.NewReadWriter(reader, bufio.NewWriter(conn)), nil
+}
+
+// closeHijacked closes a hijacked connection that nobody else will.
+func (w *response) closeHijacked(aborted bool) {
+	if w.hijacked != nil && (aborted || !w.handedOver) {
+		_ = w.hijacked.Close()
+	}
+}
+
+// hijackedConn lets the cancellation of the handler reach the calls that its jobs make. Once the handler has returned, the
+// connection is on its own.
+type hijackedConn struct {
+	*blocking.Conn
+	x *exchange
+}
+
+func (c *hijackedConn) Read(p []byte) (int, error) {
+	defer c.x.abortOnCancel(func(*http.ResponseController) error { return c.SetReadDeadline(longAgo) })()
+	return c.Conn.Read(p)
+}
+
+func (c *hijackedConn) Write(p []byte) (int, error) {
+	defer c.x.abortOnCancel(func(*http.ResponseController) error { return c.SetWriteDeadline(time.Now().Add(lastWords)) })()
+	return c.Conn.Write(p)
+}

@@ -1,0 +1,99 @@
+// Package web is HTTP for tasks. Package net/http does the protocol, on its own goroutines; handlers run as tasks, and a
+// client's calls suspend the task that makes them.
+//
+// A handler may therefore use the loop's state without locks, and like any task it must not block. Its ResponseWriter, its
+// request's body and a hijacked connection suspend it instead, as the wrappers of package stream do. They obey the task's
+// innermost scope, and work on a goroutine too, such as under async.ToGoroutine.
+//
+// Under asynctest.Goroutines, ListenAndServe and NewClient use the simulated network.
+package web
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/aio/aio/internal/blocking"
+	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/internal/simhost"
+	"github.com/aio/aio/internal/waits"
+)
+
+const opHandler = "web.Handler"
+
+// Handler returns a handler for any net/http server that runs h as a task of ctx's loop and host. Called in a task of that
+// loop, it just calls h. A nil h is http.DefaultServeMux. Handler panics if ctx names no loop.
+//
+// The task's ctx is the request's, with the values of ctx behind it. So a client that leaves cancels the task, and the end
+// of ctx cancels no request. Once the loop has begun to close, new requests get a 503.
+//
+// The first 32 KiB that h writes are buffered without switching tasks, even under a scope that has ended. A panic in h
+// aborts the response and goes to the loop's error handler, unless it is http.ErrAbortHandler. Reads and writes that are
+// still under way when h returns are aborted, except on a hijacked connection.
+func Handler(ctx context.Context, h http.Handler) http.Handler {
+	l := sched.Of(ctx)
+	if l == nil {
+		panic(errs.NoLoop(opHandler))
+	}
+	if h == nil {
+		h = http.DefaultServeMux
+	}
+	origin := callsite.Address(http.Handler.ServeHTTP)
+	if fn, ok := h.(http.HandlerFunc); ok && fn != nil {
+		origin = callsite.Address(fn)
+	}
+	return &handler{loop: l, values: scope.WithoutCancel(ctx), next: h, origin: origin}
+}
+
+type handler struct {
+	loop   *sched.Loop
+	values context.Context
+	next   http.Handler
+	origin uintptr // the function that snapshots show for a task
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var aborted bool
+	switch {
+	case h.loop.Running() != nil:
+		h.next.ServeHTTP(w, r)
+	case blocking.InTask():
+		aborted = h.serveForAnotherLoop(w, r)
+	default:
+		aborted = h.serve(w, r)
+	}
+	if aborted {
+		panic(http.ErrAbortHandler)
+	}
+}
+
+// serveForAnotherLoop suspends the calling task, which must not block its own loop while h's serves the request. The
+// request's ctx ends the wait, by ending h's task.
+func (h *handler) serveForAnotherLoop(w http.ResponseWriter, r *http.Request) (aborted bool) {
+	err := waits.Scope(context.WithoutCancel(r.Context()), opHandler, func(context.Context) error {
+		c, err := blocking.Begin(opHandler)
+		if err != nil {
+			return err
+		}
+		aborted, err = blocking.Call(c, func() (bool, error) { return h.serve(w, r), nil }, func(bool) {})
+		return err
+	})
+	return aborted || err != nil
+}
+
+// requestValues is a request's ctx, with the values of the Handler's ctx behind it.
+type requestValues struct {
+	context.Context
+	behind context.Context
+}
+
+func (c *requestValues) Value(key any) any {
+	switch value := c.Context.Value(key); value.(type) {
+	case nil, *scope.Tree, *simhost.Incarnation: // The loop and the host are the Handler's, whichever the server's own ctx names.
+		return c.behind.Value(key)
+	default:
+		return value
+	}
+}

@@ -1,0 +1,286 @@
+package web
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/aio/aio/internal/blocking"
+)
+
+const (
+	// bufferLimit is how much a handler may write before that has to be passed on to net/http.
+	bufferLimit = 32 << 10
+
+	opWrite       = "web.ResponseWriter.Write"
+	opWriteHeader = "web.ResponseWriter.WriteHeader"
+	opFlush       = "web.ResponseWriter.Flush"
+)
+
+var errFinished = errors.New("web.ResponseWriter: the handler has returned; finish writing before it does")
+
+// response is the ResponseWriter that a handler sees. It collects the status, the header and small writes, and passes them
+// on to the real writer off the loop: after the handler has returned, or earlier if a call needs net/http's answer.
+//
+// It has no Unwrap method, since the real writer blocks.
+type response struct {
+	x      *exchange
+	out    blocking.Writer
+	header http.Header // The handler's own, since net/http may be reading the real one while a write is under way.
+
+	begun    atomic.Bool // status is set.
+	cutShort atomic.Bool // The last write has failed before it had taken all of its bytes.
+
+	// These belong to whoever has out's turn.
+	status     int
+	snapshot   http.Header // header, as it was when status was set
+	headerDue  bool        // status and snapshot have not been passed on.
+	flushed    bool        // They have.
+	buffer     []byte
+	room       int64    // how much more the real writer is sure to accept
+	lastOnConn bool     // The connection must not be used again.
+	hijacked   net.Conn // the real one
+	handedOver bool     // The handler has been given hijacked.
+}
+
+func (w *response) init(x *exchange) {
+	w.x = x
+	w.out.Init(opWrite, (*sink)(w))
+	w.header = x.real.Header().Clone()
+	if w.header == nil {
+		w.header = http.Header{}
+	}
+}
+
+// Header implements http.ResponseWriter.
+func (w *response) Header() http.Header { return w.header }
+
+// WriteHeader implements http.ResponseWriter. Only an informational status is sent at once, and so suspends the task.
+func (w *response) WriteHeader(status int) {
+	if w.begun.Load() {
+		return
+	}
+	if status < 100 || status > 999 {
+		panic(fmt.Sprintf("invalid WriteHeader code %v", status))
+	}
+	// As in net/http, a failure shows at the next write.
+	turn, err := w.out.Acquire(opWriteHeader)
+	if err != nil {
+		return
+	}
+	defer turn.Release()
+	if status >= 200 || status == http.StatusSwitchingProtocols && w.x.original.ProtoMajor == 1 {
+		w.begin(status)
+		return
+	}
+	header := w.header.Clone()
+	defer w.x.abortOnCancel(limitWrites)()
+	_ = turn.Do(func() error {
+		w.setRealHeader(header)
+		w.x.real.WriteHeader(status)
+		return nil
+	})
+}
+
+// begin fixes the status and the header, unless that has happened.
+func (w *response) begin(status int) {
+	if w.status != 0 {
+		return
+	}
+	w.begun.Store(true)
+	w.status, w.headerDue, w.room = status, true, math.MaxInt64
+	if len(w.header) > 0 {
+		w.snapshot = w.header.Clone()
+	}
+	if declared := w.header["Content-Length"]; len(declared) > 0 {
+		w.room, _ = strconv.ParseInt(declared[0], 10, 64) // If it is malformed there is no room, and net/http decides.
+	}
+	if status < 200 || status == http.StatusNoContent || status == http.StatusNotModified {
+		w.room = -1 // HTTP/2 refuses even an empty write.
+	}
+}
+
+// Write implements http.ResponseWriter.
+func (w *response) Write(p []byte) (int, error) { return write(w, p) }
+
+// WriteString implements io.StringWriter.
+func (w *response) WriteString(s string) (int, error) { return write(w, s) }
+
+func write[T string | []byte](w *response, p T) (int, error) {
+	turn, err := w.out.Acquire(opWrite)
+	if err != nil {
+		w.cutShort.Store(len(p) > 0)
+		return 0, err
+	}
+	defer turn.Release()
+	if w.hijacked != nil {
+		return 0, http.ErrHijacked
+	}
+	w.begin(http.StatusOK)
+	accepted := int64(len(p)) <= w.room
+	if accepted && len(w.buffer)+len(p) <= bufferLimit {
+		w.room -= int64(len(p))
+		w.buffer = append(w.buffer, p...)
+		if w.cutShort.Load() {
+			w.cutShort.Store(false)
+		}
+		return len(p), nil
+	}
+	defer w.x.abortOnCancel(limitWrites)()
+	if !accepted {
+		return w.writeRefused(&turn, []byte(p))
+	}
+	n, err := turn.Write([]byte(p))
+	w.room -= int64(n)
+	w.cutShort.Store(n < len(p))
+	return n, err
+}
+
+// writeRefused makes a write that net/http is likely to refuse, for its status or its Content-Length, and returns
+// net/http's answer. That depends on the size of the whole write, so it is not cut into pieces.
+func (w *response) writeRefused(turn *blocking.Turn, p []byte) (int, error) {
+	w.room = 0
+	p = slices.Clone(p)
+	var written atomic.Int64
+	err := turn.Do(func() error {
+		n, err := (*sink)(w).Write(p)
+		written.Store(int64(n))
+		return err
+	})
+	return int(written.Load()), err
+}
+
+func limitWrites(controller *http.ResponseController) error {
+	return controller.SetWriteDeadline(time.Now().Add(lastWords))
+}
+
+// Flush implements http.Flusher.
+func (w *response) Flush() { _ = w.FlushError() }
+
+// FlushError is what http.ResponseController.Flush calls.
+func (w *response) FlushError() error {
+	if !blocking.InTask() && !blocking.InJob() {
+		// httputil.ReverseProxy flushes from a timer, under a mutex that the task takes for each write. If this waited
+		// for the client, so would the loop.
+		return w.out.Background(w.x.handler.loop, w.prepareFlush, w.flush)
+	}
+	turn, err := w.out.Acquire(opFlush)
+	if err != nil {
+		return err
+	}
+	defer turn.Release()
+	w.prepareFlush()
+	defer w.x.abortOnCancel(limitWrites)()
+	return turn.Do(w.flush)
+}
+
+func (w *response) prepareFlush() { w.begin(http.StatusOK) }
+
+func (w *response) flush() error {
+	if w.hijacked != nil {
+		return http.ErrHijacked
+	}
+	if err := w.drain(); err != nil {
+		return err
+	}
+	return http.NewResponseController(w.x.real).Flush()
+}
+
+// passOn gives the real writer what has been collected, if the response has begun.
+func (w *response) passOn() error {
+	if !w.begun.Load() {
+		return nil
+	}
+	return w.out.Do(w.drain)
+}
+
+// sink is the real writer, behind what has been collected. It may block.
+type sink response
+
+func (s *sink) Write(p []byte) (int, error) {
+	if err := (*response)(s).drain(); err != nil {
+		return 0, err
+	}
+	return s.x.real.Write(p)
+}
+
+// drain gives the real writer what has been collected. It may block.
+func (w *response) drain() error {
+	if w.headerDue {
+		w.headerDue, w.flushed = false, true
+		w.setRealHeader(w.snapshot)
+		w.x.real.WriteHeader(w.status)
+	}
+	if len(w.buffer) == 0 {
+		return nil
+	}
+	_, err := w.x.real.Write(w.buffer)
+	w.buffer = w.buffer[:0]
+	return err
+}
+
+func (w *response) setRealHeader(header http.Header) {
+	realHeader := w.x.real.Header()
+	clear(realHeader)
+	maps.Copy(realHeader, header)
+	if w.lastOnConn && w.x.original.ProtoMajor == 1 {
+		closeAfterReply(w.x.real)
+	}
+}
+
+// abortWrite ends the call that is under way after the handler has returned, and reports whether there was one.
+func (w *response) abortWrite(controller *http.ResponseController) (aborted bool) {
+	aborted = w.out.Shut(errFinished)
+	if aborted {
+		// If the writer has no deadlines there is only waiting: net/http allows no call after ServeHTTP.
+		_ = controller.SetWriteDeadline(longAgo)
+	}
+	w.out.Join()
+	return aborted
+}
+
+// finish passes on the rest after the handler has returned. It reports false if bytes are missing, in which case the
+// response must not end as if it were whole.
+func (w *response) finish() (whole bool) {
+	if w.hijacked != nil {
+		return true
+	}
+	switch {
+	case w.status == 0:
+		w.setRealHeader(w.header)
+	case w.flushed && w.lastOnConn && w.x.original.ProtoMajor == 1:
+		closeAfterReply(w.x.real)
+	}
+	_ = w.drain() // net/http knows of the failure, and nobody else is left to tell.
+	if w.status != 0 {
+		w.copyTrailers()
+	}
+	return !w.cutShort.Load()
+}
+
+// copyTrailers passes on the only changes to the header that count once the response has begun.
+func (w *response) copyTrailers() {
+	for key, values := range w.header {
+		if strings.HasPrefix(key, http.TrailerPrefix) {
+			w.x.real.Header()[key] = values
+		}
+	}
+	for _, declared := range w.snapshot["Trailer"] {
+		for key := range strings.SplitSeq(declared, ",") {
+			key = http.CanonicalHeaderKey(strings.TrimSpace(key))
+			if values, ok := w.header[key]; ok {
+				w.x.real.Header()[key] = values
+			} else {
+				delete(w.x.real.Header(), key)
+			}
+		}
+	}
+}

@@ -1,0 +1,250 @@
+package web_test
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/stream"
+	"github.com/aio/aio/async/web"
+	. "github.com/aio/aio/specs/internal/harness"
+)
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// closeRecorder is a body that tells when it is closed.
+type closeRecorder struct {
+	io.Reader
+	closed chan struct{}
+}
+
+func newCloseRecorder() *closeRecorder {
+	return &closeRecorder{Reader: strings.NewReader("body"), closed: make(chan struct{})}
+}
+
+func (c *closeRecorder) Close() error {
+	close(c.closed)
+	return nil
+}
+
+var _ = overBothProtocols("A client in a task", func(p protocol) {
+	var (
+		s       *site
+		client  *http.Client
+		release chan struct{} // lets /slow and /stream go on
+		left    chan struct{} // tells that their client has gone
+	)
+	BeforeEach(func() {
+		release, left = make(chan struct{}), make(chan struct{}, 2)
+		wait := func(r *http.Request) {
+			select {
+			case <-release:
+			case <-r.Context().Done():
+				left <- struct{}{}
+			}
+		}
+		mux := http.NewServeMux()
+		mux.HandleFunc("/slow", func(_ http.ResponseWriter, r *http.Request) { wait(r) })
+		mux.HandleFunc("/stream", func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Trailer", "X-Sum")
+			fmt.Fprint(w, "first ")
+			w.(http.Flusher).Flush()
+			wait(r)
+			fmt.Fprint(w, "second")
+			w.Header().Set("X-Sum", "42")
+		})
+		mux.HandleFunc("/echo", func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(Must(io.ReadAll(r.Body))) })
+		mux.Handle("/moved", http.RedirectHandler("/echo", http.StatusTemporaryRedirect))
+		s = p.plain(mux)
+		client = &http.Client{Transport: web.Transport(s.client.Transport)}
+	})
+
+	It("lets other tasks run while it waits", InReal(func(ctx context.Context) {
+		async.Spawn(ctx, func(context.Context) error {
+			close(release)
+			return nil
+		})
+		resp := Must(client.Get(s.url + "/slow"))
+		Expect(resp.ProtoMajor).To(Equal(int(p)))
+		Expect(bodyOf(resp)).To(BeEmpty())
+	}))
+
+	It("follows a redirect, and sends the body again", InReal(func(context.Context) {
+		resp := Must(client.Post(s.url+"/moved", "text/plain", strings.NewReader(large)))
+		Expect(resp.Request.URL.Path).To(Equal("/echo"))
+		Expect(bodyOf(resp)).To(Equal(large))
+		Expect(resp.Request.Context().Err()).To(Succeed(), "the request is the caller's own")
+	}))
+
+	It("uploads what another task writes to a pipe", InReal(func(ctx context.Context) {
+		r, w := io.Pipe()
+		writer := async.Spawn(ctx, func(context.Context) error {
+			defer w.Close()
+			return ErrOf(io.WriteString(stream.WrapWriter(w), large))
+		})
+		Expect(bodyOf(Must(client.Post(s.url+"/echo", "text/plain", r)))).To(Equal(large))
+		ExpectSuccess(ctx, writer)
+	}))
+
+	It("cancels the request when the innermost scope ends", InReal(func(ctx context.Context) {
+		// The connection is made first, so that the request is sure to arrive in time.
+		Expect(bodyOf(Must(client.Get(s.url + "/echo")))).To(BeEmpty())
+		_, err := async.Timeout(ctx, 10*moment, func(context.Context) (*http.Response, error) { return client.Get(s.url + "/slow") })
+		Expect(err).To(MatchError(context.DeadlineExceeded))
+		MustReceive(left)
+	}))
+
+	It("obeys the request's ctx, in the round trip and in the body", InReal(func(ctx context.Context) {
+		short, cancel := context.WithTimeout(ctx, moment)
+		defer cancel()
+		Expect(ErrOf(client.Do(Must(http.NewRequestWithContext(short, "GET", s.url+"/slow", nil))))).
+			To(MatchError(context.DeadlineExceeded))
+
+		long, cancel := context.WithCancel(ctx)
+		resp := Must(client.Do(Must(http.NewRequestWithContext(long, "GET", s.url+"/stream", nil))))
+		defer resp.Body.Close()
+		async.RunningLoop(ctx).CallLater(moment, cancel)
+		Expect(ErrOf(io.ReadAll(resp.Body))).To(MatchError(context.Canceled))
+		close(release)
+	}))
+
+	It("obeys Client.Timeout, in the round trip and in the body", InReal(func(context.Context) {
+		client.Timeout = 5 * moment
+		for _, path := range []string{"/slow", "/stream"} {
+			resp, err := client.Get(s.url + path)
+			if err == nil {
+				_, err = io.ReadAll(resp.Body)
+				_ = resp.Body.Close()
+			}
+			timeout, _ := errors.AsType[net.Error](err)
+			Expect(timeout.Timeout()).To(BeTrue(), "%v", err)
+		}
+		close(release)
+	}))
+
+	It("reads on in a body after a read has timed out, and gets the trailers", InReal(func(ctx context.Context) {
+		resp := Must(async.Timeout(ctx, time.Minute, func(context.Context) (*http.Response, error) {
+			return client.Get(s.url + "/stream")
+		}))
+		ExpectText(resp.Body, "first ")
+		Expect(ErrOf(briefly(ctx, func() ([]byte, error) { return io.ReadAll(resp.Body) }))).To(MatchError(context.DeadlineExceeded))
+		close(release)
+		Expect(bodyOf(resp)).To(Equal("second"))
+		Expect(resp.Trailer.Get("X-Sum")).To(Equal("42"))
+	}))
+
+	It("ends the request, and a read that waits, when the body is closed under an ended scope", InReal(func(ctx context.Context) {
+		resp := Must(client.Get(s.url + "/stream"))
+		ExpectText(resp.Body, "first ")
+		reader := SpawnWaiting(ctx, func(context.Context) error { return ErrOf(io.ReadAll(resp.Body)) })
+		Expect(async.Scope(Ended(ctx), func(context.Context) error { return resp.Body.Close() })).To(Succeed())
+		Expect(AwaitErr(ctx, reader)).To(MatchError(ContainSubstring("closed")))
+		MustReceive(left)
+	}))
+
+	It("is an ordinary client on a goroutine, whose response a task can read", InReal(func(ctx context.Context) {
+		resp := Must(async.ToGoroutine(ctx, func(context.Context) (*http.Response, error) { return client.Get(s.url + "/stream") }))
+		async.RunningLoop(ctx).CallLater(moment, func() { close(release) })
+		Expect(bodyOf(resp)).To(Equal("first second"))
+	}))
+})
+
+var _ = Describe("Transport", func() {
+	It("closes a response that comes after the task has given up", InReal(func(ctx context.Context) {
+		body, release := newCloseRecorder(), make(chan struct{})
+		client := &http.Client{Transport: web.Transport(roundTripper(func(*http.Request) (*http.Response, error) {
+			<-release
+			return &http.Response{StatusCode: http.StatusOK, Body: body}, nil
+		}))}
+		Expect(ErrOf(briefly(ctx, func() (*http.Response, error) { return client.Get("http://example.test") }))).
+			To(MatchError(context.DeadlineExceeded))
+		close(release)
+		MustReceive(body.closed)
+	}))
+
+	It("sends nothing under an ended scope, and closes the request's body", InReal(func(ctx context.Context) {
+		body := newCloseRecorder()
+		transport := web.Transport(roundTripper(func(*http.Request) (*http.Response, error) { panic("a round trip") }))
+		Expect(async.Scope(Ended(ctx), func(context.Context) error {
+			return ErrOf(transport.RoundTrip(Must(http.NewRequest("POST", "http://example.test", body))))
+		})).To(MatchError(context.Canceled))
+		Expect(body.closed).To(BeClosed())
+	}))
+
+	It("turns a panic of its base into an error, and reports it once", func() {
+		reports := ReportsOf(func(context.Context) {
+			client := &http.Client{Transport: web.Transport(roundTripper(func(*http.Request) (*http.Response, error) { panic(ErrBoom) }))}
+			Expect(ErrOf(client.Get("http://example.test"))).To(MatchError(ErrBoom))
+		})
+		Expect(reports).To(ConsistOf(MatchError(ErrBoom)))
+	})
+
+	It("uses http.DefaultTransport if its base is nil, except in a simulation", func() {
+		s := http1.plain(withPing(nil))
+		client := &http.Client{Transport: web.Transport(nil)}
+		defer client.CloseIdleConnections()
+		Real(func(context.Context) { Expect(bodyOf(Must(client.Get(s.url + "/ping")))).To(Equal("pong")) })
+		Sim(func(context.Context) {
+			Expect(ErrOf(client.Get(s.url + "/ping"))).To(MatchError(ContainSubstring("web.NewClient")))
+		})
+	})
+
+	It("gives the connection as the body of a 101", InReal(func(context.Context) {
+		s := http1.plain(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			c, buffers, _ := http.NewResponseController(w).Hijack()
+			defer c.Close()
+			fmt.Fprint(c, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: echo\r\n\r\n")
+			_, _ = io.Copy(c, buffers)
+		}))
+		req := Must(http.NewRequest("GET", s.url, nil))
+		req.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"echo"}}
+		conn := Must(web.Transport(s.client.Transport).RoundTrip(req)).Body.(io.ReadWriteCloser)
+		defer conn.Close()
+		WriteText(conn, "hello")
+		Expect(conn.(interface{ CloseWrite() error }).CloseWrite()).To(Succeed())
+		Expect(io.ReadAll(bufio.NewReader(conn))).To(BeEquivalentTo("hello"))
+	}))
+})
+
+var _ = Describe("NewClient", func() {
+	It("uses a connection again, outlasts its ctx, and closes idle connections with the loop", func() {
+		var opened, closed atomic.Int32
+		s, l := http1.newSite(withPing(nil))
+		s.srv.ConnState = func(_ net.Conn, state http.ConnState) {
+			switch state {
+			case http.StateNew:
+				opened.Add(1)
+			case http.StateClosed:
+				closed.Add(1)
+			}
+		}
+		s.start(l)
+		Real(func(ctx context.Context) {
+			client := web.NewClient(Ended(ctx))
+			for range 5 {
+				Expect(bodyOf(Must(client.Get(s.url + "/ping")))).To(Equal("pong"))
+			}
+			Expect(closed.Load()).To(BeZero())
+		})
+		Expect(opened.Load()).To(BeEquivalentTo(1))
+		Eventually(closed.Load).Should(BeEquivalentTo(1))
+	})
+
+	It("opens no real socket in a simulation, and names the option that gives it a network", InSim(func(ctx context.Context) {
+		s := http1.plain(withPing(nil))
+		Expect(ErrOf(web.NewClient(ctx).Get(s.url + "/ping"))).To(MatchError(ContainSubstring("asynctest.Goroutines")))
+	}))
+})

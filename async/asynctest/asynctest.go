@@ -14,10 +14,7 @@ import (
 	"github.com/aio/aio/internal/errs"
 )
 
-const (
-	seedVariable    = "AIO_SEED"
-	defaultMaxSteps = 1_000_000
-)
+const seedVariable = "AIO_SEED"
 
 // TB is the part of a test that this package uses. A *testing.T, a *testing.B and GinkgoT() all have it.
 type TB interface {
@@ -26,16 +23,6 @@ type TB interface {
 	Logf(format string, args ...any)
 	Fatalf(format string, args ...any)
 }
-
-// Option configures Run or Explore. A bad one fails the test.
-type Option struct {
-	maxSteps int
-	set      bool
-}
-
-// MaxSteps fails a run that has not ended after n steps, and lists its tasks. A step is one callback, one timer, or one
-// task from an await to the next. Closing the loop afterwards gets n steps of its own. The default is 1,000,000.
-func MaxSteps(n int) Option { return Option{n, true} }
 
 // Run calls fn once, as the main task of a simulated loop, and fails t if the run fails. Tasks run in the default
 // loop's order, unless AIO_SEED is set: then that seed decides.
@@ -91,7 +78,8 @@ type program struct {
 	op       string
 	fn       func(context.Context) error
 	maxSteps uint64
-	replay   seed // from the environment
+	setUps   []func(*run) // Each is called when a run has its loop, before that starts.
+	replay   seed         // from the environment
 	// watchTest is whether t.Failed can tell that a run failed the test. Ginkgo's changes only after the spec, and costs
 	// a copy of the spec's output; its failures are known by their panic.
 	watchTest bool
@@ -103,10 +91,11 @@ func newProgram(t TB, op string, fn func(context.Context) error, opts []Option) 
 	}
 	p := &program{t: t, op: op, fn: fn, maxSteps: defaultMaxSteps, watchTest: !fromGinkgo(t) && !t.Failed()}
 	for _, o := range opts {
-		if o.set && o.maxSteps < 1 {
-			return nil, fmt.Errorf("asynctest.MaxSteps: the limit is %d; pass 1 or more", o.maxSteps)
-		} else if o.set {
-			p.maxSteps = uint64(o.maxSteps)
+		if o.setting == nil {
+			continue
+		}
+		if err := o.setting.apply(p); err != nil {
+			return nil, err
 		}
 	}
 	if text := os.Getenv(seedVariable); text != "" {

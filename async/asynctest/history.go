@@ -10,6 +10,7 @@ import (
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/introspect"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/simhooks"
 )
 
 // step is how one task's turn on the loop ended.
@@ -63,6 +64,12 @@ func (h *history) last() (steps []step) {
 
 // describeDeparture must be called as d is taken: a yield's line is on the stack only then.
 func describeDeparture(l *sched.Loop, d choice.Departure) string {
+	switch s := d.Subject.(type) {
+	case choice.Description:
+		return fmt.Sprintf("%s at %v", errs.Printable(s(d.Value)), l.Elapsed())
+	case simhooks.Act:
+		return s.Task.Label() + " " + errs.Printable(s.Describe(d.Value)) + callsite.Here().At()
+	}
 	subject := "the network"
 	task, _ := d.Subject.(*sched.Task)
 	if task != nil {

@@ -68,6 +68,9 @@ func (r *run) execute() {
 	if err == nil {
 		r.loop, r.sim, r.limit = l.Core(), simhooks.SimulationOf(l.Core()), r.maxSteps
 		r.sim.Choices.Steer(r.allow)
+		for _, setUp := range r.setUps {
+			setUp(r)
+		}
 		err = l.Run(context.Background(), r.op, r.fn)
 	}
 	r.checkTest()

@@ -1,36 +1,49 @@
 package choice
 
-// intensities are the chances, in 256ths, that a choice departs from the default. A seed picks one for each kind: some
-// bugs need one departure in an otherwise calm run, and others need them everywhere.
-var intensities = [...]uint64{0, 4, 16, 48, 96, 128, 192, 240}
+import (
+	"slices"
+	"sync"
+)
 
-// Separate domains keep intensities, choices and draws independent of each other.
+// Separate domains keep rates, choices and draws independent of each other.
 const (
-	intensityDomain = 1 << (8 + iota)
+	rateDomain = 1 << (8 + iota)
 	drawDomain
 )
 
 // Source answers the questions of one run. The zero value has no seed, and always takes the default.
+//
+// SetSeed, Enable and Steer come before the first question. Any goroutine may call the rest.
 type Source struct {
-	seed      uint64
-	seeded    bool
-	intensity [Kinds]uint64
-	allow     func(Departure) bool
+	seed    uint64
+	seeded  bool
+	enabled []*Kind
+
+	mu    sync.Mutex // is held while allow runs
+	allow func(Departure) bool
 }
 
-// SetSeed is called before the first question.
-func (s *Source) SetSeed(seed uint64) {
-	s.seed, s.seeded = seed, true
-	for kind := range s.intensity {
-		s.intensity[kind] = intensities[s.hash(intensityDomain, uint64(kind), 0)%uint64(len(intensities))]
-	}
-}
+// SetSeed gives s its seed.
+func (s *Source) SetSeed(seed uint64) { s.seed, s.seeded = seed, true }
+
+// Enable lets the seed make choices of an opt-in kind.
+func (s *Source) Enable(k *Kind) { s.enabled = append(s.enabled, k) }
+
+// Steer has allow see each departure before it is taken, one at a time. If it says no, the choice is the default.
+func (s *Source) Steer(allow func(Departure) bool) { s.allow = allow }
 
 // Seeded reports whether Choose ever departs from the default.
 func (s *Source) Seeded() bool { return s.seeded }
 
-// Steer has allow see each departure before it is taken. If it says no, the choice is the default.
-func (s *Source) Steer(allow func(Departure) bool) { s.allow = allow }
+// Varies reports whether a choice of kind k can depart from the default in this run.
+func (s *Source) Varies(k *Kind) bool { return s.rate(k) > 0 }
+
+func (s *Source) rate(k *Kind) uint64 {
+	if !s.seeded || k.optIn && !slices.Contains(s.enabled, k) {
+		return 0
+	}
+	return k.rates[s.hash(rateDomain, k.domain, 0)%uint64(len(k.rates))]
+}
 
 // Draw returns the nth random number of a stream. It serves the randomness that a program asks for, such as a link's
 // loss, and so works without a seed too and is never steered.
@@ -38,18 +51,36 @@ func (s *Source) Draw(stream, n uint64) uint64 { return s.hash(drawDomain, strea
 
 // Choose returns a number below n. subject is what the choice is about, for a report to name.
 func (s *Source) Choose(p Point, n int, subject any) int {
-	if n < 2 || s.intensity[p.Kind] == 0 {
+	bits, departs := s.Propose(p)
+	if n < 2 || !departs {
 		return 0
 	}
-	h := s.hash(uint64(p.Kind), p.Stream, p.N)
-	if h&0xff >= s.intensity[p.Kind] {
-		return 0
-	}
-	value := 1 + int(h>>8%uint64(n-1))
-	if s.allow != nil && !s.allow(Departure{Point: p, Value: value, Subject: subject}) {
+	value := 1 + int(bits%uint64(n-1))
+	if !s.Take(Departure{Point: p, Value: value, Subject: subject}) {
 		return 0
 	}
 	return value
+}
+
+// Propose is the first half of Choose, for a caller that makes its own answer out of 56 random bits. If the seed wants to
+// depart at p, the caller goes on to Take.
+func (s *Source) Propose(p Point) (bits uint64, departs bool) {
+	rate := s.rate(p.Kind)
+	if rate == 0 {
+		return 0, false
+	}
+	h := s.hash(p.Kind.domain, p.Stream, p.N)
+	return h >> 8, h&0xff < rate
+}
+
+// Take reports whether a departure that the seed has proposed is to happen. Shrinking refuses some.
+func (s *Source) Take(d Departure) bool {
+	if s.allow == nil {
+		return true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.allow(d)
 }
 
 func (s *Source) hash(domain, stream, n uint64) uint64 {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/choice"
+	"github.com/aio/aio/internal/simdelay"
 	"github.com/aio/aio/internal/simhost"
 	"github.com/aio/aio/internal/simjob"
 	"github.com/aio/aio/internal/turn"
@@ -20,6 +21,7 @@ type Simulation struct {
 	Idler   turn.Idler // It moves the clock.
 	Bell    *turn.Bell // Any goroutine may ring it, to end a wait without touching the schedule.
 	Choices choice.Source
+	Delays  simdelay.Delays
 	Jobs    simjob.Queue
 	Hosts   simhost.Registry
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/list"
+	"github.com/aio/aio/internal/owner"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/scope"
 	"github.com/aio/aio/internal/simcap"
@@ -36,21 +37,24 @@ type Hooks struct {
 
 	onHost  map[*simhost.Incarnation]*list.List[*sched.Task]
 	streams uint64
+	// These stand for the parents of tasks that no task has started.
+	orphans, proxies lineage
 }
 
 // task is what a simulation keeps for a live task.
 type task struct {
-	stream uint64 // zero for a proxy task
-	awaits uint64
-	host   *simhost.Incarnation // nil on the default host
-	node   list.Node[*sched.Task]
+	stream  uint64 // zero for a proxy task
+	awaits  uint64
+	lineage lineage
+	host    *simhost.Incarnation // nil on the default host
+	node    list.Node[*sched.Task]
 }
 
 func stateOf(t *sched.Task) *task { return t.HookData().(*task) }
 
 // New returns the hooks for l, which is yet to be initialised with them. observer may be nil.
 func New(l *sched.Loop, sim *simcap.Simulation, observer Observer) *Hooks {
-	return &Hooks{loop: l, sim: sim, observer: observer, onHost: map[*simhost.Incarnation]*list.List[*sched.Task]{}}
+	return &Hooks{loop: l, sim: sim, observer: observer, proxies: lineage{id: 1}, onHost: map[*simhost.Incarnation]*list.List[*sched.Task]{}}
 }
 
 // Of returns l's hooks, or nil if l is not simulated. Any goroutine may call it.
@@ -78,6 +82,9 @@ func (h *Hooks) TasksOn(in *simhost.Incarnation) []*sched.Task {
 // BeforeTurn implements sched.Hooks.
 func (h *Hooks) BeforeTurn() error {
 	h.loop.Tree().Poll()
+	if h.loop.Phase() != owner.Open {
+		h.sim.Delays.Stop()
+	}
 	if h.observer == nil {
 		return nil
 	}
@@ -88,6 +95,7 @@ func (h *Hooks) BeforeTurn() error {
 func (h *Hooks) TaskStarted(t *sched.Task) {
 	state := &task{host: simhost.Named(t.Scope())}
 	t.SetHookData(state)
+	h.descend(t, state)
 	if t.Kind() != sched.Proxy {
 		h.streams++
 		state.stream = h.streams

@@ -1,0 +1,67 @@
+package simhooks
+
+import (
+	"github.com/aio/aio/internal/choice"
+	"github.com/aio/aio/internal/sched"
+)
+
+// lineage numbers a task by where it comes from: its parent, its host, its name, and how many tasks with the same three
+// came before it. Unlike the order of all starts, that stays as it is when a fault elsewhere is taken away.
+type lineage struct {
+	id     uint64
+	counts map[counter]uint64
+}
+
+// counter is a series of choices or, with no kind, of children.
+type counter struct {
+	kind   *choice.Kind
+	stream uint64
+}
+
+// next numbers one more in a series.
+func (l *lineage) next(kind *choice.Kind, stream uint64) choice.Point {
+	if l.counts == nil {
+		l.counts = map[counter]uint64{}
+	}
+	c := counter{kind, stream}
+	l.counts[c]++
+	return choice.Point{Kind: kind, Stream: choice.Substream(l.id, stream), N: l.counts[c]}
+}
+
+// descend gives a task that starts its lineage.
+func (h *Hooks) descend(t *sched.Task, state *task) {
+	parent := &h.orphans
+	switch f := h.loop.Caller(); {
+	case t.Kind() == sched.Proxy:
+		parent = &h.proxies
+	case f.Loop() == h.loop:
+		parent = &stateOf(f.Task()).lineage
+	}
+	var host uint64
+	if state.host != nil {
+		host = state.host.Host().ID()
+	}
+	birth := parent.next(nil, choice.Stream(host, t.Name()))
+	state.lineage.id = choice.Substream(birth.Stream, birth.N)
+}
+
+// Act is the subject of a departure that a task takes. A report puts the task's name before the description, and its line
+// after.
+type Act struct {
+	Task     *sched.Task
+	Describe choice.Description
+}
+
+// Point numbers the next choice of a kind that t makes.
+func (h *Hooks) Point(t *sched.Task, kind *choice.Kind) choice.Point {
+	return stateOf(t).lineage.next(kind, 0)
+}
+
+// Choose returns a number below n for t, which is running. Zero is the default. describe says what another answer has t
+// do, as in "took the second ready case".
+func (h *Hooks) Choose(t *sched.Task, kind *choice.Kind, n int, describe choice.Description) int {
+	if !h.sim.Choices.Varies(kind) {
+		return 0
+	}
+	return h.sim.Choices.Choose(h.Point(t, kind), n, Act{t, describe})
+}

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"sync"
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
@@ -97,4 +98,20 @@ func NewTurnCounter() *TurnCounter {
 func (c *TurnCounter) RunOnce(wait bool) error {
 	c.Turns++
 	return c.Loop.RunOnce(wait)
+}
+
+// HoldLoop has a task block the running loop that ctx names, and returns once it does. The task goes on when release is
+// called, or after the spec.
+func HoldLoop(ctx context.Context) (release func()) {
+	ginkgo.GinkgoHelper()
+	holding, released := make(chan struct{}), make(chan struct{})
+	async.Spawn(ctx, func(context.Context) error {
+		close(holding)
+		<-released
+		return nil
+	})
+	MustReceive(holding)
+	release = sync.OnceFunc(func() { close(released) })
+	ginkgo.DeferCleanup(release)
+	return release
 }

@@ -43,8 +43,6 @@ func secureOrdinaryPeer(ctx context.Context) (*stream.TLSConn, net.Conn) {
 	return client, server
 }
 
-func readByte(r io.Reader) error { return ErrOf(r.Read(make([]byte, 1))) }
-
 var _ = Describe("While a task holds the loop, a goroutine", func() {
 	var ctx context.Context
 	BeforeEach(func() { _, ctx = NewRunningLoop() })
@@ -96,7 +94,7 @@ var _ = Describe("While a task holds the loop, a goroutine", func() {
 		Expect(Must(net.Listen("tcp", l.Addr().String())).Close()).To(Succeed())
 	})
 
-	It("frees a Unix listener's path by closing it, and the loop leaves the path's next owner alone", Label("unix-sockets"), func() {
+	It("frees a Unix listener's path by closing it, and the loop leaves the path's next owner alone", func() {
 		path := filepath.Join(GinkgoT().TempDir(), "s")
 		l := Must(stream.Listen(ctx, "unix", path))
 		release := HoldLoop(ctx)

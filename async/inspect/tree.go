@@ -34,7 +34,7 @@ type Task struct {
 	State     string `json:"state"`               // "pending", "running" or "suspended", as task.State describes them
 	Job       bool   `json:"job,omitempty"`       // it runs off the loop, as ToThread's function does
 	Cancelled bool   `json:"cancelled,omitempty"` // its ctx has ended, but it has not returned
-	WaitsIn   string `json:"waitsIn,omitempty"`   // the call that it is suspended in, such as "async.Sleep"
+	WaitsIn   string `json:"waitsIn,omitempty"`   // the call that it is suspended in, such as "async.Sleep", and a Select's cases
 	Awaits    uint64 `json:"awaits,omitempty"`    // the task whose Await it is in, under a ctx that can end
 
 	// These three need async.WithDebug.

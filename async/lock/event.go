@@ -3,7 +3,9 @@ package lock
 import (
 	"context"
 
+	"github.com/aio/aio/async"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/selects"
 )
 
 // Event is a flag that tasks can wait for.
@@ -25,6 +27,16 @@ func (e *Event) Wait(ctx context.Context) error {
 		return err
 	}
 	return f.Park(ctx, &e.waiters, op)
+}
+
+// WaitCase is Wait as a case of async.Select, which only a task of e's loop may use. Unlike Wait, it does not happen under
+// an ended ctx.
+func (e *Event) WaitCase(fn func() error) async.Case {
+	const op = "lock.Event.WaitCase"
+	if e == nil {
+		return async.Case(selects.Unbound(op))
+	}
+	return async.Case(selects.Event(op, e.loop, &e.waiters, e.IsSet, fn))
 }
 
 // Set sets e and wakes its waiters, whose Wait returns nil even if e is cleared before they run.

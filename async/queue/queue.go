@@ -1,7 +1,9 @@
 // Package queue passes items between tasks, and between goroutines and a loop, with back-pressure.
 //
-// Any goroutine may call Put, Get, All and Close. The other methods are for the queue's loop alone: elsewhere they fail
-// with async.ErrOffLoop, as a panic where there is no error to return.
+// Any goroutine may call a queue's Put, Get, All and Close, and use its cases. Its other methods are for the queue's loop
+// alone: elsewhere they fail with async.ErrOffLoop, as a panic where there is no error to return.
+//
+// A Broadcast gives each item to many receivers, and drops items instead of waiting.
 package queue
 
 import (
@@ -56,10 +58,14 @@ func NewPriority[T any](ctx context.Context, capacity int, cmp func(a, b T) int)
 }
 
 func build[T any](ctx context.Context, op string, capacity int, items store[T]) *Queue[T] {
+	checkCapacity(op, capacity)
+	return &Queue[T]{loop: sched.Of(ctx), capacity: capacity, items: items}
+}
+
+func checkCapacity(op string, capacity int) {
 	if capacity < 1 && capacity != Unbounded {
 		panic(fmt.Errorf("%s: the capacity is %d; pass 1 or more, or queue.Unbounded", op, capacity))
 	}
-	return &Queue[T]{loop: sched.Of(ctx), capacity: capacity, items: items}
 }
 
 const opPut, opGet = "queue.Queue.Put", "queue.Queue.Get"
@@ -149,10 +155,12 @@ func (q *Queue[T]) Len() int {
 
 // All gets and yields items until q is closed and empty. If ctx ends first, it yields ctx's error and ends, having taken
 // nothing more. Any goroutine may range over it.
-func (q *Queue[T]) All(ctx context.Context) iter.Seq2[T, error] {
+func (q *Queue[T]) All(ctx context.Context) iter.Seq2[T, error] { return untilClosed(ctx, q.Get) }
+
+func untilClosed[T any](ctx context.Context, get func(context.Context) (T, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for {
-			v, err := q.Get(ctx)
+			v, err := get(ctx)
 			if errors.Is(err, ErrClosed) || !yield(v, err) || err != nil {
 				return
 			}

@@ -29,14 +29,50 @@ func ListTasks(l *sched.Loop) string {
 }
 
 func activity(t *sched.Task) string {
-	op, site, _ := t.Waiting()
+	op, site, slots := t.Waiting()
 	switch {
 	case t.Kind() == sched.Job:
 		return "is an offloaded job"
 	case op == "":
 		return "has not started"
 	}
-	return "waits in " + op + site.At()
+	return "waits in " + op + labelsOf(slots).String() + site.At()
+}
+
+// maxLabels bounds the things that are listed for one task that waits for several.
+const maxLabels = 8
+
+// labels is what a task in a Select waits for. It is nil for other tasks.
+type labels struct {
+	first []fmt.Stringer
+	more  int
+}
+
+func labelsOf(slots []sched.Slot) *labels {
+	if len(slots) == 0 || slots[0].Label == nil {
+		return nil
+	}
+	l := &labels{more: max(len(slots)-maxLabels, 0)}
+	for i := range len(slots) - l.more {
+		l.first = append(l.first, slots[i].Label)
+	}
+	return l
+}
+
+// String returns the text that follows the name of the call.
+func (l *labels) String() string {
+	if l == nil {
+		return ""
+	}
+	names := make([]string, len(l.first))
+	for i, label := range l.first {
+		names[i] = label.String()
+	}
+	text := " for " + strings.Join(names, ", ")
+	if l.more > 0 {
+		text += fmt.Sprintf(" and %d more", l.more)
+	}
+	return text
 }
 
 // DescribeTimer names a pending timer by its callback, as "main's sleep at bank.go:31". The caller is on l.

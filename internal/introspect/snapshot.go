@@ -45,6 +45,7 @@ type record struct {
 	task      *sched.Task // nil for a plain callback
 	receiver  any         // that of the outermost frame of its stack
 	op        string
+	labels    *labels
 	site      *callsite.Site
 	waitList  *sched.WaitList // It is only ever compared.
 	state     sched.State
@@ -102,6 +103,7 @@ func recordOf(t *sched.Task, running *sched.Fiber) record {
 		var slots []sched.Slot
 		r.state, r.receiver = sched.Suspended, f
 		r.op, r.site, slots = t.Waiting()
+		r.labels = labelsOf(slots)
 		if len(slots) == 1 {
 			r.waitList = slots[0].List
 		}

@@ -36,8 +36,8 @@ func (s *Snapshot) Tasks(detail Detail) iter.Seq[TaskInfo] {
 		}
 		for _, r := range s.records {
 			info := TaskInfo{
-				Name: "(callback)", State: r.state, Op: r.op, WaitingAt: known.line(r.site), Awaits: awaited[r.waitList],
-				Cancelled: r.cancelled, Stack: s.runningStack,
+				Name: "(callback)", State: r.state, Op: r.op + r.labels.String(), WaitingAt: known.line(r.site),
+				Awaits: awaited[r.waitList], Cancelled: r.cancelled, Stack: s.runningStack,
 			}
 			if t := r.task; t != nil {
 				info.ID, info.Parent, info.Name, info.Job = t.ID(), t.Parent(), known.title(t), t.Kind() == sched.Job

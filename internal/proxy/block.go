@@ -41,7 +41,15 @@ func blockGoroutine(ctx context.Context, wait func(cancel <-chan struct{}) bool)
 }
 
 func blockTask(ctx context.Context, f *sched.Fiber, op string, wait func(cancel <-chan struct{}) bool) (happened bool) {
-	l, cancel := f.Loop(), ctx.Done()
+	cancel := ctx.Done()
+	Beside(f, func() { happened = wait(cancel) }, func(woken *sched.WaitList) { _ = f.Park(ctx, woken, op) })
+	return happened
+}
+
+// Beside calls wait on a helper goroutine and park in f's task, and returns when both have returned. park is given a list
+// that is woken once wait has returned. If it returns for another reason, it sees to it that wait returns at once.
+func Beside(f *sched.Fiber, wait func(), park func(woken *sched.WaitList)) {
+	l := f.Loop()
 	var (
 		woken    sched.WaitList
 		panicked any
@@ -55,19 +63,18 @@ func blockTask(ctx context.Context, f *sched.Fiber, op string, wait func(cancel 
 			l.Do(&woken)
 		}()
 		close(started)
-		happened = wait(cancel)
+		wait()
 	}()
 	// Without this, all that the next steps do would be there before wait looks, and its select would pick at random.
 	<-started
 	count := blocked.Of(l)
 	*count++
-	_ = f.Park(ctx, &woken, op)
+	park(&woken)
 	*count--
-	<-finished // This takes no time: either wait has returned, or cancel is closed.
+	<-finished // This takes no time: either wait has returned, or it has been told to.
 	if panicked != nil {
 		panic(panicked)
 	}
-	return happened
 }
 
 // Receive is Block until a receive from signal succeeds.

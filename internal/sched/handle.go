@@ -19,6 +19,7 @@ type TaskSeal struct{ task Task }
 
 func (s *FutureSeal) sealedResult() *Result { return &s.result }
 func (s *TaskSeal) sealedResult() *Result   { return &s.task.result }
+func (s *TaskSeal) sealedTask() *Task       { return &s.task }
 
 // FutureResult opens a FutureSeal.
 func FutureResult(s *FutureSeal) *Result { return &s.result }
@@ -32,6 +33,14 @@ func ResultOf(handle Sealed) *Result {
 		return nil
 	}
 	return handle.sealedResult()
+}
+
+// TaskBehind returns the task of a handle that is not nil, or nil if the handle is a future.
+func TaskBehind(handle Sealed) *Task {
+	if h, ok := handle.(interface{ sealedTask() *Task }); ok {
+		return h.sealedTask()
+	}
+	return nil
 }
 
 // Launcher starts a task in its own way: as the member of a group, or as a job.

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/aio/aio/internal/coro"
 	"github.com/aio/aio/internal/list"
@@ -15,8 +16,8 @@ import (
 // Slot is a parked task's place on one WaitList.
 type Slot struct {
 	List *WaitList
-	// Label, if it is not empty, says in a snapshot what the slot waits for.
-	Label string
+	// Label, if it is not nil, says in a snapshot what the slot waits for. Any goroutine may call it.
+	Label fmt.Stringer
 	// OnGiveUp, if it is not nil, is called as soon as the task leaves List without having been woken by it.
 	OnGiveUp func()
 

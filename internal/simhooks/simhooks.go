@@ -39,15 +39,17 @@ type Hooks struct {
 	streams uint64
 	// These stand for the parents of tasks that no task has started.
 	orphans, proxies lineage
+	lastPicks        rotations // of whichever task
 }
 
 // task is what a simulation keeps for a live task.
 type task struct {
-	stream  uint64 // zero for a proxy task
-	awaits  uint64
-	lineage lineage
-	host    *simhost.Incarnation // nil on the default host
-	node    list.Node[*sched.Task]
+	stream    uint64 // zero for a proxy task
+	awaits    uint64
+	lineage   lineage
+	lastPicks rotations
+	host      *simhost.Incarnation // nil on the default host
+	node      list.Node[*sched.Task]
 }
 
 func stateOf(t *sched.Task) *task { return t.HookData().(*task) }

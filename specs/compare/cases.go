@@ -32,6 +32,7 @@ func goRows() []row {
 		gosched  = "100 goroutines calling `runtime.Gosched`"
 		errgroup = "`errgroup.WithContext`"
 		channels = "channels with a `select` on `ctx.Done()`"
+		selects  = "`select` over two channels and `ctx.Done()`"
 		goAndCh  = "a goroutine and a channel"
 		unwatch  = "aio with the watchdog off"
 	)
@@ -47,6 +48,10 @@ func goRows() []row {
 		versus("spawn/conc", spawnWork, 0.6, spawn, inProcess("conc's result pool", concPool)),
 		versus("spawn/watchdog", spawnWork, 0, spawn, inProcess(unwatch, speed.Spawn(off))),
 		versus("pingpong/channels", pingPongWork, 0.4, pingPong, inProcess(channels, speed.Channels)),
+		versus("select/waiting", "A `Select` over two queues of 1 that a task feeds", 0.8,
+			inProcess("aio", speed.Select), inProcess(selects, speed.ChannelSelect)),
+		versus("select/ready", "A put, then a `Select` that need not wait", 0.8,
+			inProcess("aio", speed.ReadySelect), inProcess(selects, speed.ReadyChannelSelect)),
 		versus("timeout/context", timeoutWork, 0.3, timeout, inProcess("`context.WithTimeout` and cancel", speed.WithTimeout)),
 		versus("tothread/goroutine", toThreadWork, 2, inProcess("aio", speed.ToThread), inProcess(goAndCh, speed.GoAndChannel)),
 		versus("cpu/pool", "1 ms CPU jobs through `ToThread`, on all cores", 1.05,

@@ -43,6 +43,13 @@ func BenchmarkPingPong(b *testing.B) {
 	bench(b, "channels", speed.Channels)
 }
 
+func BenchmarkSelect(b *testing.B) {
+	bench(b, "waiting/aio", speed.Select)
+	bench(b, "waiting/channels", speed.ChannelSelect)
+	bench(b, "ready/aio", speed.ReadySelect)
+	bench(b, "ready/channels", speed.ReadyChannelSelect)
+}
+
 func BenchmarkTimeout(b *testing.B) {
 	bench(b, "aio", speed.Timeout)
 	bench(b, "context", speed.WithTimeout)

@@ -11,6 +11,7 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/queue"
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/offloop"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -60,13 +61,24 @@ func Generate[T any](fn func(ctx context.Context, emit func(T) error) error) Str
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			err := out.Put(loop.Caller().Context(), v)
+			err := out.Put(callersScope(loop), v)
 			if errors.Is(err, queue.ErrClosed) {
 				return cmp.Or(ctx.Err(), context.Canceled)
 			}
 			return err
 		})
 	})
+}
+
+// callersScope returns the ctx that a call without one obeys: the caller's innermost scope, or else the ctx of its job.
+func callersScope(loop *sched.Loop) context.Context {
+	f := loop.Caller()
+	if f == nil {
+		if state := offloop.Current(); state.Scope == nil && state.Job != nil {
+			return state.Job.Context()
+		}
+	}
+	return f.Context()
 }
 
 // Tick returns an endless stream that yields once in every interval, on the loop's clock, counted from the start of the

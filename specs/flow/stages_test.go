@@ -98,6 +98,22 @@ var _ = Describe("Generate", func() {
 		Expect(jobErr).To(MatchError(context.Canceled))
 	}))
 
+	It("stops a job's emit when the job's ctx ends, although the consumer is busy", InReal(func(ctx context.Context) {
+		stopped := false
+		for _, err := range flow.Generate(func(ctx context.Context, emit func(int) error) error {
+			Expect(emit(0)).To(Succeed())
+			_, err := async.Timeout(ctx, 10*time.Millisecond, func(ctx context.Context) (int, error) {
+				return async.ToGoroutine(ctx, func(context.Context) (int, error) { return 0, endlessly(emit) })
+			})
+			Expect(err).To(MatchError(context.DeadlineExceeded))
+			stopped = true
+			return nil
+		})(ctx) {
+			Expect(err).NotTo(HaveOccurred())
+			Until(ctx, func() bool { return stopped })
+		}
+	}))
+
 	It("fails an emit that comes after its function has returned", InSim(func(ctx context.Context) {
 		var kept func(int) error
 		Expect(flow.Collect(ctx, flow.Generate(func(_ context.Context, emit func(int) error) error {

@@ -31,6 +31,7 @@ const (
 type ServeOption struct {
 	tls      *tls.Config
 	maxConns int
+	grace    *time.Duration
 	err      error
 }
 
@@ -53,6 +54,7 @@ func MaxConns(n int) ServeOption {
 //
 // Closing l lets the handlers finish, and Serve returns nil. Ending ctx cancels them, and Serve returns ctx's error, with
 // l still open. So does l's deadline, whose error Serve returns. In each case it waits for them.
+// Grace puts the cancellation off.
 func Serve(ctx context.Context, l *Listener, handle func(context.Context, net.Conn) error, opts ...ServeOption) error {
 	s := &server{listener: l, handle: handle, maxConns: math.MaxInt}
 	for _, o := range opts {
@@ -62,12 +64,17 @@ func Serve(ctx context.Context, l *Listener, handle func(context.Context, net.Co
 			s.tls = o.tls
 		} else if o.maxConns > 0 {
 			s.maxConns = o.maxConns
+		} else if o.grace != nil {
+			s.grace = *o.grace
 		}
 	}
 	if l == nil {
 		return errors.New(opServe + ": the listener is nil; pass one from stream.Listen")
 	} else if handle == nil {
 		return errs.NilFunc(opServe)
+	}
+	if s.grace > 0 {
+		return waits.WithGroup(ctx, opServe, s.runWithGrace)
 	}
 	return waits.WithGroup(ctx, opServe, s.run)
 }
@@ -77,14 +84,20 @@ type server struct {
 	handle   func(context.Context, net.Conn) error
 	tls      *tls.Config
 	maxConns int
-	open     atomic.Int64 // The listener's loop, which may be another, reads this count of connections.
-	reported time.Time    // when a failure to accept last went to the error handler
+	grace    time.Duration
+	idle     sched.WaitList // It is woken when the last handler returns.
+	open     atomic.Int64   // The listener's loop, which may be another, reads this count of connections.
+	reported time.Time      // when a failure to accept last went to the error handler
 }
 
 func (s *server) run(ctx context.Context, g *waits.Group) error {
 	release := func(*sched.Result) {
-		if s.open.Add(-1) == int64(s.maxConns)-1 {
+		open := s.open.Add(-1)
+		if open == int64(s.maxConns)-1 {
 			s.listener.listener.Recheck()
+		}
+		if open == 0 {
+			s.idle.WakeAll()
 		}
 	}
 	for {

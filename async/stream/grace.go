@@ -1,0 +1,48 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/internal/waits"
+	"github.com/aio/aio/timeout"
+)
+
+// Grace gives Serve's handlers d to finish before they are cancelled, when its ctx ends or accepting fails. Serve accepts
+// no more meanwhile. The handlers' ctx then has the values of Serve's, but not its deadline. A crash of the simulated host,
+// or the loop's Close, gives no grace.
+func Grace(d time.Duration) ServeOption {
+	if d < 0 {
+		return ServeOption{err: fmt.Errorf("stream.Grace: the time is %v; pass 0 or more", d)}
+	}
+	return ServeOption{grace: &d}
+}
+
+// runWithGrace is run with the handlers in a group that the end of ctx does not reach. A crash and the loop's Close do,
+// since they cancel each task.
+func (s *server) runWithGrace(ctx context.Context, _ *waits.Group) error {
+	var reason error
+	err := waits.WithGroup(scope.WithoutCancel(ctx), opServe, func(detached context.Context, handlers *waits.Group) error {
+		defer handlers.Cancel()
+		reason = waits.Scope(ctx, opServe, func(ctx context.Context) error { return s.run(ctx, handlers) })
+		if reason == nil {
+			reason = s.awaitHandlers(ctx)
+		}
+		_ = timeout.Do(detached, s.grace, s.awaitHandlers) // Those that are left are cancelled.
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return reason
+}
+
+func (s *server) awaitHandlers(ctx context.Context) error {
+	if s.open.Load() == 0 {
+		return nil
+	}
+	return sched.Of(ctx).Running().Park(ctx, &s.idle, opServe)
+}

@@ -18,6 +18,7 @@ import (
 var (
 	streamNetworks = []string{"tcp", "tcp4", "tcp6", "unix"}
 	packetNetworks = []string{"udp", "udp4", "udp6", "unixgram"}
+	dialNetworks   = []string{"tcp", "tcp4", "tcp6", "unix", "udp", "udp4", "udp6"}
 
 	errNoAddress = errors.New("missing address")
 )

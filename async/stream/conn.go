@@ -20,7 +20,7 @@ import (
 	"github.com/aio/aio/internal/netio"
 )
 
-// Conn is a TCP or Unix stream. It is a net.Conn.
+// Conn is a TCP or Unix stream, or a UDP socket that has one peer. It is a net.Conn.
 type Conn struct {
 	conn    netio.Conn
 	network string

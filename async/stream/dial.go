@@ -23,11 +23,12 @@ const opDial = "stream.Dial"
 // DialOption configures Dial.
 type DialOption struct{ local net.Addr }
 
-// LocalAddr makes Dial connect from a, which is a *net.TCPAddr or a *net.UnixAddr to suit the network.
+// LocalAddr makes Dial connect from a, which is a *net.TCPAddr, *net.UDPAddr or *net.UnixAddr to suit the network.
 func LocalAddr(a net.Addr) DialOption { return DialOption{a} }
 
-// Dial connects to address on the network "tcp", "tcp4", "tcp6" or "unix", both as for net.Dial. A name is resolved off
-// the loop by Go's resolver, and its addresses race: each starts 250 ms after the last, or as soon as that has failed.
+// Dial connects to address on the network "tcp", "tcp4", "tcp6", "unix", "udp", "udp4" or "udp6", both as for net.Dial. A
+// name is resolved off the loop by Go's resolver, and its addresses race: each starts 250 ms after the last, or as soon as
+// that has failed. Over UDP each Write sends one datagram, and each Read takes one from that address, cut to fit.
 //
 // If ctx ends first, Dial fails with ctx's error and leaves no connection. Afterwards ctx has no hold on the Conn.
 func Dial(ctx context.Context, network, address string, opts ...DialOption) (*Conn, error) {
@@ -85,14 +86,14 @@ func (d *dialer) dial(ctx context.Context, f *sched.Fiber, address string) (netc
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if address == "" && slices.Contains(streamNetworks, d.network) {
+	if address == "" && slices.Contains(dialNetworks, d.network) {
 		return nil, errNoAddress
 	}
 	n, err := netio.NetworkOf(f.Loop(), opDial)
 	if err != nil {
 		return nil, err
 	}
-	addrs, err := resolve(ctx, f.Loop(), n, streamNetworks, d.network, address)
+	addrs, err := resolve(ctx, f.Loop(), n, dialNetworks, d.network, address)
 	if err != nil {
 		return nil, err
 	}

@@ -64,7 +64,7 @@ type Releaser interface {
 // Readiness is a Socket of a readiness back end, which does nothing with a pending write until that is called again.
 type Readiness interface{ ReadinessBased() }
 
-// Conn is a stream.
+// Conn is a stream, or a connected UDP socket. On that, each call is one datagram, and Write may be given an empty one.
 type Conn interface {
 	Socket
 	RemoteAddr() net.Addr

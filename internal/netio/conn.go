@@ -11,12 +11,14 @@ import (
 // Conn is a stream or a pipe.
 type Conn struct {
 	Socket
-	stream netcap.Conn
+	stream    netcap.Conn
+	datagrams bool // It is a connected UDP socket, on which an empty write sends something.
 }
 
 // Init makes the zero Conn own raw. The caller is on l.
 func (c *Conn) Init(l *sched.Loop, raw netcap.Conn) {
 	c.stream = raw
+	_, c.datagrams = raw.LocalAddr().(*net.UDPAddr)
 	c.init(l, raw, raw.AbortWrite)
 }
 
@@ -68,7 +70,7 @@ func (c *Conn) writeInTask(f *sched.Fiber, op string, p []byte) (written int, _ 
 		return 0, err
 	}
 	defer c.write.turn.Release()
-	for written < len(p) {
+	for written < len(p) || c.datagrams {
 		n, err := c.stream.Write(p[written:])
 		written += n
 		if written > 0 {
@@ -79,7 +81,10 @@ func (c *Conn) writeInTask(f *sched.Fiber, op string, p []byte) (written int, _ 
 		}
 		late, err := c.waitToWrite(f, op)
 		written += late
-		if err != nil && written < len(p) {
+		if written > 0 && written == len(p) {
+			break
+		}
+		if err != nil {
 			return written, err
 		}
 	}

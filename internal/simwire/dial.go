@@ -19,6 +19,10 @@ type dialing struct {
 
 // Dial implements netcap.Network.
 func (n *Network) Dial(ctx context.Context, network string, local, remote net.Addr, done turn.Callback) netcap.Dialing {
+	if _, udp := remote.(*net.UDPAddr); udp {
+		n.core.CallSoon(done)
+		return n.originOf(ctx).connectUDP(network, addressOf(local), addressOf(remote))
+	}
 	d := &dialing{done: done}
 	if d.conn, d.err = n.originOf(ctx).connect(network, addressOf(local), addressOf(remote)); d.err != nil {
 		n.core.CallSoon(done)

@@ -28,6 +28,8 @@ type packetConn struct {
 	blocked list.List[*packetConn] // unixgram senders that wait for room
 	waitsAt *packetConn
 	inLine  list.Node[*packetConn]
+
+	connected *connectedConn // nil unless the socket has been dialled
 }
 
 type datagram struct {
@@ -35,6 +37,7 @@ type datagram struct {
 	from, to     address
 	source, dest *Host
 	link         *link
+	sender       *connectedConn // nil unless the sending socket is one
 }
 
 // ListenPacket implements netcap.Network.
@@ -100,7 +103,7 @@ func (c *packetConn) sendToPort(p []byte, to address) error {
 	if l.loses(&c.socket) {
 		return nil
 	}
-	d := &datagram{payload: bytes.Clone(p), from: h.sender(b, to.ip), to: to, source: h, dest: dest, link: l}
+	d := &datagram{payload: bytes.Clone(p), from: h.sender(b, to.ip), to: to, source: h, dest: dest, link: l, sender: c.connected}
 	if due := l.arrival(&c.socket); due > h.net.core.Clock.Elapsed() {
 		h.net.core.CallAt(due, d)
 	} else {
@@ -149,7 +152,11 @@ func (d *datagram) String() string { return d.from.label(d.source) + " -> " + d.
 
 // Run is the datagram's arrival.
 func (d *datagram) Run() {
-	if b := d.dest.findPort(&d.dest.udp, d.to, d.from); b != nil && !d.link.Down && b.packets.fits(d.payload) {
+	switch b := d.dest.findPort(&d.dest.udp, d.to, d.from); {
+	case d.link.Down:
+	case b == nil || !b.packets.connected.accepts(d.from):
+		d.sender.refuse(d.dest)
+	case b.packets.fits(d.payload):
 		b.packets.receive(d)
 	}
 }

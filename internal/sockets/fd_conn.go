@@ -50,6 +50,9 @@ func (n *Network) newConn(fd int, local, remote net.Addr) (netcap.Conn, error) {
 	if err := c.register(n, c, fd, local); err != nil {
 		return nil, err
 	}
+	if _, udp := local.(*net.UDPAddr); udp {
+		return datagramConn{c}, nil
+	}
 	return c, nil
 }
 

@@ -89,6 +89,9 @@ type conn struct {
 }
 
 func (n *Network) adoptConn(inner net.Conn) (netcap.Conn, error) {
+	if udp, ok := inner.(*net.UDPConn); ok {
+		return n.adoptDatagramConn(udp), nil
+	}
 	c := &conn{portable: portable{file: inner}, stream: inner, remote: inner.RemoteAddr()}
 	c.track(n, c, inner.LocalAddr())
 	return c, nil

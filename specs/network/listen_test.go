@@ -206,7 +206,7 @@ var _ = onBothNetworks("Bad input", func(n network) {
 
 	It("names a network of the wrong kind", func() {
 		n.run(func(ctx context.Context) {
-			Expect(stream.Dial(ctx, "udp", anyPort)).Error().To(MatchError(net.UnknownNetworkError("udp")))
+			Expect(stream.Dial(ctx, "unixgram", "s")).Error().To(MatchError(net.UnknownNetworkError("unixgram")))
 			Expect(stream.ListenPacket(ctx, "tcp", anyPort)).Error().To(MatchError(net.UnknownNetworkError("tcp")))
 		})
 	})

@@ -183,7 +183,7 @@ var _ = Describe("Serve", func() {
 		s := http1.serve(withPing(func(w http.ResponseWriter, _ *http.Request) {
 			c, _, _ := http.NewResponseController(w).Hijack()
 			WriteText(c, "ready")
-			_, _ = io.Copy(c, c)
+			_, _ = io.ReadAll(c)
 			time.Sleep(moment)
 			returned.Store(true)
 		}), web.Grace(0), web.Unwrapped())

@@ -1,0 +1,41 @@
+//go:build unix && !aix && !aio_portable
+
+package sockets
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/aio/aio/internal/selector"
+)
+
+// datagramConn is a connected UDP socket. Each call is one datagram, and an empty one is not the end.
+type datagramConn struct{ *conn }
+
+func (c datagramConn) Read(p []byte) (int, error) {
+	for c.ready&selector.Read != 0 {
+		n, err := unix.Read(c.fd, p)
+		if err == nil {
+			return n, nil
+		}
+		if err := c.failure("read", selector.Read, err); err != nil {
+			return 0, err
+		}
+	}
+	return 0, c.pending(selector.Read)
+}
+
+func (c datagramConn) Write(p []byte) (int, error) {
+	for {
+		n, err := unix.Write(c.fd, p)
+		if err == nil {
+			return n, nil
+		}
+		if err := c.failure("write", selector.Write, err); err != nil {
+			return 0, err
+		}
+	}
+}
+
+func (datagramConn) CloseWrite() error { return errors.ErrUnsupported }

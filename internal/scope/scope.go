@@ -3,7 +3,7 @@
 // Invariants:
 //   - Tree.mu guards the tree's shape and every change of a scope's state, so any goroutine may open or cancel one.
 //   - Only live scopes are in the tree. A scope ends once, and its first cause stays.
-//   - A scope's watchers belong to the loop. Reason a scope yields a Batch, which the loop delivers.
+//   - A scope's watchers belong to the loop. Ending a scope yields a Batch, which the loop delivers.
 //   - Nothing calls a foreign context while it holds Tree.mu, since that context may be derived from a scope.
 package scope
 

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"testing"
 
 	"github.com/aio/aio/internal/errs"
 )
@@ -82,7 +83,8 @@ type program struct {
 	replay   seed         // from the environment
 	// watchTest is whether t.Failed can tell that a run failed the test. Ginkgo's changes only after the spec, and costs
 	// a copy of the spec's output; its failures are known by their panic.
-	watchTest bool
+	watchTest  bool
+	bubbleTest *testing.T // nil without Goroutines
 }
 
 func newProgram(t TB, op string, fn func(context.Context) error, opts []Option) (*program, error) {
@@ -116,7 +118,7 @@ func (p *program) explore(pl plan) bool {
 		return true
 	}
 	rep := &report{run: r}
-	if !r.direct {
+	if !r.direct && !r.costly {
 		// Logged at once, since a further run can hang or end the process.
 		p.t.Logf("Looking for the cause of %q under %s=%d", firstLine(r.text(r.failure)), seedVariable, r.seed.n)
 		p.explain(rep)

@@ -73,6 +73,9 @@ func (rep *report) String() string {
 	for _, err := range r.others[:min(len(r.others), maxOthers)] {
 		b.WriteString("The error handler also got:\n" + indented(r.text(err)))
 	}
+	if r.stacks != "" {
+		b.WriteString("Goroutines:\n" + indented(r.stacks))
+	}
 	b.WriteString(replayLine(r))
 	if !r.lines && rep.diverged == nil {
 		b.WriteString(", which adds the line of each step")

@@ -45,6 +45,8 @@ type run struct {
 	direct   bool    // a task failed the test itself
 	returned bool    // false after a runtime.Goexit
 
+	inBubble
+
 	stopped bool
 	closing bool
 	limit   uint64 // the step at which to give up
@@ -57,6 +59,14 @@ type run struct {
 func (r *run) failed() bool { return r.failure != nil || r.direct }
 
 func (r *run) execute() {
+	if r.bubbleTest != nil {
+		r.executeInBubble()
+	} else {
+		r.runLoop()
+	}
+}
+
+func (r *run) runLoop() {
 	cfg := runner.DefaultConfig()
 	if r.seed.set {
 		cfg.Impl = sim.New(sim.WithSeed(r.seed.n))
@@ -64,6 +74,7 @@ func (r *run) execute() {
 		cfg.Impl = sim.New()
 	}
 	cfg.StallLimit, cfg.Debug, cfg.Observer, cfg.OnError = 0, r.lines, r, r.handle
+	r.joinBubble(&cfg)
 	l, err := runner.New(cfg)
 	if err == nil {
 		r.loop, r.sim, r.limit = l.Core(), simhooks.SimulationOf(l.Core()), r.maxSteps

@@ -34,7 +34,7 @@ func (s *Site) String() string {
 		return ""
 	}
 	for frame := range frames(s.pcs[:s.n]) {
-		if !inLibrary(frame.File) && !inStandardLibrary(frame.File) {
+		if IsUsers(frame.File) {
 			return fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line)
 		}
 	}
@@ -112,6 +112,9 @@ var standardRoot = sync.OnceValue(func() string {
 	file := sourceFile(strings.Cut)
 	return file[:strings.LastIndex(file, "strings/")]
 })
+
+// IsUsers reports whether a source file is neither aio's nor the standard library's.
+func IsUsers(file string) bool { return !inLibrary(file) && !inStandardLibrary(file) }
 
 // inLibrary goes by the file, because a closure that is inlined into the user's function takes that function's name.
 func inLibrary(file string) bool {

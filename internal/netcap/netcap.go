@@ -79,6 +79,12 @@ type Conn interface {
 	CloseWrite() error
 }
 
+// Resetter is a simulated stream.
+type Resetter interface {
+	// Reset is Close for a connection with bytes that its user has not read: the peer gets a reset.
+	Reset()
+}
+
 // Listener accepts streams.
 type Listener interface {
 	Socket

@@ -41,13 +41,7 @@ func (e simulatedExecutor) submit(j *job) {
 		limiting = nil // Its size depends on the machine, and a schedule must not.
 	}
 	j.held = e.queue.Add(j.task, limiting)
-	j.held.StartWith(func() {
-		if j.scope.Err() != nil {
-			j.drop()
-		} else {
-			j.start()
-		}
-	})
+	j.held.StartWith(j.startUnlessCancelled)
 }
 
 func (simulatedExecutor) cancelled(j *job) { j.held.Renew() }

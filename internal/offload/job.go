@@ -26,6 +26,7 @@ type job struct {
 	labels context.Context // for the profile of a worker, which has inherited those of whichever task started it
 	pool   *pool.Pool      // nil for a goroutine of its own
 	held   *simjob.Job     // the simulated executor's
+	serial uint64          // the bubble executor's
 
 	node   list.Node[*job]
 	ticket pool.Ticket
@@ -86,6 +87,14 @@ func (j *job) start() {
 		go j.Work()
 	} else {
 		j.pool.Submit(&j.ticket)
+	}
+}
+
+func (j *job) startUnlessCancelled() {
+	if j.scope.Err() != nil {
+		j.drop()
+	} else {
+		j.start()
 	}
 }
 

@@ -45,7 +45,11 @@ func Init(l *sched.Loop, p *pool.Pool, sim *simcap.Simulation) {
 		defaultPool = pool.New(runtime.GOMAXPROCS(0))
 		js.pool = defaultPool
 	}
-	if sim != nil {
+	switch {
+	case sim == nil:
+	case sim.Goroutines != nil:
+		js.executor = &bubbleExecutor{sim: sim, defaultPool: defaultPool}
+	default:
 		js.executor = simulatedExecutor{queue: &sim.Jobs, defaultPool: defaultPool}
 	}
 	jobsOf.Set(l, js)

@@ -15,7 +15,7 @@ import (
 // something has come from outside the simulation after all, and otherwise deadlock with a list of the tasks.
 func (l *Loop) handleDeadlock(op string, r *sched.Result, deadlock error) error {
 	sim := simhooks.SimulationOf(&l.core)
-	if sim == nil {
+	if sim == nil || sim.Goroutines != nil { // In a bubble the loop has waited for the goroutines already.
 		return l.describeStuck(op, deadlock, "")
 	}
 	var expected string

@@ -35,11 +35,11 @@ func (d *Deadline) left() time.Duration {
 	return max(d.at, now) - now
 }
 
-// timerDelay returns the delay of a runtime timer that expires d. In a bubble that would fire at the same instant as the
-// loop's own timer, in an order that does not replay, so there it comes just after.
+// timerDelay returns the delay of a runtime timer that expires d. In a bubble that would race with the loop's own timer,
+// in an order that does not replay, so there it comes just after the latest that the loop's can.
 func (d *Deadline) timerDelay() time.Duration {
 	if d.env.tree.clock.Bubble {
-		return turn.After(d.left(), 1)
+		return turn.After(d.left(), turn.MaxLateness+1)
 	}
 	return d.left()
 }

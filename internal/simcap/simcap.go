@@ -7,6 +7,7 @@ import (
 
 	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/simdelay"
+	"github.com/aio/aio/internal/simgo"
 	"github.com/aio/aio/internal/simhost"
 	"github.com/aio/aio/internal/simjob"
 	"github.com/aio/aio/internal/turn"
@@ -24,6 +25,9 @@ type Simulation struct {
 	Delays  simdelay.Delays
 	Jobs    simjob.Queue
 	Hosts   simhost.Registry
+
+	// Goroutines is nil unless the loop is in a synctest bubble with the program's goroutines. Any of them may use it.
+	Goroutines *simgo.Queue
 }
 
 // WaitOutside blocks until a post comes or the bell rings, for at most limit of real time, and reports whether one did.

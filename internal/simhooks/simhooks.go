@@ -16,6 +16,7 @@ import (
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/scope"
 	"github.com/aio/aio/internal/simcap"
+	"github.com/aio/aio/internal/simgo"
 	"github.com/aio/aio/internal/simhost"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
@@ -83,7 +84,9 @@ func (h *Hooks) TasksOn(in *simhost.Incarnation) []*sched.Task {
 
 // BeforeTurn implements sched.Hooks.
 func (h *Hooks) BeforeTurn() error {
-	h.loop.Tree().Poll()
+	if h.sim.Goroutines == nil {
+		h.loop.Tree().Poll()
+	}
 	if h.loop.Phase() != owner.Open {
 		h.sim.Delays.Stop()
 	}
@@ -161,8 +164,15 @@ func (h *Hooks) Panicked(err *errs.PanicError) {
 
 // ForeignEnded leaves the news to BeforeTurn, which looks at all foreign contexts in a fixed order. A loop that is not
 // running gets it at once and in one piece, or a run that starts meanwhile could move the clock first.
+//
+// In a bubble the loop waits for the goroutine that brings the news, and so has nothing to look at.
 func (h *Hooks) ForeignEnded(root *scope.ForeignRoot) {
-	if !h.loop.Owner().RunIfStopped(turn.Func(func() { root.Poll() })) {
+	poll := turn.Func(func() { root.Poll() })
+	switch {
+	case h.loop.Owner().RunIfStopped(poll):
+	case h.sim.Goroutines != nil:
+		h.sim.Goroutines.Submit(&simgo.Request{Class: simgo.ContextEnded, ID: root.Serial(), Work: poll})
+	default:
 		h.sim.Bell.Wake()
 	}
 }

@@ -95,6 +95,9 @@ func (c *conn) Close() error {
 	return nil
 }
 
+// Reset implements netcap.Resetter.
+func (c *conn) Reset() { c.end(true) }
+
 // Crash implements simhost.Resource.
 func (c *conn) Crash() {
 	c.markCrashed()

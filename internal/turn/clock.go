@@ -9,6 +9,9 @@ import (
 // Never is the deadline that does not come. Every deadline more than 292 years from the epoch becomes Never.
 const Never = time.Duration(math.MaxInt64)
 
+// MaxLateness is how late a seed may make a timer fire.
+const MaxLateness = time.Millisecond
+
 // Clock measures time from an epoch, which turns a deadline into one integer. Any goroutine may read it.
 type Clock struct {
 	Epoch   time.Time

@@ -9,7 +9,7 @@ import (
 	"github.com/aio/aio/loopimpl"
 )
 
-const maxLatenessMicros = 1000
+const maxLatenessMicros = int(turn.MaxLateness / time.Microsecond)
 
 // virtualIdler is the turn.Idler of a clock that jumps. Jobs come before time: the clock moves only when none is left
 // that the loop is willing to wait for.

@@ -1,0 +1,107 @@
+package asynctest
+
+import (
+	"errors"
+	"runtime"
+	"testing"
+
+	"github.com/aio/aio/internal/bubble"
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/runner"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/simcap"
+	"github.com/aio/aio/internal/simhooks"
+)
+
+// Goroutines brings the program's goroutines into the simulation, and with them libraries such as net/http. Each run gets a
+// testing/synctest bubble of its own, which is what t is for. Under Ginkgo, pass the t of the suite.
+//
+// Package time, the standard contexts and the loop then share one virtual clock, which moves only when every task and
+// goroutine is blocked. Package gonet uses the simulated network. A crash stops no goroutine: the host's sockets fail for
+// good, and the program stops its libraries when the host's ctx ends.
+//
+// A run also fails if a goroutine is left an hour of virtual time after the loop has closed, or if it can make no progress,
+// as when a mutex is held across a sleep. The report has the goroutines' stacks.
+//
+// The seed decides what the network, the tasks and the loop's timers do. How goroutines that are ready together interleave is
+// up to Go, so a run replays only as far as that makes no difference. What a run makes, such as a channel, a server or a
+// client, must not be used outside it. The runs of parallel tests take turns.
+func Goroutines(t *testing.T) Option { return Option{withGoroutines{t}} }
+
+type withGoroutines struct{ t *testing.T }
+
+func (g withGoroutines) apply(p *program) error {
+	if g.t == nil {
+		return errors.New("asynctest.Goroutines: t is nil; pass the test's *testing.T, or under Ginkgo the one that RunSpecs got")
+	}
+	if ctx := g.t.Context(); ctx != nil {
+		ctx.Done() // If a run made this channel, the end of the test would close it from outside, and kill the process.
+	}
+	p.bubbleTest = g.t
+	p.setUps = append(p.setUps, func(r *run) { r.bubble.Watch(r.loop) })
+	return nil
+}
+
+// inBubble is the part of a run that only Goroutines uses.
+type inBubble struct {
+	bubble *bubble.Bubble
+	stacks string // of the goroutines that explain the failure
+	costly bool   // The failure takes seconds to find, or leaves the loop behind, so the run is not repeated.
+}
+
+func (r *run) executeInBubble() {
+	outcome := bubble.Run(r.bubbleTest, func(b *bubble.Bubble) bool {
+		r.bubble = b
+		r.runLoop()
+		return r.failed()
+	})
+	if outcome.Goexit {
+		runtime.Goexit()
+	}
+	r.checkTest()
+	r.returned, r.stacks, r.costly = true, outcome.Stacks, outcome.Abandoned || outcome.Slow
+	switch {
+	case outcome.Failure == nil:
+	case r.failure == nil:
+		r.failure = outcome.Failure
+	default:
+		r.others = append(r.others, outcome.Failure)
+	}
+}
+
+// joinBubble has the loop of cfg run in the run's bubble, if there is one.
+func (r *run) joinBubble(cfg *runner.Config) {
+	if r.bubble != nil {
+		r.bubble.Adopt(cfg.Impl.Capability(simcap.Key{}).(*simcap.Simulation))
+		cfg.Observer = bubbleObserver{cfg.Observer, r}
+	}
+}
+
+// bubbleObserver keeps a step that was stuck, and goes on after all, from changing a run that has been reported.
+type bubbleObserver struct {
+	simhooks.Observer
+	run *run
+}
+
+func (o bubbleObserver) BeforeTurn() error {
+	err := o.Observer.BeforeTurn()
+	if err != nil && errors.Is(o.run.failure, errMaxSteps) {
+		o.run.bubble.KeepStacks()
+	}
+	return err
+}
+
+func (o bubbleObserver) Suspended(t *sched.Task) {
+	o.run.bubble.Checkpoint()
+	o.Observer.Suspended(t)
+}
+
+func (o bubbleObserver) TaskFinished(t *sched.Task, err error) {
+	o.run.bubble.Checkpoint()
+	o.Observer.TaskFinished(t, err)
+}
+
+func (o bubbleObserver) Panicked(err *errs.PanicError) {
+	o.run.bubble.Checkpoint()
+	o.Observer.Panicked(err)
+}

@@ -1,0 +1,30 @@
+package bubble
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+)
+
+// This file is about the state that bubbles share, because it is global. The runtime kills the process if one bubble uses
+// a channel or a WaitGroup of another.
+
+// warmResolver has package net make its global channels outside any bubble. It sends no query.
+var warmResolver = sync.OnceFunc(func() {
+	offline := net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+		return nil, errors.ErrUnsupported
+	}}
+	_, _ = offline.LookupHost(context.Background(), "localhost") // This makes those of Go's resolver.
+	_, _ = net.LookupPort("tcp", "http")                         // This makes the one of the system's.
+})
+
+// process lets one bubble run at a time. Every look-up in package net adds to one global WaitGroup, and joins any other
+// look-up of the same name, so two bubbles must not be in one together.
+var process = make(chan struct{}, 1)
+
+// acquireProcess waits for the caller's turn. Only the first call of release counts.
+func acquireProcess() (release func()) {
+	process <- struct{}{}
+	return sync.OnceFunc(func() { <-process })
+}

@@ -1,0 +1,199 @@
+package bubble
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"reflect"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/sched"
+)
+
+// How much a report shows.
+const (
+	maxStacks = 20
+	maxFrames = 16
+)
+
+// header matches the first line of the stack trace of a goroutine in a bubble.
+var header = regexp.MustCompile(`^goroutine (\d+) [^[\n]*\[([^,\n]+).*, synctest bubble (\d+)`)
+
+// ownPrefix is how the name of each function of this package starts.
+var ownPrefix = reflect.TypeFor[Bubble]().PkgPath() + "."
+
+// currentBubble returns the number of the caller's bubble, or zero.
+func currentBubble() uint64 {
+	var buf [128]byte
+	match := header.FindSubmatch(buf[:runtime.Stack(buf[:], false)])
+	if match == nil {
+		return 0
+	}
+	id, _ := strconv.ParseUint(string(match[3]), 10, 64)
+	return id
+}
+
+// goroutine is a stack trace.
+type goroutine struct {
+	number uint64
+	state  string  // as the runtime words it, such as "chan receive (durable)"
+	frames []frame // innermost first; the last one is the go statement
+}
+
+type frame struct {
+	function string // with no arguments
+	file     string
+	line     string
+}
+
+type goroutines []goroutine
+
+// goroutines returns those of the bubble, oldest first. It stops the world.
+func (b *Bubble) goroutines() (all goroutines) {
+	id := strconv.FormatUint(b.id.Load(), 10)
+	for stack := range callsite.TakeDump(callsite.MaxDumped).Stacks() {
+		if match := header.FindSubmatch(stack); match != nil && string(match[3]) == id {
+			number, _ := strconv.ParseUint(string(match[1]), 10, 64)
+			all = append(all, goroutine{number, string(match[2]), parseFrames(string(stack))})
+		}
+	}
+	slices.SortFunc(all, func(a, b goroutine) int { return cmp.Compare(a.number, b.number) })
+	return all
+}
+
+// parseFrames reads a stack trace, in which a frame is a line for the call and an indented line for its place.
+func parseFrames(stack string) (frames []frame) {
+	lines := strings.Split(stack, "\n")
+	for i := 2; i < len(lines); i++ {
+		place, indented := strings.CutPrefix(lines[i], "\t")
+		colon := strings.LastIndexByte(place, ':')
+		if !indented || colon < 0 {
+			continue
+		}
+		function, _, _ := strings.Cut(lines[i-1], " in goroutine ")
+		if strings.HasSuffix(function, ")") {
+			function = function[:strings.LastIndexByte(function, '(')]
+		}
+		line, _, _ := strings.Cut(place[colon+1:], " ")
+		frames = append(frames, frame{function, place[:colon], line})
+	}
+	return frames
+}
+
+func (g goroutine) stateIs(prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(g.state, prefix) })
+}
+
+// durable reports whether synctest counts g as blocked.
+func (g goroutine) durable() bool { return strings.Contains(g.state, "(durable)") }
+
+func (g goroutine) waitsForMutex() bool  { return g.stateIs("sync.Mutex", "sync.RWMutex") }
+func (g goroutine) waitsForSystem() bool { return g.stateIs("IO wait", "syscall") }
+func (g goroutine) waitsOutside() bool {
+	return !g.durable() && g.stateIs("chan ", "select", "sync.WaitGroup")
+}
+
+// computes reports whether g may get on by itself. A system call usually does, and so does a wait for the collector.
+func (g goroutine) computes() bool {
+	return !g.durable() && !g.waitsForMutex() && !g.waitsOutside() && !g.stateIs("IO wait", "semacquire")
+}
+
+// onLoop reports whether g is in the middle of a task's step or a callback.
+func (g goroutine) onLoop() bool {
+	return !g.stateIs("coroutine") && slices.ContainsFunc(sched.StackMethods(), func(method callsite.Method) bool {
+		return slices.ContainsFunc(g.frames, func(f frame) bool { return f.function+"(" == string(method) })
+	})
+}
+
+// blocksLoop reports whether g holds the loop while it waits for another goroutine.
+func (g goroutine) blocksLoop() bool { return g.durable() && !g.stateIs("sleep") && g.onLoop() }
+
+// ofProgram reports whether g runs any of the program's code, unlike a spare fiber and the goroutines of this package.
+func (g goroutine) ofProgram() bool {
+	return g.onLoop() || !slices.ContainsFunc(g.frames, func(f frame) bool {
+		return strings.HasPrefix(f.function, ownPrefix) || strings.HasSuffix(f.function, "(*Fiber).waitAsSpare")
+	})
+}
+
+// at returns " at " and g's innermost line that is neither aio's nor the standard library's, or else what started g.
+func (g goroutine) at() string {
+	for _, f := range g.frames {
+		if callsite.IsUsers(f.file) {
+			return " at " + path.Base(f.file) + ":" + f.line
+		}
+	}
+	if len(g.frames) == 0 {
+		return ""
+	}
+	return " (" + g.frames[len(g.frames)-1].function + ")"
+}
+
+// trace returns g's frames, less those of aio's internal packages and of the runtime's coroutines.
+func (g goroutine) trace() string {
+	frames := slices.DeleteFunc(slices.Clone(g.frames), func(f frame) bool {
+		function := strings.TrimPrefix(f.function, "created by ")
+		return callsite.IsInternal([]byte(function)) || strings.HasPrefix(function, "iter.Pull")
+	})
+	var b strings.Builder
+	for i, f := range frames {
+		switch omitted := len(frames) - maxFrames; {
+		case i < maxFrames/2 || i >= maxFrames/2+omitted:
+			fmt.Fprintf(&b, "  %s\n      %s:%s\n", f.function, f.file, f.line)
+		case i == maxFrames/2:
+			fmt.Fprintf(&b, "  (%d more frames)\n", omitted)
+		}
+	}
+	return b.String()
+}
+
+func (all goroutines) any(is func(goroutine) bool) bool { return slices.ContainsFunc(all, is) }
+
+func (all goroutines) filter(is func(goroutine) bool) goroutines {
+	return slices.DeleteFunc(slices.Clone(all), func(g goroutine) bool { return !is(g) })
+}
+
+// withFirst returns all with some of them moved to the front.
+func (all goroutines) withFirst(some goroutines) goroutines {
+	first := map[uint64]bool{}
+	for _, g := range some {
+		first[g.number] = true
+	}
+	return slices.Concat(some, all.filter(func(g goroutine) bool { return !first[g.number] }))
+}
+
+// format returns the stacks of the program's goroutines. Those that are alike are shown once.
+func (all goroutines) format() string {
+	var distinct goroutines
+	alike := map[string]int{}
+	for _, g := range all.filter(goroutine.ofProgram) {
+		trace := g.trace()
+		if trace == "" {
+			continue
+		}
+		alike[trace]++
+		if alike[trace] == 1 {
+			distinct = append(distinct, g)
+		}
+	}
+	var b strings.Builder
+	for _, g := range distinct[:min(len(distinct), maxStacks)] {
+		state := strings.TrimSuffix(g.state, " (durable)")
+		if state == "coroutine" {
+			state = "a suspended task"
+		}
+		fmt.Fprintf(&b, "goroutine %d [%s]", g.number, state)
+		if others := alike[g.trace()] - 1; others > 0 {
+			fmt.Fprintf(&b, ", and %d more like it", others)
+		}
+		b.WriteString(":\n" + g.trace())
+	}
+	if more := len(distinct) - maxStacks; more > 0 {
+		fmt.Fprintf(&b, "and %d more stacks\n", more)
+	}
+	return b.String()
+}

@@ -1,0 +1,229 @@
+package bubble_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"syscall"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asynctest"
+	"github.com/aio/aio/async/gonet"
+	"github.com/aio/aio/async/simnet"
+	"github.com/aio/aio/async/stream"
+	. "github.com/aio/aio/specs/internal/harness"
+)
+
+func timeOut() types.GomegaMatcher {
+	return And(MatchError(os.ErrDeadlineExceeded), MatchError(os.IsTimeout, "os.IsTimeout"))
+}
+
+func failForGood() types.GomegaMatcher {
+	return MatchError(func(err error) bool {
+		e, ok := errors.AsType[*net.OpError](err)
+		return ok && !e.Temporary() && !e.Timeout()
+	}, "a *net.OpError that is not temporary")
+}
+
+var _ = Describe("gonet", func() {
+	It("returns package net's own types in production", InReal(func(ctx context.Context) {
+		l := Must(gonet.Listen(ctx, "tcp", "127.0.0.1:0"))
+		defer l.Close()
+		c := Must(gonet.NewDialer(ctx).Dial("tcp", l.Addr().String()))
+		defer c.Close()
+		p := Must(gonet.ListenPacket(ctx, "udp", "127.0.0.1:0"))
+		defer p.Close()
+		Expect(l).To(BeAssignableToTypeOf(new(net.TCPListener)))
+		Expect(c).To(BeAssignableToTypeOf(new(net.TCPConn)))
+		Expect(p).To(BeAssignableToTypeOf(new(net.UDPConn)))
+	}))
+
+	It("names the option on a simulated loop that lacks it", InSim(func(ctx context.Context) {
+		Expect(ErrOf(gonet.Listen(ctx, "tcp", ":80"))).To(ExplainCure("gonet.Listen", "asynctest.Goroutines"))
+		Expect(ErrOf(gonet.ListenPacket(ctx, "udp", ":80"))).To(ExplainCure("gonet.ListenPacket", "asynctest.Goroutines"))
+		Expect(ErrOf(gonet.NewDialer(ctx).Dial("tcp", "localhost:80"))).To(MatchError(errors.ErrUnsupported))
+	}))
+
+	It("carries net/http between hosts, at the link's delay", inBubbles(func(ctx context.Context) {
+		client, server := newMachine(ctx, "client"), newMachine(ctx, "server")
+		link(client, server, simnet.Link{MinDelay: time.Second, MaxDelay: time.Second})
+		serveHTTP(server.ctx, func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.URL.Path) })
+		start := time.Now()
+		offLoop(ctx, func() { Expect(get(httpClient(client.ctx), "http://server/hello")).To(Equal("/hello")) })
+		Expect(time.Since(start)).To(BeAbout(4 * time.Second))
+	}))
+
+	It("talks to package stream, in both roles", inBubbles(func(ctx context.Context) {
+		forTasks, forGoroutines := Must(stream.Listen(ctx, "tcp", ":1")), Must(gonet.Listen(ctx, "unix", "/run/relay"))
+		join := beside(ctx, func() {
+			in, out := Must(forGoroutines.Accept()), Must(gonet.NewDialer(ctx).Dial("tcp", "localhost:1"))
+			defer out.Close()
+			Must(io.Copy(out, in))
+		})
+		c := Must(stream.Dial(ctx, "unix", "/run/relay"))
+		sent := bytes.Repeat([]byte("0123456789"), 100_000)
+		Must(c.Write(sent))
+		Expect(c.CloseWrite()).To(Succeed())
+		Expect(bytes.Equal(Must(io.ReadAll(Must(forTasks.Accept()))), sent)).To(BeTrue())
+		join()
+	}))
+
+	It("sends what was written before Close or CloseWrite", inBubbles(func(ctx context.Context) {
+		p := connect(ctx)
+		offLoop(ctx, func() {
+			Must(p.near.Write(make([]byte, 1<<20)))
+			Expect(p.near.(interface{ CloseWrite() error }).CloseWrite()).To(Succeed())
+			Expect(ErrOf(p.near.Write([]byte("more")))).To(MatchError(syscall.EPIPE))
+			Expect(io.Copy(io.Discard, p.far)).To(BeEquivalentTo(1 << 20))
+			Must(p.far.Write(make([]byte, 1<<20)))
+			Expect(p.far.Close()).To(Succeed())
+			Expect(io.Copy(io.Discard, p.near)).To(BeEquivalentTo(1 << 20))
+		})
+	}))
+
+	It("resets a connection that is closed with bytes unread", inBubbles(func(ctx context.Context) {
+		p := connect(ctx)
+		offLoop(ctx, func() {
+			Must(p.near.Write([]byte("unread")))
+			time.Sleep(time.Second)
+			Expect(p.far.Close()).To(Succeed())
+			Expect(ErrOf(p.near.Read(make([]byte, 1)))).To(MatchError(syscall.ECONNRESET))
+			Expect(ErrOf(p.near.Write([]byte("more")))).To(MatchError(syscall.EPIPE))
+		})
+	}))
+
+	It("makes a writer wait in the end if its peer never reads", inBubble(func(ctx context.Context) {
+		p := connect(ctx)
+		offLoop(ctx, func() {
+			Expect(p.near.SetWriteDeadline(time.Now().Add(time.Minute))).To(Succeed())
+			n, err := p.near.Write(make([]byte, 20<<20))
+			Expect(err).To(timeOut())
+			Expect(p.near.Close()).To(Succeed())
+			Expect(io.Copy(io.Discard, p.far)).To(BeEquivalentTo(n))
+		})
+	}))
+
+	It("shows a reader the pieces that a seed cuts", func() {
+		sizes := map[int]bool{}
+		asynctest.Explore(GinkgoT(), 20, infallible(func(ctx context.Context) {
+			p := connect(ctx)
+			offLoop(ctx, func() {
+				Must(p.near.Write(make([]byte, 100)))
+				sizes[Must(p.far.Read(make([]byte, 100)))] = true
+			})
+		}), goroutines())
+		Expect(len(sizes)).To(BeNumerically(">", 3))
+	})
+
+	It("fails a dial as package net does", inBubbles(func(ctx context.Context) {
+		d := gonet.NewDialer(ctx)
+		offLoop(ctx, func() {
+			Expect(ErrOf(d.Dial("tcp", "localhost:80"))).To(MatchError("dial tcp 127.0.0.1:80: connect: connection refused"))
+			Expect(ErrOf(d.Dial("tcp", "nowhere:80"))).To(MatchError("dial tcp: lookup nowhere: no such host"))
+			Expect(ErrOf(d.Dial("tcp", "localhost"))).To(MatchError(ContainSubstring("missing port")))
+			Expect(ErrOf(d.Dial("tcp", "localhost:99999"))).To(MatchError(ContainSubstring("invalid port")))
+			Expect(ErrOf(d.Dial("tcp6", "127.0.0.1:80"))).To(MatchError(ContainSubstring("no suitable address")))
+			Expect(ErrOf(d.Dial("sctp", "localhost:80"))).To(MatchError(net.UnknownNetworkError("sctp")))
+		})
+	}))
+
+	It("gives a dial up with its ctx, and leaves no connection", inBubbles(func(ctx context.Context) {
+		p := connect(ctx)
+		link(p.client, p.server, simnet.Link{Down: true})
+		offLoop(ctx, func() {
+			timed, cancel := context.WithTimeout(context.Background(), time.Second)
+			defer cancel()
+			_, err := gonet.NewDialer(p.client.ctx).DialContext(timed, "tcp", "server:80")
+			Expect(err).To(And(MatchError(context.DeadlineExceeded), MatchError(os.IsTimeout, "os.IsTimeout")))
+		})
+		Expect(async.Sleep(ctx, time.Second)).To(Succeed())
+		link(p.client, p.server, simnet.Link{})
+		time.AfterFunc(time.Hour, func() { _ = p.listener.Close() })
+		offLoop(ctx, func() { Expect(ErrOf(p.listener.Accept())).To(MatchError(net.ErrClosed)) })
+	}))
+
+	It("frees a listener's address for the next call, on a goroutine and in a task", inBubbles(func(ctx context.Context) {
+		relisten := func() {
+			for range 3 {
+				l := Must(gonet.Listen(ctx, "tcp", ":80"))
+				Expect(ErrOf(gonet.Listen(ctx, "tcp", ":80"))).To(MatchError(syscall.EADDRINUSE))
+				Expect(l.Close()).To(Succeed())
+			}
+		}
+		offLoop(ctx, relisten)
+		relisten()
+	}))
+
+	It("carries datagrams whole", inBubbles(func(ctx context.Context) {
+		a, b := Must(gonet.ListenPacket(ctx, "udp", "127.0.0.1:1")), Must(gonet.ListenPacket(ctx, "udp", "127.0.0.1:2"))
+		offLoop(ctx, func() {
+			words := []string{"one", "", "three"}
+			for _, word := range words {
+				Must(a.WriteTo([]byte(word), b.LocalAddr()))
+			}
+			p := make([]byte, 100)
+			for _, word := range words {
+				n, from, err := b.ReadFrom(p)
+				Expect(string(p[:n]), err).To(Equal(word))
+				Expect(from.String()).To(Equal("127.0.0.1:1"))
+			}
+			Expect(ErrOf(a.WriteTo(make([]byte, 70_000), b.LocalAddr()))).To(MatchError(syscall.EMSGSIZE))
+			Expect(b.SetDeadline(time.Now().Add(time.Second))).To(Succeed())
+			Expect(ErrOf2(b.ReadFrom(p))).To(timeOut())
+		})
+	}))
+
+	It("fails a crashed host's sockets and dialers for good, and resets their peers", inBubbles(func(ctx context.Context) {
+		p := connect(ctx)
+		dialer, packets := gonet.NewDialer(p.server.ctx), Must(gonet.ListenPacket(p.server.ctx, "udp", ":53"))
+		joins := []func(){
+			beside(ctx, func() { Expect(ErrOf(p.listener.Accept())).To(failForGood()) }),
+			beside(ctx, func() { Expect(ErrOf(p.far.Read(make([]byte, 1)))).To(failForGood()) }),
+			beside(ctx, func() { Expect(ErrOf2(packets.ReadFrom(nil))).To(failForGood()) }),
+			beside(ctx, func() { Expect(ErrOf(p.near.Read(make([]byte, 1)))).To(MatchError(syscall.ECONNRESET)) }),
+		}
+		Expect(async.Sleep(ctx, time.Second)).To(Succeed())
+		p.server.Crash()
+		for _, join := range joins {
+			join()
+		}
+		Must(gonet.Listen(p.server.boot(ctx).ctx, "tcp", ":80"))
+		offLoop(ctx, func() {
+			Expect(ErrOf(p.far.Write([]byte("late")))).To(failForGood())
+			Expect(ErrOf(dialer.Dial("tcp", "server:80"))).To(failForGood())
+			Expect(ErrOf(gonet.Listen(p.server.ctx, "tcp", ":81"))).To(failForGood())
+			Must(gonet.NewDialer(p.client.ctx).Dial("tcp", "server:80"))
+		})
+	}))
+
+	It("closes its sockets with the loop, and lets a test's clean-up close them again", func() {
+		var p pair
+		var accepting, reading error
+		inBubble(func(ctx context.Context) {
+			p = connect(ctx)
+			go func() { accepting = ErrOf(p.listener.Accept()) }()
+			go func() { reading = ErrOf(p.near.Read(make([]byte, 1))) }()
+		})()
+		Expect(accepting).To(MatchError(net.ErrClosed))
+		Expect(reading).To(MatchError(net.ErrClosed))
+		Expect(p.near.Close()).To(Succeed())
+		Expect(ErrOf(gonet.NewDialer(p.client.ctx).Dial("tcp", "server:80"))).To(MatchError(async.ErrClosed))
+	})
+
+	It("refuses a call that would block a task", inBubble(func(ctx context.Context) {
+		p := connect(ctx)
+		cure := MatchError(ContainSubstring("async.ToGoroutine"))
+		Expect(ErrOf(p.near.Read(make([]byte, 1)))).To(cure)
+		Expect(ErrOf(p.listener.Accept())).To(cure)
+		Expect(ErrOf(gonet.NewDialer(ctx).Dial("tcp", "server:80"))).To(cure)
+	}))
+})

@@ -58,11 +58,16 @@ func (l *defaultLoop) Idle(limit time.Duration) error {
 	return l.selector.Wait(limit)
 }
 
+// watching counts the watched descriptors. A snapshot of a stalled loop calls it from another goroutine, so it reads
+// nothing but words, and each of them once.
+//
+//go:norace
 func (l *defaultLoop) watching() int {
-	if l.selector == nil {
+	s := l.selector
+	if s == nil {
 		return 0
 	}
-	return l.selector.Len()
+	return s.Len()
 }
 
 func (l *defaultLoop) openSelector() (s *selector.Selector, err error) {

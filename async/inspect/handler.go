@@ -5,18 +5,20 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/aio/aio/async"
 )
 
-// Handler serves l's tasks and counters. It opens no port and ignores the request's path, so mount it anywhere:
+// Handler serves l's tasks and counters. It opens no port and ignores the request's path, so mount it anywhere. With a
+// final slash in the pattern, it is found both with that and without:
 //
-//	http.Handle("/debug/aio", inspect.Handler(l))
+//	http.Handle("/debug/aio/", inspect.Handler(l))
 //
 // The query chooses what it serves:
 //
-//	(nothing)        a page with a tree that folds, groups and filters
+//	(nothing)        a page that follows the loop, with a tree that folds, groups and filters
 //	format=text      Tree.String
 //	format=json      the Tree
 //	format=counters  the Counts, as JSON
@@ -33,14 +35,8 @@ func Handler(l *async.Loop) http.Handler {
 
 type handler struct{ loop *async.Loop }
 
-var formats = map[string]func(http.ResponseWriter, *Tree){
-	"": servePage,
-	"text": func(w http.ResponseWriter, t *Tree) {
-		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		_, _ = io.WriteString(w, t.String()) // it fails only if the client has left
-	},
-	"json": serveJSON[*Tree],
-}
+// treeFormats are the formats that need a snapshot. The page's script asks for "page", which is no stable interface.
+var treeFormats = []string{"", "page", "text", "json"}
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
@@ -56,18 +52,31 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "inspect.Handler: bad value for stacks; use stacks=1 or stacks=0", http.StatusBadRequest)
 	case format == "counters":
 		serveJSON(w, Counters(h.loop))
-	case formats[format] == nil:
+	case !slices.Contains(treeFormats, format):
 		http.Error(w, "inspect.Handler: unknown format; use text, json or counters", http.StatusBadRequest)
 	default:
-		take := Snapshot
-		if stacks {
-			take = SnapshotWithStacks
-		}
-		if tree, err := take(r.Context(), h.loop); err != nil {
-			http.Error(w, "inspect.Handler: "+err.Error(), http.StatusServiceUnavailable)
-		} else {
-			formats[format](w, tree)
-		}
+		h.serveTree(w, r, format, stacks)
+	}
+}
+
+func (h handler) serveTree(w http.ResponseWriter, r *http.Request, format string, stacks bool) {
+	take := Snapshot
+	if stacks {
+		take = SnapshotWithStacks
+	}
+	tree, err := take(r.Context(), h.loop)
+	switch {
+	case err != nil:
+		http.Error(w, "inspect.Handler: "+err.Error(), http.StatusServiceUnavailable)
+	case format == "text":
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		_, _ = io.WriteString(w, tree.String()) // it fails only if the client has left
+	case format == "json":
+		serveJSON(w, tree)
+	case format == "page":
+		serveJSON(w, newPageData(h.loop, tree, stacks))
+	default:
+		servePage(w, newPageData(h.loop, tree, stacks))
 	}
 }
 

@@ -25,8 +25,8 @@ type Counts struct {
 	Turns       uint64 `json:"turns"`       // since the loop was made
 	Stalls      uint64 `json:"stalls"`      // those that the watchdog has reported
 
-	// Partial is set if the loop did not answer in 100 ms. PoolQueue and Stalls are current even then. The others are
-	// those of its last answer, or zero if it has never been asked.
+	// Partial is set if the loop did not answer in 100 ms. The counters were then read while a step was running, so
+	// they may not be of one instant.
 	Partial bool `json:"partial"`
 }
 
@@ -47,8 +47,8 @@ func countsOf(s *introspect.Snapshot) Counts {
 	}
 }
 
-// Snapshot returns l's tasks as they are between two steps. If the loop has not answered in 100 ms, the tree is
-// Partial and holds only what is running, with its stack; collecting that stops the world.
+// Snapshot returns l's tasks as they are between two steps. If one step keeps the loop from answering for 100 ms,
+// the tree is Partial and holds only what is running, with its stack; collecting that stops the world.
 //
 // On l itself it returns at once, and a task of another loop is suspended meanwhile. If ctx ends first, Snapshot
 // returns its error.

@@ -8,36 +8,95 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
 	"strings"
+	"time"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/runner"
 )
 
 var (
-	//go:embed page.html
+	//go:embed page/page.html
 	pageHTML string
-	//go:embed page.css
+	//go:embed page/page.css
 	pageCSS string
-	//go:embed page.js
-	pageJS string
+	//go:embed page/tree.js
+	treeJS string
+	//go:embed page/table.js
+	tableJS string
+	//go:embed page/overview.js
+	overviewJS string
+	//go:embed page/live.js
+	liveJS string
 )
 
-// pageData is what the page's script draws. It travels inside the page, so a saved copy still works.
+// The page waits for these between two requests: about a hundred times what each costs the program.
+const (
+	minInterval      = time.Second
+	waitPerTask      = 100 * time.Microsecond
+	waitPerRow       = 200 * time.Microsecond
+	waitPerGoroutine = 2 * time.Millisecond // with stacks
+)
+
+// meterGrace is how long the loop's busy time is still measured after the page's next request was due.
+const meterGrace = 10 * time.Second
+
+// pageData is what the page's script draws. The first travels inside the page, so a saved copy still works. Its times
+// are in milliseconds.
 type pageData struct {
-	Notice  string `json:"notice"`
-	Partial bool   `json:"partial"`
-	Counts  Counts `json:"counts"`
-	Rows    []row  `json:"rows"`
+	Taken    int64  `json:"taken"`
+	Interval int64  `json:"interval"` // until the next request
+	Stacks   bool   `json:"stacks"`
+	Closed   bool   `json:"closed"`
+	Stall    *stall `json:"stall,omitempty"` // set if the only row holds the loop
+	Usage    usage  `json:"usage"`
+	Counts   Counts `json:"counts"`
+	Rows     []row  `json:"rows"`
+}
+
+type stall struct {
+	Held int64  `json:"held"`
+	Line string `json:"line"`
+}
+
+// usage is a watchdog.Usage. It holds totals, so any number of pages can each work out the share since their last reply.
+type usage struct {
+	Since   int64   `json:"since"`
+	Elapsed float64 `json:"elapsed"`
+	Busy    float64 `json:"busy"`
+}
+
+func newPageData(l *async.Loop, t *Tree, stacks bool) pageData {
+	data := pageData{Taken: time.Now().UnixMilli(), Stacks: stacks, Closed: t.Closed, Counts: t.Counts, Rows: t.rows()}
+	if t.Partial && len(t.Tasks) > 0 {
+		data.Stall = &stall{Held: t.held.Milliseconds(), Line: callsite.LineIn(t.Tasks[0].Stack)}
+	}
+
+	interval := time.Duration(len(t.Tasks))*waitPerTask + time.Duration(len(data.Rows))*waitPerRow
+	if stacks {
+		interval += time.Duration(runtime.NumGoroutine()) * waitPerGoroutine
+	}
+	interval = max(interval, minInterval).Round(time.Second)
+	data.Interval = interval.Milliseconds()
+
+	used := (*runner.Loop)(l).Core().Watchdog().Measure(interval + meterGrace)
+	data.Usage = usage{Since: used.Since.UnixMilli(), Elapsed: used.Elapsed.Seconds() * 1000, Busy: used.Busy.Seconds() * 1000}
+	return data
 }
 
 // servePage does without html/template, whose use of reflection keeps the linker from dropping any unused method of
 // the program. The only text that varies is JSON, in which the encoder escapes "<".
-func servePage(w http.ResponseWriter, t *Tree) {
+func servePage(w http.ResponseWriter, data pageData) {
+	script := treeJS + tableJS + overviewJS + liveJS
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", fmt.Sprintf(
-		"default-src 'none'; connect-src 'self'; img-src data:; style-src %s; script-src %s", digest(pageCSS), digest(pageJS)))
-	head, tail, _ := strings.Cut(strings.NewReplacer("{{css}}", pageCSS, "{{js}}", pageJS).Replace(pageHTML), "{{data}}")
+		"default-src 'none'; connect-src 'self'; img-src data:; style-src %s; script-src %s", digest(pageCSS), digest(script)))
+	head, tail, _ := strings.Cut(strings.NewReplacer("{{css}}", pageCSS, "{{js}}", script).Replace(pageHTML), "{{data}}")
 	// These fail only if the client has left.
 	_, _ = io.WriteString(w, head)
-	_ = json.NewEncoder(w).Encode(pageData{t.notice(), t.Partial, t.Counts, t.rows()})
+	_ = json.NewEncoder(w).Encode(data)
 	_, _ = io.WriteString(w, tail)
 }
 

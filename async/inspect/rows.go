@@ -2,23 +2,25 @@ package inspect
 
 import (
 	"fmt"
+	"slices"
 	"time"
-
-	"github.com/aio/aio/internal/errs"
 )
 
-const (
-	maxIDs         = 3  // of a row's tasks
-	maxAwaitedName = 60 // in runes; any number of rows may repeat it
-)
+// maxAwaitedName is in runes. Any number of rows may repeat that name.
+const maxAwaitedName = 60
 
 // row stands for the tasks that look alike and whose parents share a row. The text and the page both show rows.
 type row struct {
 	look
-	Depth  int      `json:"depth"`
-	Count  int      `json:"count"`
-	IDs    []uint64 `json:"ids"` // the first few
-	Age    string   `json:"age,omitempty"`
+	Depth int    `json:"depth"`
+	Count int    `json:"count"`
+	ID    uint64 `json:"id"` // the lowest, or zero
+	// Gaps leads from ID to the other tasks' IDs, in pairs: a step, and how often it repeats. That is two numbers for any
+	// count of tasks that were started in a regular pattern.
+	Gaps []uint64 `json:"gaps,omitempty"`
+	Age  string   `json:"age,omitempty"`
+
+	ids    []uint64
 	oldest time.Duration
 }
 
@@ -35,7 +37,7 @@ type look struct {
 	Stack     string `json:"stack,omitempty"`
 }
 
-// rows groups t's tasks, and returns the rows in reading order with their names made printable.
+// rows groups t's tasks, and returns the rows in reading order.
 func (t *Tree) rows() []row {
 	type key struct {
 		parent int
@@ -54,7 +56,8 @@ func (t *Tree) rows() []row {
 			Awaits: awaited[task.Awaits], StartedAt: task.StartedAt, WaitingAt: task.WaitingAt, Stack: task.Stack,
 		}}
 		// A caller may have cut tasks out of the tree.
-		if path = path[:max(0, min(task.Depth, len(path)))]; len(path) > 0 {
+		path = path[:max(0, min(task.Depth, len(path)))]
+		if len(path) > 0 {
 			k.parent = path[len(path)-1]
 		}
 		at, ok := index[k]
@@ -80,22 +83,33 @@ func (t *Tree) awaitedNames() map[uint64]string {
 	}
 	for _, task := range t.Tasks {
 		if _, awaited := names[task.ID]; awaited {
-			names[task.ID] = errs.Printable(fmt.Sprintf("%.*s", maxAwaitedName, task.Name))
+			names[task.ID] = shorten(task.Name)
 		}
 	}
 	return names
 }
 
+func shorten(name string) string {
+	short := fmt.Sprintf("%.*s", maxAwaitedName, name)
+	if short != name {
+		return short + "…"
+	}
+	return name
+}
+
 func (r *row) add(t Task) {
 	r.Count++
 	r.oldest = max(r.oldest, t.Age)
-	if len(r.IDs) < maxIDs && t.ID != 0 {
-		r.IDs = append(r.IDs, t.ID)
+	if t.ID != 0 {
+		r.ids = append(r.ids, t.ID)
 	}
 }
 
 func (r *row) finish() {
-	r.Name = errs.Printable(r.Name)
+	slices.Sort(r.ids)
+	if len(r.ids) > 0 {
+		r.ID, r.Gaps = r.ids[0], gapsOf(r.ids)
+	}
 	switch {
 	case r.oldest >= time.Minute:
 		r.Age = r.oldest.Round(time.Second).String()
@@ -104,4 +118,17 @@ func (r *row) finish() {
 	case r.oldest > 0:
 		r.Age = "<1ms"
 	}
+}
+
+// gapsOf encodes rising IDs as row.Gaps.
+func gapsOf(ids []uint64) (gaps []uint64) {
+	for i := 1; i < len(ids); i++ {
+		step, n := ids[i]-ids[i-1], len(gaps)
+		if n > 0 && gaps[n-2] == step {
+			gaps[n-1]++
+		} else {
+			gaps = append(gaps, step, 1)
+		}
+	}
+	return gaps
 }

@@ -3,6 +3,9 @@ package inspect
 import (
 	"fmt"
 	"strings"
+	"time"
+
+	"github.com/aio/aio/internal/errs"
 )
 
 // maxIndent is the deepest level that is shown by indenting, which would make a chain's text grow as its square.
@@ -26,8 +29,10 @@ func (t *Tree) String() string {
 
 func (t *Tree) notice() string {
 	switch {
+	case t.Partial && t.held > 0:
+		return fmt.Sprintf("Partial: the loop does not answer. This has held it for at least %v.", t.held.Truncate(10*time.Millisecond))
 	case t.Partial:
-		return "Partial: the loop did not answer in 100 ms. This is what holds it; the counters are its last answer, if any."
+		return "Partial: the loop did not answer in 100 ms."
 	case t.Closed:
 		return "The loop is closed."
 	}
@@ -40,11 +45,11 @@ func (r *row) write(b *strings.Builder) {
 	if r.Depth > maxIndent {
 		fmt.Fprintf(b, "[depth %d] ", r.Depth)
 	}
-	b.WriteString(r.Name)
+	b.WriteString(errs.Printable(r.Name))
 	if r.Count > 1 {
 		fmt.Fprintf(b, " ×%d", r.Count)
-	} else if len(r.IDs) > 0 {
-		fmt.Fprintf(b, " #%d", r.IDs[0])
+	} else if r.ID != 0 {
+		fmt.Fprintf(b, " #%d", r.ID)
 	}
 	b.WriteString(": " + r.State)
 	if r.Job {
@@ -56,7 +61,7 @@ func (r *row) write(b *strings.Builder) {
 		}
 	}
 	part(" in ", r.WaitsIn)
-	part(" for ", r.Awaits)
+	part(" for ", errs.Printable(r.Awaits))
 	part(" at ", r.WaitingAt)
 	if r.Cancelled {
 		b.WriteString(", cancelled")

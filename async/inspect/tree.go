@@ -19,11 +19,14 @@ type Tree struct {
 	// Tasks is the tree in reading order: each task is followed by its descendants, and siblings go oldest first. It is
 	// flat so that no reader, encoding/json included, needs recursion for a deep one.
 	Tasks []Task `json:"tasks"`
+
+	held time.Duration // in a partial tree, for how long at least its task has been running
 }
 
 // Task is one task of a Tree.
 type Task struct {
 	// ID numbers a loop's tasks from 1. A plain callback that holds the loop has 0, and the name "(callback)".
+	// So has the job that a task waits for in ToThread or ToGoroutine, which is that task's child, named "(job)".
 	ID uint64 `json:"id"`
 	// Parent is the task that started it, or that owns its group. It is 0 if a callback or another goroutine did.
 	Parent uint64 `json:"parent,omitempty"`
@@ -56,13 +59,18 @@ func newTree(s *introspect.Snapshot, detail introspect.Detail) *Tree {
 		})
 	}
 	parents := make([]int, len(tasks))
+	numbered := 0 // The tasks without an ID come last.
 	for i, t := range tasks {
-		at, found := slices.BinarySearchFunc(tasks[:i], t.Parent, func(t Task, id uint64) int { return cmp.Compare(t.ID, id) })
-		if parents[i] = none; found {
+		if t.ID != 0 {
+			numbered = i + 1
+		}
+		at, found := slices.BinarySearchFunc(tasks[:numbered], t.Parent, func(t Task, id uint64) int { return cmp.Compare(t.ID, id) })
+		parents[i] = none
+		if found {
 			parents[i], tasks[i].Depth = at, tasks[at].Depth+1
 		}
 	}
-	return &Tree{Partial: s.Partial, Closed: s.Closed, Counts: countsOf(s), Tasks: inReadingOrder(tasks, parents)}
+	return &Tree{Partial: s.Partial, Closed: s.Closed, Counts: countsOf(s), Tasks: inReadingOrder(tasks, parents), held: s.Held}
 }
 
 // none is the parent of a root.

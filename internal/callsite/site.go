@@ -41,6 +41,18 @@ func (s *Site) String() string {
 	return ""
 }
 
+// LineIn is Site.String for a stack trace, from which the offsets have been taken.
+func LineIn(stack string) string {
+	for line := range strings.Lines(stack) {
+		place, isPlace := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "\t")
+		file := place[:max(0, strings.LastIndexByte(place, ':'))]
+		if isPlace && !inLibrary(file) && !inStandardLibrary(file) {
+			return path.Base(place)
+		}
+	}
+	return ""
+}
+
 // At returns " at " and the user's line, or nothing if there is none.
 func (s *Site) At() string {
 	if line := s.String(); line != "" {

@@ -16,27 +16,17 @@ const patience = 100 * time.Millisecond
 type requests struct {
 	mu   sync.Mutex
 	next *request // nil once the loop has begun to answer it
-	last Counts   // those of the last answer
-
-	runningMu sync.Mutex // It is held while the world is stopped to fill running.
-	running   runningStep
 }
 
 var requestsOf = sched.NewLocal[requests]()
 
 type request struct {
 	loop    *sched.Loop
+	made    time.Time
 	waiting [WithStacks + 1]int // by detail, under requests.mu
 	done    chan struct{}
 	answer  *Snapshot
-}
-
-// runningStep is what was last found to hold the loop.
-type runningStep struct {
-	fiber  *sched.Fiber
-	taskID uint64
-	stack  []byte
-	at     time.Time
+	holder  holder
 }
 
 // Take describes l, from any goroutine. A task of another loop is suspended meanwhile.
@@ -45,7 +35,7 @@ func Take(ctx context.Context, l *sched.Loop, op string, detail Detail) (s *Snap
 		return nil, err
 	}
 	if l.OnLoop() {
-		return take(l, detail), nil
+		return take(l, detail, l.Running()), nil
 	}
 	err = proxy.Block(ctx, l.Caller(), op, func(cancel <-chan struct{}) bool {
 		s = ask(l, detail, cancel)
@@ -57,7 +47,7 @@ func Take(ctx context.Context, l *sched.Loop, op string, detail Detail) (s *Snap
 // Count is Take for the counters alone. It never switches tasks.
 func Count(l *sched.Loop) *Snapshot {
 	if l.OnLoop() {
-		return take(l, CountsOnly)
+		return take(l, CountsOnly, nil)
 	}
 	return ask(l, CountsOnly, nil)
 }
@@ -76,7 +66,7 @@ func ask(l *sched.Loop, detail Detail, cancel <-chan struct{}) *Snapshot {
 	case <-timer.C:
 	}
 	if r.leave(detail) {
-		return partialSnapshot(l, detail, began)
+		return r.partialSnapshot(detail, began)
 	}
 	<-r.done // The loop is at it, and runs none of the user's code until it has finished.
 	return r.answer
@@ -87,7 +77,8 @@ func joinRequest(l *sched.Loop, detail Detail) *request {
 	all.mu.Lock()
 	first := all.next == nil
 	if first {
-		all.next = &request{loop: l, done: make(chan struct{})}
+		all.next = &request{loop: l, made: time.Now(), done: make(chan struct{})}
+		l.Watchdog().Interrupt()
 	}
 	r := all.next
 	r.waiting[detail]++
@@ -107,58 +98,31 @@ func (r *request) leave(detail Detail) bool {
 	return all.next == r
 }
 
-// Run answers r between two steps, in as much detail as anybody still waits for.
-func (r *request) Run() {
-	all, detail := requestsOf.Of(r.loop), WithStacks
+// pending reports whether the loop has yet to begin its answer. If so, no step has begun since r was made.
+func (r *request) pending() bool {
+	all := requestsOf.Of(r.loop)
 	all.mu.Lock()
+	defer all.mu.Unlock()
+	return all.next == r
+}
+
+// Run answers a loop that has no step to run, and so was not interrupted.
+func (r *request) Run() {
+	r.loop.EndStep() // Otherwise the watchdog would blame the last step for the time that this takes.
+	requestsOf.Of(r.loop).answer(r.loop)
+}
+
+// answer answers the next request, if there is one, in as much detail as anybody still waits for. No step is under way.
+func (all *requests) answer(l *sched.Loop) {
+	all.mu.Lock()
+	r, detail := all.next, WithStacks
 	all.next = nil
-	for detail > CountsOnly && r.waiting[detail] == 0 {
+	for r != nil && detail > CountsOnly && r.waiting[detail] == 0 {
 		detail--
 	}
 	all.mu.Unlock()
-	r.loop.EndStep() // Otherwise the watchdog would blame the last step for the time that this takes.
-	r.answer = take(r.loop, detail)
-	close(r.done)
-}
-
-func (all *requests) remember(c Counts) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	all.last = c
-}
-
-func (all *requests) lastCounts() Counts {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	return all.last
-}
-
-// partialSnapshot describes a loop that has not answered since began.
-func partialSnapshot(l *sched.Loop, detail Detail, began time.Time) *Snapshot {
-	all := requestsOf.Of(l)
-	s := newSnapshot(l, all.lastCounts())
-	s.Partial = true
-	if detail == CountsOnly {
-		return s
+	if r != nil {
+		r.answer = take(l, detail, nil)
+		close(r.done)
 	}
-	all.runningMu.Lock()
-	defer all.runningMu.Unlock()
-	f := l.Current()
-	if f == nil {
-		return s
-	}
-	r := record{task: f.Task(), state: sched.Running}
-	var id uint64
-	switch {
-	case r.task != nil:
-		id = r.task.ID()
-	case !f.RunsCallbacks(): // Its task has just ended.
-		return s
-	}
-	// Requests that overlap share one pause of the world.
-	if last := all.running; last.fiber != f || last.taskID != id || last.at.Before(began) {
-		all.running = runningStep{f, id, stackOf(f), time.Now()}
-	}
-	s.records, s.runningStack = []record{r}, all.running.stack
-	return s
 }

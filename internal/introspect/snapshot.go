@@ -34,7 +34,8 @@ type Counts struct {
 type Snapshot struct {
 	Counts          Counts
 	Partial, Closed bool
-	records         []record // by rising ID
+	Held            time.Duration // for how long, at least, the record of a partial one has been running
+	records         []record      // by rising ID, and then the jobs that are no tasks
 	now             time.Duration
 	dump            callsite.Dump
 	runningStack    []byte // set if Partial
@@ -50,18 +51,19 @@ type record struct {
 	waitList  *sched.WaitList // It is only ever compared.
 	state     sched.State
 	cancelled bool
+	isJobOf   bool // It stands for the job that task waits for.
 }
 
-// take makes a snapshot. The caller is on l.
-func take(l *sched.Loop, detail Detail) *Snapshot {
-	c := countOnLoop(l)
-	requestsOf.Of(l).remember(c)
-	s := newSnapshot(l, c)
+// take makes a snapshot. The caller is on l, in the step of the fiber running, or between steps if that is nil.
+func take(l *sched.Loop, detail Detail, running *sched.Fiber) *Snapshot {
+	s := newSnapshot(l)
 	if detail >= WithTasks {
-		s.records = make([]record, 0, c.Tasks)
-		running := l.Running()
+		s.records = make([]record, 0, s.Counts.Tasks)
 		for t := range l.Tasks() {
 			s.records = append(s.records, recordOf(t, running))
+		}
+		for job := range offload.Awaited(l) {
+			s.records = append(s.records, recordOfJob(job))
 		}
 	}
 	if detail == WithStacks {
@@ -70,9 +72,23 @@ func take(l *sched.Loop, detail Detail) *Snapshot {
 	return s
 }
 
-func countOnLoop(l *sched.Loop) Counts {
-	c := Counts{Tasks: l.Counts().Tasks, Turns: l.Counts().Turns}
+// newSnapshot returns a snapshot of l's counters alone. Any goroutine may call it.
+func newSnapshot(l *sched.Loop) *Snapshot {
 	core, _ := l.Capability(turn.Key{}).(*turn.Core)
+	c := peekCounts(l, core, offload.AwaitedCount(l))
+	c.PoolQueue, c.Stalls = offload.Pool(l).Queued(), l.Watchdog().Stalls()
+	return &Snapshot{Counts: c, Closed: l.IsClosed(), now: l.Elapsed()}
+}
+
+// peekCounts reads the counters that belong to the loop, even from another goroutine while a step is stalled.
+//
+// Those reads are not synchronised, on purpose: atomic counters would slow every switch for the sake of a rare reader. For
+// a word, Go's memory model still promises a value that was really written. The directive hides the reads from the race
+// detector. It covers the accessors that are inlined, and any other needs a directive of its own.
+//
+//go:norace
+func peekCounts(l *sched.Loop, core *turn.Core, jobs *int) Counts {
+	c := Counts{Tasks: l.Counts().Tasks + *jobs, Turns: l.Counts().Turns}
 	if core == nil {
 		return c
 	}
@@ -83,10 +99,12 @@ func countOnLoop(l *sched.Loop) Counts {
 	return c
 }
 
-// newSnapshot adds to c what any goroutine can read.
-func newSnapshot(l *sched.Loop, c Counts) *Snapshot {
-	c.PoolQueue, c.Stalls = offload.Pool(l).Queued(), l.Watchdog().Stalls()
-	return &Snapshot{Counts: c, Closed: l.IsClosed(), now: l.Elapsed()}
+func recordOfJob(job offload.AwaitedJob) record {
+	r := record{task: job.Caller, isJobOf: true, cancelled: job.Cancelled}
+	if !job.Queued {
+		r.state, r.receiver = sched.Running, job.Receiver
+	}
+	return r
 }
 
 func recordOf(t *sched.Task, running *sched.Fiber) record {

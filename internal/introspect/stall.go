@@ -11,15 +11,17 @@ import (
 	"github.com/aio/aio/internal/sched"
 )
 
-// ReportStalls has the error handler of l, which is new, told of each step that takes longer than limit.
-func ReportStalls(l *sched.Loop, limit time.Duration) { l.Watchdog().Start(stallReporter{l}, limit) }
+// Watch starts the watchdog of l, which is new. Unless limit is zero, the error handler is told of each step that takes longer.
+func Watch(l *sched.Loop, limit time.Duration) { l.Watchdog().Start(watched{l}, limit) }
 
-// stallReporter implements watchdog.Loop.
-type stallReporter struct{ loop *sched.Loop }
+// watched implements watchdog.Loop.
+type watched struct{ loop *sched.Loop }
 
-func (r stallReporter) InStep() bool { return r.loop.Current() != nil }
+func (r watched) InStep() bool { return r.loop.Current() != nil }
 
-func (r stallReporter) Stalled(limit time.Duration) {
+func (r watched) BetweenSteps() { requestsOf.Of(r.loop).answer(r.loop) }
+
+func (r watched) Stalled(limit time.Duration) {
 	const cure = "move blocking work to async.ToThread or async.ToGoroutine"
 	who, stack := "a callback", []byte(nil)
 	if f := r.loop.Current(); f != nil {
@@ -27,7 +29,7 @@ func (r stallReporter) Stalled(limit time.Duration) {
 			who = "task " + errs.Printable(t.Title())
 		}
 		if r.loop.Watchdog().StillStalled() { // Otherwise the stack would blame an innocent line.
-			stack = stackOf(f)
+			stack = stackOf(f, callsite.MaxDumpedUnasked)
 		}
 	}
 	if len(stack) == 0 {
@@ -36,9 +38,10 @@ func (r stallReporter) Stalled(limit time.Duration) {
 	r.loop.HandleError(fmt.Errorf("%w: %s has held it for more than %v; %s\n\n%s", errs.ErrStalled, who, limit, cure, stack))
 }
 
-// stackOf stops the world, and returns the stack of f's task, or of the running callback if f stands for that.
-func stackOf(f *sched.Fiber) []byte {
-	return bytes.Clone(indexStacks(callsite.TakeDump(callsite.MaxDumpedUnasked)).Of(f))
+// stackOf stops the world, and returns the stack of f's task, or of the running callback if f stands for that. With
+// more goroutines than limit, it returns a note instead.
+func stackOf(f *sched.Fiber, limit int) []byte {
+	return bytes.Clone(indexStacks(callsite.TakeDump(limit)).Of(f))
 }
 
 // indexStacks returns the stacks of a dump by their fiber or job.

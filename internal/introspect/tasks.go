@@ -22,8 +22,8 @@ type TaskInfo struct {
 // Len returns the number of tasks in s.
 func (s *Snapshot) Len() int { return len(s.records) }
 
-// Tasks yields the tasks by rising ID, so parents come before their children. detail is what the snapshot was asked for.
-// This is the slow half of a snapshot, and needs no loop.
+// Tasks yields the tasks by rising ID, and then the jobs without one, so parents come before their children.
+// detail is what the snapshot was asked for. This is the slow half of a snapshot, and needs no loop.
 func (s *Snapshot) Tasks(detail Detail) iter.Seq[TaskInfo] {
 	return func(yield func(TaskInfo) bool) {
 		var (
@@ -39,7 +39,10 @@ func (s *Snapshot) Tasks(detail Detail) iter.Seq[TaskInfo] {
 				Name: "(callback)", State: r.state, Op: r.op + r.labels.String(), WaitingAt: known.line(r.site),
 				Awaits: awaited[r.waitList], Cancelled: r.cancelled, Stack: s.runningStack,
 			}
-			if t := r.task; t != nil {
+			switch t := r.task; {
+			case r.isJobOf:
+				info.Name, info.Parent, info.Job = "(job)", t.ID(), true
+			case t != nil:
 				info.ID, info.Parent, info.Name, info.Job = t.ID(), t.Parent(), known.title(t), t.Kind() == sched.Job
 				if site, at := t.Started(); site != nil {
 					info.StartedAt, info.Age = known.line(site), max(0, s.now-at)

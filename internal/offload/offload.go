@@ -32,6 +32,7 @@ type jobs struct {
 	executor executor
 	live     list.List[*job]
 	count    int
+	awaited  int    // how many of those are not tasks
 	spare    []*job // for Run to use again
 }
 
@@ -61,17 +62,30 @@ func Pool(l *sched.Loop) *pool.Pool { return jobsOf.Of(l).pool }
 // Running returns how many of l's jobs are queued or under way. The caller is on l.
 func Running(l *sched.Loop) int { return jobsOf.Of(l).count }
 
-// Workers yields, for each job that is queued or under way, the task that answers for it and the receiver of its
-// StackMethod. The caller is on l.
-func Workers(l *sched.Loop) iter.Seq2[*sched.Task, any] {
-	return func(yield func(*sched.Task, any) bool) {
+// AwaitedJob describes a job that is no task, because a task waits for it in Run.
+type AwaitedJob struct {
+	Caller            *sched.Task
+	Receiver          any // that of its StackMethod
+	Queued, Cancelled bool
+}
+
+// Awaited yields the jobs that tasks wait for in Run. The caller is on l.
+func Awaited(l *sched.Loop) iter.Seq[AwaitedJob] {
+	return func(yield func(AwaitedJob) bool) {
 		for j := range jobsOf.Of(l).live.All() {
-			if !yield(j.task, j) {
+			if j.isTask {
+				continue
+			}
+			queued := j.pool != nil && j.pool.Holds(&j.ticket)
+			if !yield(AwaitedJob{Caller: j.task, Receiver: j, Queued: queued, Cancelled: j.scope.Ended()}) {
 				return
 			}
 		}
 	}
 }
+
+// AwaitedCount returns the counter of those jobs, which belongs to the loop. Any goroutine may call it.
+func AwaitedCount(l *sched.Loop) *int { return &jobsOf.Of(l).awaited }
 
 // StackMethod returns the method by which a dump of all stacks shows which job a stack belongs to.
 func StackMethod() callsite.Method { return callsite.MethodOf((*job).Work) }
@@ -102,12 +116,14 @@ func Run(ctx context.Context, f *sched.Fiber, op string, p *pool.Pool, body sche
 	if p != nil {
 		j.labels = j.task.Profiled(ctx)
 	}
+	js.awaited++
 	if j.admit() {
 		f.ParkUntilWoken(&j.caller, op)
 	} else {
 		f.Reschedule(op)
 	}
 	j.release()
+	js.awaited--
 	j.scope.Retire()
 	err := j.err
 	js.keepSpare(j)

@@ -68,6 +68,13 @@ func (p *Pool) Withdraw(t *Ticket) bool {
 	return true
 }
 
+// Holds reports whether t waits for a worker.
+func (p *Pool) Holds(t *Ticket) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return t.Linked()
+}
+
 // Queued returns how much work waits for a worker.
 func (p *Pool) Queued() int {
 	p.mu.Lock()

@@ -67,9 +67,7 @@ func New(cfg Config) (*Loop, error) {
 	l.core.Init(coreConfig)
 	runners.Set(&l.core, l)
 	offload.Init(&l.core, cfg.Pool, sim)
-	if cfg.StallLimit > 0 {
-		introspect.ReportStalls(&l.core, cfg.StallLimit)
-	}
+	introspect.Watch(&l.core, cfg.StallLimit)
 	return l, nil
 }
 

@@ -69,6 +69,7 @@ func (l *Loop) EndStep() {
 	if l.current.Load() != nil {
 		l.current.Store(nil)
 	}
+	l.watchdog.Rest()
 }
 
 // Current returns the fiber whose step may be running, or nil. Any goroutine may call it.

@@ -5,6 +5,7 @@ package debugging_test
 import (
 	"bufio"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"syscall"
@@ -36,7 +37,7 @@ func startBrowser() *browser {
 	}
 	cmd := exec.Command(binary, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--remote-debugging-pipe",
-		"--user-data-dir="+GinkgoT().TempDir())
+		fmt.Sprintf("--window-size=%d,640", desktop), "--user-data-dir="+GinkgoT().TempDir())
 	if os.Geteuid() == 0 {
 		cmd.Args = append(cmd.Args, "--no-sandbox")
 	}

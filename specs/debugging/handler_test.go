@@ -70,6 +70,16 @@ var _ = Describe("Handler", func() {
 		Expect(stacked).To(ContainSubstring("suite_test.go"))
 	}, Entry("in text", "?format=text"), Entry("in JSON", "?format=json"), Entry("in the page", "?"))
 
+	It("is found with and without the final slash of its pattern", func() {
+		mux := http.NewServeMux()
+		mux.Handle("/debug/aio/", inspect.Handler(l))
+		server := httptest.NewServer(mux)
+		defer server.Close()
+		for _, path := range []string{"/debug/aio", "/debug/aio/"} {
+			Expect(server.Client().Get(server.URL + path + "?format=text")).To(HaveHTTPBody(HavePrefix("tasks 2,")))
+		}
+	})
+
 	DescribeTable("refuses a bad request, with the cure", func(method, query string, status int, cure string) {
 		w := httptest.NewRecorder()
 		inspect.Handler(l).ServeHTTP(w, httptest.NewRequest(method, "/"+query, nil))

@@ -4,27 +4,21 @@ package debugging_test
 
 import (
 	"context"
-	"flag"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"os"
-	"path/filepath"
-	"strconv"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/async/inspect"
 	"github.com/aio/aio/async/lock"
 	"github.com/aio/aio/async/queue"
-	"github.com/aio/aio/loopimpl/sim"
 	. "github.com/aio/aio/specs/internal/harness"
 )
 
-var screenshots = flag.String("screenshots", "", "a folder to save pictures of the page in")
+// batch is how many rows the page draws at a time.
+const batch = 500
 
 // shop starts a tree of several levels, and stops the loop when that has settled.
 func shop(ctx context.Context) error {
@@ -61,35 +55,23 @@ var _ = Describe("The page, in a browser", Ordered, ContinueOnFailure, func() {
 	var b *browser
 	BeforeAll(func() { b = startBrowser() })
 
-	visit := func(l *async.Loop) *httptest.Server {
-		mux := http.NewServeMux()
-		mux.Handle("/deep/in/aio", inspect.Handler(l))
-		server := httptest.NewServer(mux)
-		DeferCleanup(server.Close)
-		b.open(server.URL + "/deep/in/aio")
-		return server
-	}
-	visitShop := func() (*httptest.Server, context.Context) {
-		l, ctx := NewLoop(async.WithLoop(sim.New()), async.WithDebug())
-		async.Spawn(ctx, shop, async.Named("shop"))
-		Expect(l.RunForever()).To(Succeed())
-		return visit(l), ctx
-	}
-	names := func() []string { return b.texts(".name") }
-	stacks := func() []string { return b.texts("pre") }
+	Describe("as it follows the program", func() { followSpecs(func() *browser { return b }) })
+
+	names := func() []string { return b.names() }
 	everything := []string{"shop", "warehouse", "packer", "server", "checkout", "reserve", "flush"}
 
 	It("shows the counters and grouped rows, and asks for nothing but itself", func() {
-		server, _ := visitShop()
+		site, _ := b.visitShop()
 		Expect(names()).To(Equal(everything))
 		Expect(b.texts(".count")).To(Equal([]string{"×8", "×1,200", "×1,200"}))
-		Expect(b.texts("#counts div")).To(ContainElement("Tasks2,412"))
-		Expect(b.requested).To(HaveEach(BeElementOf(server.URL+"/deep/in/aio", "data:,")))
+		Expect(b.texts("#counts div")).To(ContainElement("Timers3"))
+		Expect(b.text("#tasks-now")).To(Equal("2,412"))
+		Expect(b.requested).To(HaveEach(Or(HavePrefix(site.URL+pagePath), Equal("data:,"))))
 		Expect(b.problems).To(BeEmpty())
 	})
 
 	It("folds and unfolds a branch at a click", func() {
-		visitShop()
+		b.visitShop()
 		b.click("tr.task:nth-child(4) .twist")
 		Expect(names()).To(Equal([]string{"shop", "warehouse", "packer", "server", "flush"}))
 		Expect(b.texts(`[aria-expanded="false"]`)).To(HaveExactElements(ContainSubstring("+2,400 below")))
@@ -100,7 +82,7 @@ var _ = Describe("The page, in a browser", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("filters down to the matching tasks and their ancestors, inside folded branches too", func() {
-		visitShop()
+		b.visitShop()
 		b.click("#fold")
 		b.click("#filter")
 		b.write("mutex.LOCK suspended")
@@ -111,7 +93,7 @@ var _ = Describe("The page, in a browser", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("works by keyboard", func() {
-		visitShop()
+		b.visitShop()
 		focused := func() []string { return b.texts(":focus .name") }
 		b.press("/", "ArrowDown", "ArrowDown", "ArrowDown", "ArrowLeft")
 		Expect(focused()).To(Equal([]string{"warehouse"}))
@@ -125,53 +107,90 @@ var _ = Describe("The page, in a browser", Ordered, ContinueOnFailure, func() {
 		Expect(focused()).To(Equal([]string{"flush"}))
 	})
 
-	It("refreshes and collects stacks under its prefix, keeps its folds, and says when it cannot", func() {
-		server, ctx := visitShop()
-		b.click("tr.task:nth-child(4) .twist")
-		spawn(ctx, "latecomer", sleepLong)
-		b.click("#refresh")
-		Eventually(names).Should(Equal([]string{"shop", "warehouse", "packer", "server", "flush", "latecomer"}))
-		b.click("#stacks")
-		Eventually(b.texts).WithArguments("td > button").ShouldNot(BeEmpty())
-		b.click("tr.task:nth-child(3) button")
-		Expect(stacks()).To(HaveExactElements(ContainSubstring("queue.(*Queue[...]).Get")))
-		b.press("s")
-		Expect(stacks()).To(BeEmpty())
-		Expect(b.problems).To(BeEmpty())
-
-		server.Close()
-		b.click("#refresh")
-		Eventually(b.texts).WithArguments("#notice").Should(HaveExactElements(HavePrefix("Could not refresh")))
+	It("finds one task of a grouped row by its #id", func() {
+		l, ctx := NewLoop()
+		for i := range 200 {
+			spawn(ctx, []string{"odd", "even"}[i%2], sleepLong)
+		}
+		b.visit(l)
+		b.filter("#12")
+		Expect(b.texts("tr.task")).To(HaveExactElements(And(ContainSubstring("even#12"), ContainSubstring("one of 100"))))
+		Expect(b.text("#status")).To(Equal("1 of 200 tasks match"))
+		b.filter("#201")
+		Expect(names()).To(BeEmpty())
 	})
 
-	It("shows a name as text, whatever is in it", func() {
+	It("shows a name as it is and as text, and finds it, whatever is in it", func() {
 		l, ctx := NewLoop()
-		for _, name := range []string{"<script>", markup, twoLines, "<!--<script>", "{{js}}"} {
+		awkward := []string{"<script>", markup, twoLines, "<!--<script>", "{{js}}", "{{data}}", `say "hi"`, `C:\temp`,
+			"👩\u200d👩\u200d👧 family", "wide\u3000space", "no\u00a0break"}
+		for _, name := range awkward {
 			spawn(ctx, name, sleepLong)
 		}
-		visit(l)
-		Expect(names()).To(Equal([]string{"<script>", strconv.Quote(markup), `"first\nsecond"`, "<!--<script>", "{{js}}"}))
+		b.visit(l)
+		Expect(names()).To(Equal(awkward))
+		for _, name := range awkward[6:] {
+			b.filter(name)
+			Expect(names()).To(Equal([]string{name}))
+		}
 		Expect(eval[bool](b, `"pwned" in window || document.images.length > 0`)).To(BeFalse())
 		Expect(b.problems).To(BeEmpty())
 	})
 
-	It("opens on the stack of what holds a stalled loop", func() {
-		l, ctx := NewRunningLoop()
-		hog := stall(ctx)
-		visit(l)
-		Expect(b.texts("#notice:not([hidden])")).To(HaveExactElements(HavePrefix("Partial")))
-		Expect(stacks()).To(HaveExactElements(ContainSubstring(hog.line)))
-		b.saveScreenshot("stalled.png")
+	It("says how to get lines and stacks while they are off", func() {
+		l, ctx := NewLoop()
+		spawn(ctx, "worker", sleepLong)
+		b.visit(l)
+		Expect(b.text("footer")).To(And(ContainSubstring("async.WithDebug()"), ContainSubstring("Stacks are off")))
+		b.visitShop()
+		b.click("#stacks")
+		Expect(b.text("footer")).NotTo(ContainSubstring("are off"))
+	})
+
+	DescribeTable("keeps in sight what a task with a long name waits for, and where", func(width int) {
+		l, ctx := NewLoop(async.WithDebug())
+		spawn(ctx, strings.Repeat("GET/a/very/long/path", 30), func(ctx context.Context) error {
+			return AwaitErr(ctx, spawn(ctx, strings.Repeat("another long name ", 30), sleepLong))
+		})
+		runUntilIdle(l)
+		b.resize(width, 1000)
+		b.visit(l)
+		inSight := eval[[]string](b, `Array.from(document.querySelectorAll("td .code")).filter((e) => {
+			const box = e.getBoundingClientRect();
+			return box.right <= document.documentElement.clientWidth && e.contains(document.elementFromPoint(box.right - 2, box.bottom - 2));
+		}).map((e) => e.textContent)`)
+		Expect(inSight).To(HaveExactElements("task.Task.Await", ContainSubstring(".go:"), "async.Sleep", HavePrefix("suite_test.go:")))
+		Expect(eval[int](b, `document.documentElement.scrollWidth`)).To(BeNumerically("<=", width))
+		b.saveScreenshot(fmt.Sprintf("long-names-%d.png", width))
+	}, Entry("on a desktop", desktop), Entry("on a phone", phone))
+
+	It("fits a phone's width, with large counters too", func() {
+		b.resize(phone, 800)
+		b.visitShop()
+		Expect(eval[int](b, `document.documentElement.scrollWidth`)).To(BeNumerically("<=", phone))
+		b.saveScreenshot("phone.png")
+	})
+
+	It("draws no more than a batch of 20,000 different tasks, however many the filter leaves", func() {
+		l, ctx := NewLoop()
+		for i := range 20_000 {
+			spawn(ctx, fmt.Sprint("client-", i), Noop)
+		}
+		b.visit(l)
+		b.filter("client-1")
+		Expect(b.text("#status")).To(Equal("11,111 of 20,000 tasks match"))
+		Expect(names()).To(HaveLen(batch))
+		Expect(b.text("#taken")).To(HaveSuffix("every 6 s"))
 	})
 
 	It("draws a very long chain a part at a time, and finds its end", func() {
 		l, ctx := NewLoop()
 		spawn(ctx, "link", chain(*links))
 		runUntilIdle(l)
-		visit(l)
-		Expect(names()).To(HaveLen(500))
+		b.visit(l)
+		Expect(names()).To(HaveLen(batch))
 		b.click("#more")
-		Expect(names()).To(HaveLen(1000))
+		Expect(names()).To(HaveLen(2 * batch))
 		b.click("#filter")
 		b.write("async.Sleep")
 		Expect(b.texts("#status")).To(HaveExactElements(HavePrefix("1 of ")))
@@ -180,7 +199,7 @@ var _ = Describe("The page, in a browser", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("follows the reader's light or dark scheme", func() {
-		visitShop()
+		b.visitShop()
 		background := map[string]string{}
 		for _, scheme := range []string{"dark", "light"} {
 			b.do("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}})
@@ -191,13 +210,3 @@ var _ = Describe("The page, in a browser", Ordered, ContinueOnFailure, func() {
 		Expect(background).To(HaveKeyWithValue("dark", MatchRegexp(`^rgb\(\d\d,`)))
 	})
 })
-
-func (b *browser) saveScreenshot(name string) {
-	GinkgoHelper()
-	if *screenshots == "" {
-		return
-	}
-	b.do("Emulation.setDeviceMetricsOverride", object{"width": 1100, "height": 432, "deviceScaleFactor": 1, "mobile": false})
-	picture := devToolsCall[struct{ Data []byte }](b, "Page.captureScreenshot", object{})
-	Expect(os.WriteFile(filepath.Join(*screenshots, name), picture.Data, 0o600)).To(Succeed())
-}

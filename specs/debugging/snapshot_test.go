@@ -122,6 +122,30 @@ var _ = Describe("Snapshot", func() {
 			HaveField("Stack", ContainSubstring(b.line)), HaveField("Stack", BeEmpty()))))
 	})
 
+	It("shows and counts the job that a task waits for in ToThread, with its stack on request", func() {
+		l, ctx := NewRunningLoop(async.WithThreadPool(threadpool.New(1)))
+		b := newBlocker()
+		for _, name := range []string{"first", "second"} {
+			spawn(ctx, name, func(ctx context.Context) error {
+				return ErrOf(async.ToThread(ctx, func(ctx context.Context) (int, error) {
+					if name == "first" {
+						b.block()
+					}
+					return 0, nil
+				}))
+			})
+		}
+		Eventually(b.entered).Should(BeClosed())
+		Eventually(func() []string { return outline(snapshot(l)) }).Should(Equal([]string{
+			"0 first suspended threadpool.ToThread", "1 (job) running", "0 second suspended threadpool.ToThread", "1 (job) pending"}))
+		Expect(snapshot(l).Counts.Tasks).To(Equal(4))
+		Eventually(inspect.SnapshotWithStacks).WithArguments(ctx, l).Should(HaveField("Tasks", ContainElement(
+			And(HaveField("Job", true), HaveField("Stack", ContainSubstring(b.line))))))
+
+		b.release()
+		Eventually(inspect.Counters).WithArguments(l).Should(HaveField("Tasks", 0))
+	})
+
 	It("gives each suspended task its own stack on request, and still groups those at one place", func() {
 		l, ctx := NewLoop()
 		var here, there string

@@ -2,6 +2,7 @@ package debugging_test
 
 import (
 	"context"
+	"os"
 	"sync"
 	"time"
 
@@ -59,16 +60,60 @@ var _ = Describe("Inspecting a stalled loop", func() {
 			And(HaveField("Name", "(callback)"), HaveField("Stack", ContainSubstring(b.line))))))
 	})
 
-	It("gives the counters of the last answer, and the stalls as they are now", func() {
-		var reports Reports
-		l, ctx := NewRunningLoop(async.WithStallLimit(20*time.Millisecond), async.WithErrorHandler(reports.Add))
-		spawn(ctx, "bystander", sleepLong)
-		before := snapshot(l).Counts
-		stall(ctx)
-		Eventually(reports.All).Should(ContainElement(MatchError(ContainSubstring("task hog"))))
-		Expect(inspect.Counters(l)).To(And(
-			HaveField("Partial", true), HaveField("Tasks", 1), HaveField("Turns", before.Turns),
-			HaveField("Stalls", BeNumerically(">", before.Stalls))))
+	It("gives the counters as they are now, though the loop was never asked before", func() {
+		r, w, err := os.Pipe()
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(r.Close)
+		DeferCleanup(w.Close)
+		l, ctx := NewRunningLoop(async.WithStallLimit(20*time.Millisecond), async.WithErrorHandler(func(error) {}))
+		b := newBlocker()
+		// Nothing synchronises this step with the reader, so the race detector sees any read that is not hidden from it.
+		spawn(ctx, "hog", func(ctx context.Context) error {
+			for range 5 {
+				spawn(ctx, "bystander", sleepLong)
+			}
+			l.CallLater(time.Hour, func() {})
+			if h, err := l.AddReader(r.Fd(), func() {}); err == nil {
+				defer h.Cancel()
+			}
+			return b.task(ctx)
+		})
+		Eventually(inspect.Counters).WithArguments(l).Should(And(
+			HaveField("Partial", true), HaveField("Tasks", 6), HaveField("Ready", 5), HaveField("Timers", 1),
+			HaveField("Turns", BeNumerically(">", 0)), HaveField("Stalls", BeNumerically(">", 0))))
+	})
+
+	It("says for how long the step has held the loop, also from before the question", func() {
+		var tree *inspect.Tree
+		inBubble(func(ctx context.Context) {
+			go func() {
+				time.Sleep(7 * time.Second)
+				tree, _ = inspect.Snapshot(ctx, async.RunningLoop(ctx))
+			}()
+			time.Sleep(time.Minute)
+			awaitGoroutines()
+		})
+		Expect(tree.String()).To(ContainSubstring("has held it for at least 6.85s"))
+	})
+
+	It("blames no task when a turn is long because it has many short steps", func() {
+		var tree *inspect.Tree
+		inBubble(func(ctx context.Context) {
+			go func() {
+				time.Sleep(10 * time.Millisecond)
+				tree, _ = inspect.Snapshot(ctx, async.RunningLoop(ctx))
+			}()
+			for range 300 {
+				spawn(ctx, "worker", func(ctx context.Context) error {
+					time.Sleep(time.Millisecond)
+					return sleepLong(ctx)
+				})
+			}
+			_ = async.Sleep(ctx, time.Second)
+			awaitGoroutines()
+		})
+		Expect(tree.Partial).To(BeFalse())
+		Expect(tree.Tasks).To(HaveLen(301))
 	})
 
 	It("keeps nothing for the requests that gave up", func() {

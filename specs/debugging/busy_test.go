@@ -1,0 +1,56 @@
+package debugging_test
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/aio/aio/async"
+	. "github.com/aio/aio/specs/internal/harness"
+)
+
+// usage is what the page is told about the loop's time, in milliseconds.
+type usage struct{ Elapsed, Busy float64 }
+
+func askUsage(ctx context.Context) usage {
+	var data struct{ Usage usage }
+	body, _ := get(async.RunningLoop(ctx), "?format=page")
+	_ = json.Unmarshal([]byte(body), &data)
+	return data.Usage
+}
+
+var _ = Describe("How busy a loop is", func() {
+	CheckLeaks()
+
+	work := func(ctx context.Context, rounds int) {
+		for range rounds {
+			time.Sleep(3 * time.Millisecond)
+			_ = async.Sleep(ctx, 7*time.Millisecond)
+		}
+	}
+
+	It("is the share of the time that it spends in steps, from the page's first question on", func() {
+		var first, second usage
+		inBubble(func(ctx context.Context) {
+			work(ctx, 5)
+			first = askUsage(ctx)
+			work(ctx, 100)
+			second = askUsage(ctx)
+		})
+		Expect(first).To(BeZero())
+		Expect(second).To(Equal(usage{Elapsed: 1000, Busy: 300}))
+	})
+
+	It("is no longer measured once the page has stopped asking", func() {
+		var later usage
+		inBubble(func(ctx context.Context) {
+			askUsage(ctx)
+			work(ctx, 1200)
+			later = askUsage(ctx)
+		})
+		Expect(later).To(BeZero())
+	})
+})

@@ -34,9 +34,6 @@ func (g withGoroutines) apply(p *program) error {
 	if g.t == nil {
 		return errors.New("asynctest.Goroutines: t is nil; pass the test's *testing.T, or under Ginkgo the one that RunSpecs got")
 	}
-	if ctx := g.t.Context(); ctx != nil {
-		ctx.Done() // If a run made this channel, the end of the test would close it from outside, and kill the process.
-	}
 	p.bubbleTest = g.t
 	p.setUps = append(p.setUps, func(r *run) { r.bubble.Watch(r.loop) })
 	return nil

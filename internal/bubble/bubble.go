@@ -51,6 +51,7 @@ type Bubble struct {
 	requests *simgo.Queue
 
 	progress  atomic.Uint64 // counts the checkpoints
+	steps     atomic.Uint64 // counts the loop's
 	ticks     atomic.Int64  // the real time that has passed, in the watchdog's ticks
 	inStep    atomic.Bool   // The driver is running a task or a callback, as opposed to waiting for goroutines.
 	abandoned atomic.Bool
@@ -71,6 +72,7 @@ func Run(t *testing.T, body func(*Bubble) (failed bool)) Outcome {
 			"take synctest.Test away, since each run gets a bubble of its own")}
 	}
 	warmResolver()
+	t.Context().Done() // If the bubble made this channel, the end of the test would close it from outside.
 	b := new(Bubble)
 	b.requests = simgo.NewQueue(b.requestArrived)
 	release := acquireProcess()
@@ -184,12 +186,13 @@ func (b *Bubble) abandon(failure error, stacks string) {
 	b.abandoned.Store(true)
 }
 
-// KeepStacks puts the stacks of the program's goroutines, as they are now, in the outcome. Only its first call counts.
+// KeepStacks puts the stacks of the program's goroutines, as they are now, in the outcome of a run that cannot end. Only
+// its first call counts.
 func (b *Bubble) KeepStacks() {
 	stacks := b.goroutines().format()
 	b.note(func(o *Outcome) {
 		if o.Stacks == "" {
-			o.Stacks = stacks
+			o.Stacks, o.Slow = stacks, b.ticks.Load() >= ticksPerSecond
 		}
 	})
 }

@@ -32,7 +32,7 @@ func (b *Bubble) Adopt(sim *simcap.Simulation) {
 	i := &idler{bubble: b, sim: sim}
 	b.bell = sim.Bell
 	sim.Core.Clock.Virtual, sim.Core.Clock.Bubble = false, true
-	sim.Idler, sim.Core.AfterCallback, sim.Goroutines = i, i.settle, b.requests
+	sim.Idler, sim.Core.AfterCallback, sim.Goroutines = i, i.afterStep, b.requests
 }
 
 // Watch names the loop whose tasks a report lists.
@@ -42,6 +42,11 @@ func (b *Bubble) Watch(l *sched.Loop) { b.loop.Store(l) }
 func (b *Bubble) requestArrived() {
 	b.bell.Wake()
 	b.held.Reset(1)
+}
+
+func (i *idler) afterStep() {
+	i.bubble.steps.Add(1)
+	i.settle()
 }
 
 // settle lets the goroutines run until all are blocked, and queues what they have asked for.
@@ -79,7 +84,7 @@ func (i *idler) Idle(time.Duration) error {
 			return nil
 		}
 		if w.spent(busyLimit) {
-			return i.tickerDeadlock(w, fmt.Sprintf("the loop's next timer is still %v away", length-w.waited))
+			return i.tickerDeadlock(w, fmt.Sprintf("shorten the loop's next timer, which is still %v away", length-w.waited))
 		}
 	}
 	i.jumps++
@@ -98,19 +103,18 @@ func (i *idler) waitWithoutTimer() error {
 			return nil
 		}
 		if w.spent(tickerLimit) {
-			return i.tickerDeadlock(w, "if that is only slow, wait for it under an async.Timeout")
+			return i.tickerDeadlock(w, "if the run is only slow, wait under an async.Timeout")
 		}
 	}
 	i.bubble.KeepStacks()
-	return fmt.Errorf("%w: no task can run, no timer is set, and no goroutine has woken one; end the wait of one of these",
-		loopimpl.ErrDeadlock)
+	return fmt.Errorf("%w: no task can run, no timer is set, and no goroutine wakes a task; "+
+		"end the wait of one of these tasks", loopimpl.ErrDeadlock)
 }
 
-func (i *idler) tickerDeadlock(w *longWait, more string) error {
+func (i *idler) tickerDeadlock(w *longWait, cure string) error {
 	i.bubble.KeepStacks()
-	i.bubble.note(func(o *Outcome) { o.Slow = true })
 	return fmt.Errorf("%w: no task has run for %v of virtual time, while a goroutine's ticker keeps the clock moving; "+
-		"end the wait of one of these (%s)", loopimpl.ErrDeadlock, w.waited.Round(time.Second), more)
+		"end the wait of one of these tasks, or %s", loopimpl.ErrDeadlock, w.waited.Round(time.Second), cure)
 }
 
 // wait lets up to length pass, and reports whether the loop has work other than its timers.

@@ -116,7 +116,8 @@ func (g goroutine) blocksLoop() bool { return g.durable() && !g.stateIs("sleep")
 // ofProgram reports whether g runs any of the program's code, unlike a spare fiber and the goroutines of this package.
 func (g goroutine) ofProgram() bool {
 	return g.onLoop() || !slices.ContainsFunc(g.frames, func(f frame) bool {
-		return strings.HasPrefix(f.function, ownPrefix) || strings.HasSuffix(f.function, "(*Fiber).waitAsSpare")
+		return strings.HasPrefix(f.function, ownPrefix) || strings.HasPrefix(f.function, "testing/synctest.Test") ||
+			strings.HasSuffix(f.function, "(*Fiber).waitAsSpare")
 	})
 }
 
@@ -133,11 +134,12 @@ func (g goroutine) at() string {
 	return " (" + g.frames[len(g.frames)-1].function + ")"
 }
 
-// trace returns g's frames, less those of aio's internal packages and of the runtime's coroutines.
+// trace returns g's frames, less those of internal packages and of the runtime's coroutines.
 func (g goroutine) trace() string {
 	frames := slices.DeleteFunc(slices.Clone(g.frames), func(f frame) bool {
 		function := strings.TrimPrefix(f.function, "created by ")
-		return callsite.IsInternal([]byte(function)) || strings.HasPrefix(function, "iter.Pull")
+		return callsite.IsInternal([]byte(function)) || strings.HasPrefix(function, "internal/") ||
+			strings.HasPrefix(function, "iter.Pull")
 	})
 	var b strings.Builder
 	for i, f := range frames {

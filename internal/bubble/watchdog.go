@@ -11,8 +11,8 @@ import (
 // The watchdog counts ticks instead of reading the clock, so a process that a debugger has stopped is not found stuck.
 const (
 	ticksPerSecond = 10
-	// shareAfter is how long a run that makes no progress keeps other runs waiting.
-	shareAfter = ticksPerSecond
+	// shareAfter is how long a run whose loop takes no step keeps other runs waiting.
+	shareAfter = ticksPerSecond / 2
 	// stuckLimit is how long a run may stand still with no goroutine computing.
 	stuckLimit = 4 * ticksPerSecond
 	// tickerLimit is how long the clock may move with nothing else happening, and nothing for the loop to expect.
@@ -21,12 +21,26 @@ const (
 	busyLimit = 60 * ticksPerSecond
 )
 
-// watch returns when the bubble has ended, or has been abandoned. It calls release if the run stands still.
+// standstill measures for how many ticks a counter has not changed.
+type standstill struct {
+	seen  uint64
+	ticks int
+}
+
+func (s *standstill) tick(now uint64) int {
+	s.ticks++
+	if now != s.seen {
+		s.seen, s.ticks = now, 0
+	}
+	return s.ticks
+}
+
+// watch returns when the bubble has ended, or has been abandoned. It calls release if the loop stands still.
 func (b *Bubble) watch(ended <-chan struct{}, release func()) {
 	ticker := time.NewTicker(time.Second / ticksPerSecond)
 	defer ticker.Stop()
-	var seen uint64
-	still, wasStuck := 0, false
+	var steps, progress standstill
+	wasStuck := false
 	for {
 		select {
 		case <-ended:
@@ -34,25 +48,23 @@ func (b *Bubble) watch(ended <-chan struct{}, release func()) {
 		case <-ticker.C:
 		}
 		b.ticks.Add(1)
-		if progress := b.progress.Load(); progress != seen {
-			seen, still, wasStuck = progress, 0, false
-			continue
-		}
-		still++
-		if still == shareAfter {
+		if steps.tick(b.steps.Load()) == shareAfter {
 			release()
 		}
-		if still < stuckLimit-ticksPerSecond || still%ticksPerSecond != 0 {
-			continue
+		still := progress.tick(b.progress.Load())
+		switch {
+		case still < stuckLimit-ticksPerSecond:
+			wasStuck = false
+		case still%ticksPerSecond == 0:
+			// One look could fall between two spells of work, so it takes two in a row.
+			all := b.goroutines()
+			stuck := !all.any(goroutine.computes) || all.any(goroutine.blocksLoop)
+			if stuck && wasStuck || still >= busyLimit {
+				b.abandonStuck(all, time.Duration(still/ticksPerSecond)*time.Second)
+				return
+			}
+			wasStuck = stuck
 		}
-		// One look could fall between two spells of work, so it takes two in a row.
-		all := b.goroutines()
-		stuck := !all.any(goroutine.computes) || b.inStep.Load() && all.any(goroutine.blocksLoop)
-		if stuck && wasStuck || still >= busyLimit {
-			b.abandonStuck(all, time.Duration(still/ticksPerSecond)*time.Second)
-			return
-		}
-		wasStuck = stuck
 	}
 }
 
@@ -72,7 +84,7 @@ func (b *Bubble) abandonStuck(all goroutines, after time.Duration) {
 		culprits = all.filter(goroutine.waitsOutside)
 		problem = "waits on a channel or a WaitGroup from outside the run. The clock and the network stop until that " +
 			"returns. Make it, and any context that it belongs to, inside the function under test"
-	case b.inStep.Load() && all.any(goroutine.blocksLoop):
+	case all.any(goroutine.blocksLoop):
 		b.abandonBlockedLoop(all)
 		return
 	default:

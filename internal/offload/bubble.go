@@ -1,12 +1,19 @@
 package offload
 
 import (
+	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/owner"
 	"github.com/aio/aio/internal/pool"
 	"github.com/aio/aio/internal/simcap"
+	"github.com/aio/aio/internal/simdelay"
 	"github.com/aio/aio/internal/simgo"
 	"github.com/aio/aio/internal/turn"
 )
+
+// maxLateTurns bounds the turns by which a seed puts off the start of a job.
+const maxLateTurns = 8
+
+var lateStart = choice.NewKind("late start of a job", choice.Often)
 
 // bubbleExecutor serves a simulation that includes goroutines. A job is one more of those, and needs no hold on the clock.
 // Its start is a step of its own, so that it runs until it blocks before anything else happens.
@@ -22,7 +29,17 @@ func (e *bubbleExecutor) submit(j *job) {
 	}
 	e.submitted++
 	j.serial = e.submitted
-	e.sim.Core.CallSoon(turn.Func(j.startUnlessCancelled))
+	describe := choice.Description(func(int) string { return "a job of " + j.task.Label() + " started late" })
+	e.startAfter(j, e.sim.Choices.Choose(choice.Point{Kind: lateStart, N: j.serial}, maxLateTurns+1, describe))
+}
+
+// startAfter starts j once it has let some turns go by.
+func (e *bubbleExecutor) startAfter(j *job, turns int) {
+	if turns == 0 {
+		e.sim.Core.CallSoon(turn.Func(j.startUnlessCancelled))
+	} else {
+		e.sim.Core.CallSoon(turn.Func(func() { e.startAfter(j, turns-1) }))
+	}
 }
 
 func (*bubbleExecutor) cancelled(*job) {}
@@ -33,5 +50,16 @@ func (e *bubbleExecutor) ended(j *job) {
 		l.Do(j)
 		return
 	}
-	e.sim.Goroutines.Submit(&simgo.Request{Class: simgo.JobEnded, ID: j.serial, Work: j})
+	e.sim.Goroutines.Submit(&simgo.Request{Class: simgo.JobEnded, ID: j.serial, Work: turn.Func(func() { e.complete(j) })})
+}
+
+// complete runs on the loop. Under asynctest.MaxDelay the seed may have j take longer.
+func (e *bubbleExecutor) complete(j *job) {
+	delays := &e.sim.Delays
+	length := delays.Pick(choice.Point{Kind: simdelay.Job, N: j.serial}, func() string { return "a job of " + j.task.Label() })
+	if length > 0 {
+		delays.Hold(length, j)
+	} else {
+		j.Run()
+	}
 }

@@ -87,9 +87,9 @@ var _ = Describe("The clock", func() {
 		l := Must(stream.Listen(ctx, "tcp", ":7"))
 		async.Spawn(ctx, infallible(func(ctx context.Context) {
 			c := Must(l.Accept())
-			word := readString(c, 4)
+			ExpectText(c, "ping")
 			Expect(async.Sleep(ctx, time.Hour)).To(Succeed())
-			Must(c.Write([]byte(word)))
+			WriteText(c, "pong")
 		}))
 		offLoop(ctx, func() {
 			start, c := time.Now(), Must(stream.Dial(ctx, "tcp", "localhost:7"))
@@ -98,7 +98,7 @@ var _ = Describe("The clock", func() {
 			Expect(ErrOf(c.Read(make([]byte, 1)))).To(timeOut())
 			Expect(time.Since(start)).To(Equal(time.Minute))
 			Expect(c.SetReadDeadline(time.Time{})).To(Succeed())
-			Expect(readString(c, 4)).To(Equal("ping"))
+			ExpectText(c, "pong")
 			Expect(time.Since(start)).To(BeAbout(time.Hour))
 		})
 	}))

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
-	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/asynctest"
@@ -115,11 +114,4 @@ func get(c *http.Client, url string) (string, error) {
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	return string(body), err
-}
-
-func readString(r io.Reader, size int) string {
-	GinkgoHelper()
-	p := make([]byte, size)
-	Expect(io.ReadFull(r, p)).To(Equal(size))
-	return string(p)
 }

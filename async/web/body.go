@@ -51,7 +51,7 @@ func (b *body) Read(p []byte) (int, error) {
 	}
 	if !blocking.InTask() {
 		b.shared.Store(true)
-		defer x.abortOnCancel(b.abort)()
+		defer x.abortOnCancel(0, b.abortAt)()
 	}
 	n, err := b.reader.Read(p)
 	if err == io.EOF && x.original.Trailer != nil && x.request.Trailer == nil { //nolint:errorlint // It is always bare.
@@ -70,9 +70,9 @@ func (b *body) Close() error {
 	return nil
 }
 
-// abort fails the read that is under way, and all later ones.
-func (b *body) abort(controller *http.ResponseController) error {
-	err := controller.SetReadDeadline(longAgo)
+// abort is abortAt for a caller that may use the real writer.
+func (b *body) abort(controller *http.ResponseController, t time.Time) error {
+	err := controller.SetReadDeadline(t)
 	b.x.readsAborted = err == nil
 	return err
 }
@@ -103,7 +103,7 @@ func (b *body) finish(controller *http.ResponseController) {
 		return
 	}
 	if busy {
-		if b.abort(controller) == nil {
+		if b.abort(controller, longAgo) == nil {
 			b.reader.Join()
 		} else {
 			go x.original.Body.Close() // This is the only other way to end a read, and it may wait for that read.

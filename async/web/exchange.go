@@ -4,18 +4,10 @@ import (
 	"context"
 	"net/http"
 	"sync"
-	"time"
 
-	"github.com/aio/aio/internal/blocking"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/scope"
 )
-
-// lastWords is how long a handler that has been cancelled has to write, before its connection is cut off.
-const lastWords = time.Second
-
-// longAgo is a deadline that fails the calls that wait.
-var longAgo = time.Unix(1, 0)
 
 // exchange is one request and its response. It is shared by net/http's goroutine, which waits in serve, and the task.
 type exchange struct {
@@ -101,6 +93,12 @@ func (x *exchange) end() {
 	x.over = true
 }
 
+func (x *exchange) ended() bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.over
+}
+
 // finish runs on net/http's goroutine after the handler. It reports whether the response must be aborted.
 func (x *exchange) finish() (aborted bool) {
 	controller := http.NewResponseController(x.real)
@@ -134,13 +132,4 @@ func (x *exchange) control(call func(*http.ResponseController) error) error {
 		return errFinished
 	}
 	return call(http.NewResponseController(x.real))
-}
-
-// abortOnCancel lets the task's cancellation reach a read or a write that a goroutine makes for the handler: a task waits
-// for its job, and that call obeys no ctx. The caller calls stop after the call.
-func (x *exchange) abortOnCancel(abort func(*http.ResponseController) error) (stop func() bool) {
-	if blocking.InTask() {
-		return func() bool { return false }
-	}
-	return context.AfterFunc(x.task.Scope(), func() { _ = x.control(abort) })
 }

@@ -120,19 +120,18 @@ func (w *response) closeHijacked(aborted bool) {
 	}
 }
 
-// hijackedConn lets the cancellation of the handler reach the calls that its jobs make. Once the handler has returned, the
-// connection is on its own.
+// hijackedConn lets a cancellation reach the calls that goroutines make.
 type hijackedConn struct {
 	*blocking.Conn
 	x *exchange
 }
 
 func (c *hijackedConn) Read(p []byte) (int, error) {
-	defer c.x.abortOnCancel(func(*http.ResponseController) error { return c.SetReadDeadline(longAgo) })()
+	defer c.x.abortOnCancel(0, c.SetReadDeadline)()
 	return c.Conn.Read(p)
 }
 
 func (c *hijackedConn) Write(p []byte) (int, error) {
-	defer c.x.abortOnCancel(func(*http.ResponseController) error { return c.SetWriteDeadline(time.Now().Add(lastWords)) })()
+	defer c.x.abortOnCancel(lastWords, c.SetWriteDeadline)()
 	return c.Conn.Write(p)
 }

@@ -32,6 +32,9 @@ const opHandler = "web.Handler"
 // The first 32 KiB that h writes are buffered without switching tasks, even under a scope that has ended. A panic in h
 // aborts the response and goes to the loop's error handler, unless it is http.ErrAbortHandler. Reads and writes that are
 // still under way when h returns are aborted, except on a hijacked connection.
+//
+// If the task or a job is cancelled, a read that the job makes fails at once and a write after a second. So do all later
+// ones in that direction.
 func Handler(ctx context.Context, h http.Handler) http.Handler {
 	l := sched.Of(ctx)
 	if l == nil {

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/aio/aio/internal/blocking"
 )
@@ -82,7 +81,7 @@ func (w *response) WriteHeader(status int) {
 		return
 	}
 	header := w.header.Clone()
-	defer w.x.abortOnCancel(limitWrites)()
+	defer w.abortWriteOnCancel()()
 	_ = turn.Do(func() error {
 		w.setRealHeader(header)
 		w.x.real.WriteHeader(status)
@@ -134,7 +133,7 @@ func write[T string | []byte](w *response, p T) (int, error) {
 		}
 		return len(p), nil
 	}
-	defer w.x.abortOnCancel(limitWrites)()
+	defer w.abortWriteOnCancel()()
 	if !accepted {
 		return w.writeRefused(&turn, []byte(p))
 	}
@@ -158,10 +157,6 @@ func (w *response) writeRefused(turn *blocking.Turn, p []byte) (int, error) {
 	return int(written.Load()), err
 }
 
-func limitWrites(controller *http.ResponseController) error {
-	return controller.SetWriteDeadline(time.Now().Add(lastWords))
-}
-
 // Flush implements http.Flusher.
 func (w *response) Flush() { _ = w.FlushError() }
 
@@ -178,7 +173,7 @@ func (w *response) FlushError() error {
 	}
 	defer turn.Release()
 	w.prepareFlush()
-	defer w.x.abortOnCancel(limitWrites)()
+	defer w.abortWriteOnCancel()()
 	return turn.Do(w.flush)
 }
 

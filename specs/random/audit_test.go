@@ -124,6 +124,7 @@ func (w *world) audit() {
 		return
 	}
 	w.drain()
+	w.auditBroadcast()
 	for _, s := range w.steps {
 		if sent, received := s.sent.Load(), s.received.Load(); sent != received {
 			w.fault("the item of step %d was sent %d times and received %d times", s.id, sent, received)
@@ -151,9 +152,14 @@ func (w *world) drain() {
 	for item := range w.channel {
 		item.received.Add(1)
 	}
-	w.queue.Close()
+	w.drainQueue(w.queue)
+	w.drainQueue(w.otherQueue)
+}
+
+func (w *world) drainQueue(q *queue.Queue[*step]) {
+	q.Close()
 	for {
-		item, err := w.queue.Get(context.Background())
+		item, err := q.Get(context.Background())
 		if err != nil {
 			if !errors.Is(err, queue.ErrClosed) {
 				w.fault("draining the queue: %v", err)
@@ -175,6 +181,9 @@ func (w *world) auditPermits() {
 	}
 	if !w.mutex.TryLock() {
 		w.fault("the mutex is not free at the end")
+	}
+	if !w.rwMutex.TryLock() {
+		w.fault("the RWMutex is not free at the end")
 	}
 	w.audited = true
 }

@@ -57,12 +57,14 @@ type step struct {
 	at       place
 	variant  int
 	ticks    int
+	extras   int  // random bits, for the kinds that have more to decide
 	stubborn bool // the block goes on after an error here
 	blocks   []*block
 
-	ran            atomic.Bool
-	failure        failure
-	sent, received atomic.Int32 // as an item
+	ran              atomic.Bool
+	failure          failure
+	sent, received   atomic.Int32 // as an item
+	published, heard atomic.Int32 // as an item of the broadcast
 }
 
 // A kind is one thing that a program can do.
@@ -76,7 +78,7 @@ type kind struct {
 	run      func(*world, context.Context, *step) error
 }
 
-var kinds = slices.Concat(taskKinds, scopeKinds, sharingKinds, socketKinds)
+var kinds = slices.Concat(taskKinds, scopeKinds, sharingKinds, selectKinds, streamKinds, socketKinds)
 
 func (s *step) is(variant string) bool { return s.kind.variants[s.variant] == variant }
 
@@ -131,7 +133,7 @@ func (g generator) block(at position, length int) *block {
 		if k == nil {
 			break
 		}
-		s := &step{id: len(g.steps), kind: k, at: at.place, ticks: g.IntN(maxTicks)}
+		s := &step{id: len(g.steps), kind: k, at: at.place, ticks: g.IntN(maxTicks), extras: g.IntN(1 << 16)}
 		s.stubborn = g.IntN(2) == 0 || at.depth == 0 && length > 2 // or most programs would end early
 		s.variant, s.failure.step = g.IntN(max(len(k.variants), 1)), s.id
 		g.steps = append(g.steps, s)
@@ -194,7 +196,7 @@ func (b *block) list(out *strings.Builder, indent string) {
 	fmt.Fprintf(out, "%sblock %d\n", indent, b.id)
 	for _, s := range b.steps {
 		mark := map[bool]string{true: "*", false: " "}[s.ran.Load()]
-		fmt.Fprintf(out, "%s %s step %d: %s ticks=%d stubborn=%t\n", indent, mark, s.id, s.name(), s.ticks, s.stubborn)
+		fmt.Fprintf(out, "%s %s step %d: %s ticks=%d extras=%#x stubborn=%t\n", indent, mark, s.id, s.name(), s.ticks, s.extras, s.stubborn)
 		for _, inner := range s.blocks {
 			inner.list(out, indent+"     ")
 		}

@@ -48,16 +48,22 @@ type world struct {
 	closing    atomic.Bool // set before the loop can start to close
 	goroutines sync.WaitGroup
 
-	queue     *queue.Queue[*step]
-	channel   chan *step
-	semaphore *lock.Semaphore
-	mutex     *lock.Mutex
-	cond      *lock.Cond
-	event     *lock.Event
-	address   string // of the echo server, if there is one
+	queue        *queue.Queue[*step]
+	otherQueue   *queue.Queue[*step] // Only Select uses it.
+	broadcast    *queue.Broadcast[*step]
+	subscription *queue.Subscription[*step]
+	halfTime     *async.Future[int] // It is settled halfway through the program's lifetime.
+	rwMutex      *lock.RWMutex
+	channel      chan *step
+	semaphore    *lock.Semaphore
+	mutex        *lock.Mutex
+	cond         *lock.Cond
+	event        *lock.Event
+	address      string // of the echo server, if there is one
 
 	// Tasks share these without a lock.
 	permitsHeld, locksHeld int
+	readers, writers       int
 	audited                bool
 
 	mu     sync.Mutex
@@ -128,7 +134,10 @@ func (w *world) start(ctx context.Context) error {
 	w.loop = async.RunningLoop(ctx)
 	w.queue, w.channel = queue.New[*step](ctx, w.capacity), make(chan *step, w.capacity-1)
 	w.semaphore, w.mutex, w.event = lock.NewSemaphore(ctx, w.capacity), lock.NewMutex(ctx), lock.NewEvent(ctx)
-	w.cond = lock.NewCond(w.mutex)
+	w.cond, w.rwMutex = lock.NewCond(w.mutex), lock.NewRWMutex(ctx)
+	w.otherQueue, w.broadcast = queue.New[*step](ctx, w.capacity), queue.NewBroadcast[*step](ctx)
+	w.subscription, w.halfTime = w.broadcast.Subscribe(w.capacity), async.NewFuture[int](ctx)
+	w.loop.CallLater(w.duration(w.lifetime/2), func() { _ = w.halfTime.SetResult(0) })
 	// Closing fails this future when the last task has ended, which is the moment to count permits.
 	async.NewFuture[int](ctx).OnDone(func(int, error) { w.auditPermits() })
 	w.loop.CallLater(w.duration(w.lifetime), w.end)

@@ -2,6 +2,7 @@ package examples_test
 
 import (
 	"runtime"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -33,6 +34,21 @@ var _ = Describe("readiness", func() {
 		}
 		stdout, stderr := ends(start("readiness"), 0)
 		Expect(stdout).To(Equal("A waiting\nB waiting\nC waiting\nB readable\nC readable\nA readable\n"))
+		Expect(stderr).To(BeEmpty())
+	})
+})
+
+var _ = Describe("recipes", func() {
+	It("shows each recipe at work", func() {
+		stdout, stderr := ends(start("recipes"), 0)
+		Expect(strings.Split(strings.TrimSpace(stdout), "\n")).To(HaveExactElements(
+			"retry: attempt 3 succeeded",
+			HavePrefix("rate limit: 5 calls at 20 a second took "),
+			`debounce: 3 keystrokes made one search, for "aio"`,
+			"single flight: 10 callers shared 1 load",
+			"pool: 10 users shared 3 resources",
+			MatchRegexp(`^a loop for each core: [1-9]\d* loops ran$`),
+		))
 		Expect(stderr).To(BeEmpty())
 	})
 })

@@ -39,7 +39,7 @@ var _ = BeforeSuite(func() {
 			s.took <- time.Since(began)
 		}()
 	}
-	for _, name := range []string{"readiness", "offload", "crawler", "embedded"} {
+	for _, name := range []string{"readiness", "offload", "crawler", "embedded", "recipes"} {
 		binaries[name] = Build("examples/" + name)
 	}
 })

@@ -1,0 +1,105 @@
+// Recipes runs each of the helpers in docs/recipes.md once, and prints what it did. Each has a file of its own, to copy.
+//
+//	go run ./examples/recipes
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/lock"
+	"github.com/aio/aio/async/queue"
+)
+
+func main() {
+	for _, show := range []func(context.Context) error{showRetry, showRateLimit, showDebounce, showSingleFlight, showPool} {
+		if err := async.Run(context.Background(), show); err != nil {
+			log.Fatal(err)
+		}
+	}
+	var loops atomic.Int32
+	if err := onEveryCore(context.Background(), func(context.Context, int) error {
+		loops.Add(1)
+		return nil
+	}); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("a loop for each core: %d loops ran\n", loops.Load())
+}
+
+// inTasks calls fn in n tasks at once.
+func inTasks(ctx context.Context, n int, fn func(context.Context) error) error {
+	return async.WithGroup(ctx, func(_ context.Context, g *async.Group) error {
+		for range n {
+			g.Spawn(fn)
+		}
+		return nil
+	})
+}
+
+func showRetry(ctx context.Context) error {
+	attempts := 0
+	_, err := retry(ctx, 5, func(context.Context) (string, error) {
+		attempts++
+		if attempts < 3 {
+			return "", errors.New("busy")
+		}
+		return "done", nil
+	})
+	fmt.Printf("retry: attempt %d succeeded\n", attempts)
+	return err
+}
+
+func showRateLimit(ctx context.Context) error {
+	limiter, start := rate.NewLimiter(20, 1), async.Now(ctx)
+	err := inTasks(ctx, 5, func(ctx context.Context) error { return waitForToken(ctx, limiter) })
+	fmt.Printf("rate limit: 5 calls at 20 a second took %v\n", async.Now(ctx).Sub(start).Round(10*time.Millisecond))
+	return err
+}
+
+func showDebounce(ctx context.Context) error {
+	typed := queue.New[string](ctx, queue.Unbounded)
+	for _, text := range []string{"a", "ai", "aio"} {
+		typed.TryPut(text)
+	}
+	return debounce(ctx, typed, 50*time.Millisecond, func(_ context.Context, text string) error {
+		fmt.Printf("debounce: 3 keystrokes made one search, for %q\n", text)
+		typed.Close()
+		return nil
+	})
+}
+
+func showSingleFlight(ctx context.Context) error {
+	underWay, loads := flights[string, int]{}, 0
+	err := inTasks(ctx, 10, func(ctx context.Context) error {
+		_, err := underWay.do(ctx, "answer", func(ctx context.Context) (int, error) {
+			loads++
+			return 42, async.Sleep(ctx, 10*time.Millisecond)
+		})
+		return err
+	})
+	fmt.Printf("single flight: 10 callers shared %d load\n", loads)
+	return err
+}
+
+func showPool(ctx context.Context) error {
+	opened := 0
+	p := pool[io.ReadCloser]{slots: lock.NewSemaphore(ctx, 3), open: func(context.Context) (io.ReadCloser, error) {
+		opened++
+		return io.NopCloser(strings.NewReader("")), nil
+	}}
+	err := inTasks(ctx, 10, func(ctx context.Context) error {
+		return p.use(ctx, func(ctx context.Context, _ io.ReadCloser) error { return async.Sleep(ctx, 10*time.Millisecond) })
+	})
+	fmt.Printf("pool: 10 users shared %d resources\n", opened)
+	return errors.Join(err, p.close())
+}

@@ -1,0 +1,217 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"golang.org/x/time/rate"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asynctest"
+	"github.com/aio/aio/async/flow"
+	"github.com/aio/aio/async/lock"
+	"github.com/aio/aio/async/queue"
+	"github.com/aio/aio/timeout"
+)
+
+var errBusy = errors.New("busy")
+
+func explore(t *testing.T, test func(context.Context, Gomega), opts ...asynctest.Option) {
+	t.Helper()
+	asynctest.Explore(t, 200, func(ctx context.Context) error {
+		test(ctx, NewWithT(t))
+		return nil
+	}, opts...)
+}
+
+func TestRetry(t *testing.T) {
+	explore(t, func(ctx context.Context, g Gomega) {
+		calls, start := 0, async.Now(ctx)
+		succeedAt := func(n int) func(context.Context) (int, error) {
+			calls = 0
+			return func(context.Context) (int, error) {
+				calls++
+				if calls != n {
+					return 0, errBusy
+				}
+				return calls, nil
+			}
+		}
+		g.Expect(retry(ctx, 5, succeedAt(3))).To(Equal(3))
+		g.Expect(async.Now(ctx).Sub(start)).To(BeNumerically("<=", 302*time.Millisecond))
+		g.Expect(retry(ctx, 2, succeedAt(3))).Error().To(MatchError(errBusy))
+		g.Expect(calls).To(Equal(2))
+		g.Expect(async.Timeout(ctx, time.Minute, func(ctx context.Context) (int, error) {
+			return retry(ctx, 1000, succeedAt(0))
+		})).Error().To(Or(MatchError(context.DeadlineExceeded), MatchError(errBusy)))
+		g.Expect(calls).To(BeNumerically("<", 50))
+	})
+}
+
+func TestRateLimit(t *testing.T) {
+	explore(t, func(ctx context.Context, g Gomega) {
+		limiter, start := rate.NewLimiter(1, 2), async.Now(ctx)
+		var seconds []int
+		call := func(ctx context.Context) error {
+			err := waitForToken(ctx, limiter)
+			if err == nil {
+				seconds = append(seconds, int(async.Now(ctx).Sub(start).Round(time.Second).Seconds()))
+			}
+			return err
+		}
+		g.Expect(inTasks(ctx, 4, call)).To(Succeed())
+		g.Expect(timeout.Do(ctx, time.Second/2, call)).To(MatchError(context.DeadlineExceeded))
+		g.Expect(call(ctx)).To(Succeed())
+		g.Expect(seconds).To(Equal([]int{0, 0, 1, 2, 3}))
+		g.Expect(waitForToken(ctx, rate.NewLimiter(1, 0))).NotTo(Succeed())
+	})
+}
+
+func TestDebounce(t *testing.T) {
+	explore(t, func(ctx context.Context, g Gomega) {
+		in := queue.New[int](ctx, 1)
+		async.Spawn(ctx, func(ctx context.Context) error {
+			defer in.Close()
+			for v, pause := range []time.Duration{2, 2, 2, 9, 9, 1, 1} {
+				if err := errors.Join(in.Put(ctx, v), async.Sleep(ctx, pause*time.Second)); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		var acted []int
+		g.Expect(debounce(ctx, in, 3*time.Second, func(_ context.Context, v int) error {
+			acted = append(acted, v)
+			return nil
+		})).To(Succeed())
+		g.Expect(acted).To(Equal([]int{3, 4, 6}))
+	})
+}
+
+func TestSingleFlight(t *testing.T) {
+	explore(t, func(ctx context.Context, g Gomega) {
+		underWay, loads := flights[string, int]{}, 0
+		get := func(ctx context.Context) (int, error) {
+			return underWay.do(ctx, "key", func(ctx context.Context) (int, error) {
+				loads++
+				return loads, async.Sleep(ctx, time.Minute)
+			})
+		}
+		g.Expect(async.Timeout(ctx, time.Second, get)).Error().To(MatchError(context.DeadlineExceeded))
+		g.Expect(async.Gather(ctx, async.Go(ctx, get), async.Go(ctx, get))).To(Equal([]int{1, 1}))
+		g.Expect(underWay).To(BeEmpty())
+		g.Expect(get(ctx)).To(Equal(2))
+	})
+}
+
+// resource counts itself in open until it is closed.
+type resource struct {
+	open         *int
+	lent, closed bool
+}
+
+func (r *resource) Close() error {
+	*r.open--
+	r.closed = true
+	return nil
+}
+
+func TestPool(t *testing.T) {
+	explore(t, func(ctx context.Context, g Gomega) {
+		open, opened := 0, 0
+		p := pool[*resource]{slots: lock.NewSemaphore(ctx, 3), open: func(ctx context.Context) (*resource, error) {
+			if err := async.Sleep(ctx, time.Second); err != nil {
+				return nil, err
+			}
+			open++
+			opened++
+			g.Expect(open).To(BeNumerically("<=", 3))
+			return &resource{open: &open}, nil
+		}}
+		use := func(ctx context.Context) error {
+			return p.use(ctx, func(ctx context.Context, r *resource) error {
+				g.Expect(r.lent || r.closed).To(BeFalse())
+				r.lent = true
+				defer func() { r.lent = false }()
+				return async.Sleep(ctx, time.Second)
+			})
+		}
+		g.Expect(inTasks(ctx, 9, use)).To(Succeed())
+		g.Expect(opened).To(Equal(3))
+		g.Expect(inTasks(ctx, 20, func(ctx context.Context) error {
+			_ = timeout.Do(ctx, time.Duration(async.Rand(ctx).IntN(5))*time.Second, use)
+			return nil
+		})).To(Succeed())
+		g.Expect(inTasks(ctx, 3, use)).To(Succeed())
+		g.Expect(p.close()).To(Succeed())
+		g.Expect(open).To(BeZero())
+	})
+}
+
+// The seed steers the loop that owns the queues. The loops that onEveryCore makes run beside it, as goroutines do.
+func TestOnEveryCoreSharesQueues(t *testing.T) {
+	explore(t, func(ctx context.Context, g Gomega) {
+		numbers, squares := queue.New[int](ctx, 1), queue.New[int](ctx, queue.Unbounded)
+		square := func(ctx context.Context, _ int) error {
+			for n, err := range numbers.All(ctx) {
+				if err != nil {
+					return err
+				}
+				if err := squares.Put(ctx, n*n); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+		async.Spawn(ctx, func(ctx context.Context) error {
+			defer numbers.Close()
+			return errors.Join(numbers.Put(ctx, 2), numbers.Put(ctx, 3), numbers.Put(ctx, 4))
+		})
+		g.Expect(async.ToGoroutine(ctx, func(ctx context.Context) (struct{}, error) {
+			defer squares.Close()
+			return struct{}{}, onEveryCore(ctx, square)
+		})).Error().NotTo(HaveOccurred())
+		g.Expect(flow.Collect(ctx, squares.All)).To(ConsistOf(4, 9, 16))
+	}, asynctest.Goroutines(t))
+}
+
+func TestOnEveryCoreStopsAtAFailure(t *testing.T) {
+	g, cores := NewWithT(t), runtime.GOMAXPROCS(0)
+	started := make(chan *async.Loop, cores)
+	g.Expect(onEveryCore(t.Context(), func(ctx context.Context, core int) error {
+		started <- async.RunningLoop(ctx)
+		if core == cores-1 {
+			return errBusy
+		}
+		return async.Sleep(ctx, time.Hour)
+	})).To(MatchError(errBusy))
+	close(started)
+	loops := map[*async.Loop]bool{}
+	for l := range started {
+		loops[l] = l.IsClosed()
+	}
+	g.Expect(loops).To(And(HaveLen(cores), HaveEach(BeTrue())))
+}
+
+func TestTheManualShowsTheseFiles(t *testing.T) {
+	read := func(path string) string {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.ReplaceAll(string(text), "\r\n", "\n")
+	}
+	page := read("../../docs/recipes.md")
+	for _, name := range []string{"retry.go", "ratelimit.go", "debounce.go", "singleflight.go", "pool.go", "cores.go"} {
+		_, code, _ := strings.Cut(read(name), "\n)\n\n")
+		if !strings.Contains(page, "```go\n"+code+"```\n") {
+			t.Errorf("docs/recipes.md differs from %s", name)
+		}
+	}
+}

@@ -22,7 +22,7 @@ type Case selects.Case
 //
 // Any goroutine may call Select, with the cases whose own calls it may make. It takes from 1 to 32,768 cases.
 func Select(ctx context.Context, cases ...Case) error {
-	return selects.Select(ctx, "async.Select", len(cases), func(i int) selects.Case { return selects.Case(cases[i]) })
+	return selects.Select(ctx, "async.Select", cases)
 }
 
 // DoneCase happens once w is done. That does not count as reading w's error: call Err or Result in fn.

@@ -186,7 +186,7 @@ func (s *Subscription[T]) getFromOutside(ctx context.Context) (item T, err error
 		item, err = closedUnless(v, ok)
 		return err
 	})
-	err = selects.Select(ctx, opSubscriptionGet, 1, func(int) selects.Case { return selects.Case(get) })
+	err = selects.Select(ctx, opSubscriptionGet, []async.Case{get})
 	return item, err
 }
 

@@ -2,60 +2,85 @@ package selects
 
 import (
 	"context"
+	"slices"
 
 	"github.com/aio/aio/internal/listen"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/scope"
 )
 
-// waitInside is the wait of a task whose cases are all inside. It does the case that wakes the task, if that still can happen.
-func (s *selection) waitInside(ctx context.Context) (happened bool, err error) {
-	woken, err := s.park(ctx, nil, nil)
-	if err != nil {
-		return false, err
-	}
-	return s.useWakeUp(woken)
-}
-
-// park suspends the task until one of its cases wakes it, and returns that case. The cases that are outside wait on the
-// list outside, and call onGiveUp if something else ends the wait.
-func (s *selection) park(ctx context.Context, outside *sched.WaitList, onGiveUp func()) (*Source, error) {
-	// Another goroutine may end a foreign ctx and then settle a future, and the loop may hear of the two in either order.
-	// A listener has the one who settles it look at ctx first.
-	var listeners map[*sched.Result]*listen.Listener
-	s.slots = s.slots[:0]
-	for _, c := range s.cases {
-		s.slots = append(s.slots, sched.Slot{List: s.listOf(c), Label: c})
+// register prepares the slots on which the task parks. The cases that are outside wait on the list outside, and call
+// onGiveUp if something else ends the wait.
+func (s *selection) register(ctx context.Context, outside *sched.WaitList, onGiveUp func()) {
+	s.slots = slices.Grow(s.slots[:0], len(s.cases))[:len(s.cases)]
+	for i, c := range s.cases {
+		slot := &s.slots[i]
+		slot.Label = c
 		if !s.inside(c) {
-			slot := &s.slots[len(s.slots)-1]
 			slot.List, slot.OnGiveUp = outside, onGiveUp
-		} else if r := c.result; r != nil && r.Bare() && listeners[r] == nil && scope.EndsUnseen(ctx) {
-			if listeners == nil {
-				listeners = map[*sched.Result]*listen.Listener{}
-			}
-			listeners[r] = &listen.Listener{Context: ctx}
-			r.Listen(listeners[r])
+			continue
+		}
+		slot.List = s.listOf(c)
+		if c.kind == kindResult {
+			s.listenTo(ctx, c.result)
 		}
 	}
-	i, err := s.parkUntilDeadline(ctx)
-	for r, listener := range listeners {
-		r.Listeners().Remove(listener)
+	if s.hasTimer {
+		s.timer = s.loop.StartTimer(s.loop.Offset(s.deadline), &s.alarm)
+	}
+}
+
+// listenTo has whoever settles a future look at ctx first. Another goroutine may end a foreign ctx and then settle the
+// future, and the loop may hear of the two in either order.
+func (s *selection) listenTo(ctx context.Context, r *sched.Result) {
+	if !r.Bare() || s.listeners[r] != nil || !scope.EndsUnseen(ctx) {
+		return
+	}
+	if s.listeners == nil {
+		s.listeners = map[*sched.Result]*listen.Listener{}
+	}
+	s.listeners[r] = &listen.Listener{Context: ctx}
+	r.Listen(s.listeners[r])
+}
+
+// unregister undoes register. Given the results of ParkAny, it returns the case that has woken the task, or ctx's error.
+func (s *selection) unregister(ctx context.Context, woken int, err error) (*Source, error) {
+	if s.hasTimer {
+		s.loop.StopTimer(s.timer)
+	}
+	if s.listeners != nil {
+		err = s.stopListening(ctx, woken, err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if listener := listeners[s.cases[i].result]; listener != nil && listener.CancelledFirst() {
-		return nil, ctx.Err()
-	}
-	return s.cases[i], nil
+	return s.cases[woken], nil
 }
 
-func (s *selection) parkUntilDeadline(ctx context.Context) (int, error) {
-	if s.hasTimer {
-		timer := s.loop.StartTimer(s.loop.Offset(s.deadline), &s.alarm)
-		defer s.loop.StopTimer(timer)
+// stopListening returns err, or ctx's error if ctx ended before the future that has woken the task was settled.
+func (s *selection) stopListening(ctx context.Context, woken int, err error) error {
+	listeners := s.listeners
+	s.listeners = nil
+	for r, listener := range listeners {
+		r.Listeners().Remove(listener)
 	}
-	return s.fiber.ParkAny(ctx, s.slots, s.op)
+	if err != nil {
+		return err
+	}
+	if listener := listeners[s.cases[woken].result]; listener != nil && listener.CancelledFirst() {
+		return ctx.Err()
+	}
+	return nil
+}
+
+// endInside ends the wait of a task whose cases are all inside. It does the case that has woken the task, if that still
+// can happen.
+func (s *selection) endInside(ctx context.Context, woken int, parkErr error) (happened bool, err error) {
+	c, err := s.unregister(ctx, woken, parkErr)
+	if err != nil {
+		return false, err
+	}
+	return s.useWakeUp(c)
 }
 
 func (s *selection) listOf(c *Source) *sched.WaitList {

@@ -111,7 +111,9 @@ func (s *selection) parkBeside(ctx context.Context, w *outsideWait) (woken *Sour
 		}
 	}()
 	proxy.Beside(s.fiber, w.block, func(finished *sched.WaitList) {
-		c, err := s.park(ctx, finished, stop)
+		s.register(ctx, finished, stop)
+		i, err := s.fiber.ParkAny(ctx, s.slots, s.op)
+		c, err := s.unregister(ctx, i, err)
 		if err == nil && s.inside(c) {
 			woken = c
 		}

@@ -19,8 +19,10 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/listen"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/simhooks"
+	"github.com/aio/aio/loopimpl"
 )
 
 // maxCases keeps the channels of a wait, with a few of its own, within the 65,536 that reflect.Select takes.
@@ -42,13 +44,17 @@ type selection struct {
 	deadline time.Time
 	alarm    sched.WaitList
 
+	// These are set while the task is parked.
+	timer     loopimpl.Timer
+	listeners map[*sched.Result]*listen.Listener
+
 	candidates []int // indexes into cases
 	slots      []sched.Slot
 }
 
-// Select does one of n cases, which at returns, and returns what its function does. op names the awaiting call.
-func Select(ctx context.Context, op string, n int, at func(int) Case) error {
-	switch {
+// Select does one of the cases, and returns what its function does. op names the awaiting call.
+func Select[C anyCase](ctx context.Context, op string, cases []C) error {
+	switch n := len(cases); {
 	case ctx == nil:
 		return errs.NilContext(op)
 	case n == 0:
@@ -61,17 +67,41 @@ func Select(ctx context.Context, op string, n int, at func(int) Case) error {
 	if err != nil {
 		return err
 	}
+	only, noneReady := glance(f.Loop(), cases)
+	if only != nil && ctx.Err() == nil {
+		return only.resource.Do()
+	}
 	spares := sparesFor(f)
 	s := spares.take()
 	s.op, s.fiber, s.loop, s.named = op, f, f.Loop(), named
-	for i := 0; i < n && err == nil; i++ {
-		err = s.add(at(i).source)
+	for i := 0; i < len(cases) && err == nil; i++ {
+		err = s.add(Case(cases[i]).source)
 	}
 	if err == nil {
-		err = s.run(ctx)
+		err = s.run(ctx, noneReady)
 	}
 	spares.put(s) // After a panic s is left to the collector instead.
 	return err
+}
+
+// glance is a shortcut for a task whose cases are all resources of its own loop l. It returns the one that is ready if
+// there is exactly one, and reports whether there is none. About any other Select it says nothing.
+//
+// A Select that need not wait then takes no selection, which halves its time, and one that must wait is spared a poll.
+func glance[C anyCase](l *sched.Loop, cases []C) (only *Source, noneReady bool) {
+	for i := range cases {
+		switch c := Case(cases[i]).source; {
+		case c == nil:
+		case c.kind != kindResource || c.loop != l || c.mistake != nil:
+			return nil, false
+		case !c.resource.Ready():
+		case only != nil:
+			return nil, false
+		default:
+			only = c
+		}
+	}
+	return only, only == nil && l != nil
 }
 
 func (s *selection) add(c *Source) error {
@@ -99,32 +129,47 @@ func (s *selection) inside(c *Source) bool {
 	return s.loop != nil && (c.loop == s.loop || c.kind == kindTimer)
 }
 
-func (s *selection) run(ctx context.Context) error {
+// run makes attempts, and waits between them. If the caller knows that no case is ready, it begins with a wait.
+func (s *selection) run(ctx context.Context, noneReady bool) (err error) {
 	if s.hasTimer {
 		s.setDeadline()
 	}
-	for {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		closed := s.outlivedLoop() // This comes first, so that the poll sees all that the loop has left behind.
-		happened, err := s.poll(ctx)
-		switch {
-		case happened || err != nil:
-			return err
-		case s.fallback != nil:
-			return s.fallback.fn()
-		case closed:
-			return errs.Closed(s.op)
-		case s.hasOutside || s.fiber == nil:
+	happened := false
+	if !noneReady {
+		happened, err = s.attempt(ctx)
+	}
+	for !happened && err == nil {
+		if s.hasOutside || s.fiber == nil {
 			happened, err = s.waitOutside(ctx)
-		default:
-			happened, err = s.waitInside(ctx)
+		} else {
+			// This is in no function of its own, since each frame costs a mispredicted return after a switch.
+			s.register(ctx, nil, nil)
+			woken, parkErr := s.fiber.ParkAny(ctx, s.slots, s.op)
+			happened, err = s.endInside(ctx, woken, parkErr)
 		}
-		if happened || err != nil {
-			return err
+		if !happened && err == nil {
+			happened, err = s.attempt(ctx)
 		}
 	}
+	return err
+}
+
+// attempt does a case that is ready, or else the default. With neither a case nor an error, the Select has to wait.
+func (s *selection) attempt(ctx context.Context) (happened bool, err error) {
+	if err := ctx.Err(); err != nil {
+		return false, err
+	}
+	closed := s.outlivedLoop() // This comes first, so that the poll sees all that the loop has left behind.
+	happened, err = s.poll(ctx)
+	switch {
+	case happened || err != nil:
+		return happened, err
+	case s.fallback != nil:
+		return true, s.fallback.fn()
+	case closed:
+		return false, errs.Closed(s.op)
+	}
+	return false, nil
 }
 
 // poll does one of the cases that are ready, if there is one. A channel, or a resource of another loop, shows whether it

@@ -38,7 +38,10 @@ func (p *spares) put(s *selection) {
 		return
 	}
 	clear(s.cases)
-	clear(s.slots)
+	for i := range s.slots {
+		slot := &s.slots[i]
+		slot.List, slot.Label, slot.OnGiveUp = nil, nil, nil
+	}
 	s.cases, s.slots = s.cases[:0], s.slots[:0]
 	s.fiber, s.named, s.fallback = nil, nil, nil
 	s.hasOutside, s.hasTimer = false, false

@@ -1,6 +1,7 @@
 package loopimpl
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -64,8 +65,10 @@ func (ds *descriptors) add(fd uintptr, side selector.Events, role string, cb Cal
 	default:
 		err = s.SetInterest(d.entry, d.interest|side)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("descriptor %d: %w; pass an open pipe, socket or terminal, not a regular file", fd, err)
+	if errors.Is(err, selector.ErrFull) {
+		return nil, fmt.Errorf("descriptor %d: %w", fd, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("descriptor %d: %w; pass an open pipe, socket or terminal, not a regular file or another device", fd, err)
 	}
 	if ds.watched == nil {
 		ds.watched = map[uintptr]*descriptor{}

@@ -34,10 +34,10 @@ type TLSConn struct {
 	wire  wire
 	state tls.ConnectionState
 
-	readers, writers waits.Permits // crypto/tls has sync.Mutexes for this, on which a task must never wait
-	unread           *bytes.Buffer // decrypted for a caller that had left; usually nil
-	sweeping         bool          // a task is sending leftovers
-	broken           bool          // and found that they never can be
+	readers, writers waits.Permits        // crypto/tls has sync.Mutexes for this, on which a task must never wait
+	unread           *bytes.Buffer        // decrypted for a caller that had left; usually nil
+	sweeper          *task.Task[struct{}] // not nil while it is sending leftovers
+	broken           bool                 // and found that they never can be
 	closed           atomic.Bool
 }
 
@@ -190,12 +190,11 @@ func (c *TLSConn) closeWrite([]byte) (int, error) {
 // sendLeftovers starts a task to send the records that no Write is seeing to: the rest of one that was interrupted, or the
 // reader's answer to a key update. The caller is on the loop.
 func (c *TLSConn) sendLeftovers() {
-	if !c.wire.owes() || !c.writers.Available() || c.sweeping || c.broken || c.closed.Load() {
+	if !c.wire.owes() || !c.writers.Available() || c.sweeper != nil || c.broken || c.closed.Load() {
 		return
 	}
-	c.sweeping = true
-	task.Spawn(c.loop.Bind(context.Background()), func(ctx context.Context) error {
-		defer func() { c.sweeping = false }()
+	c.sweeper = task.Spawn(c.loop.Bind(context.Background()), func(ctx context.Context) error {
+		defer func() { c.sweeper = nil }()
 		if c.writers.Acquire(ctx, c.loop.Running(), "stream.TLSConn.Write") == nil {
 			defer c.writers.Release()
 			c.broken = c.wire.flush() != nil // the next Write meets the same error, and a new deadline clears this
@@ -254,7 +253,7 @@ func (c *TLSConn) closeWire(lost error) error {
 
 // sayGoodbye returns an error only if bytes that Write has counted are lost. A peer that has gone needs no alert.
 func (c *TLSConn) sayGoodbye(ctx context.Context, f *sched.Fiber, op string) error {
-	if !c.writers.Available() && !c.sweeping {
+	if !c.writers.Available() && c.sweeper == nil {
 		return nil // as in crypto/tls, a Close during a Write is meant to interrupt it
 	}
 	_ = c.wire.SetReadDeadline(time.Unix(1, 0)) // readers need not wait for the rest
@@ -264,9 +263,14 @@ func (c *TLSConn) sayGoodbye(ctx context.Context, f *sched.Fiber, op string) err
 		ctx, limit = context.WithoutCancel(ctx), hurriedCloseLimit
 	}
 	return sched.Timeout(ctx, limit, func(ctx context.Context) error {
-		if err := c.writers.Acquire(ctx, f, op); err != nil && c.wire.owes() {
-			return c.wrap("close", netio.Interrupted(err))
-		} else if err != nil {
+		if err := c.writers.Acquire(ctx, f, op); err != nil {
+			if c.sweeper != nil { // Some back ends tell only an interrupted write how much it has sent.
+				c.sweeper.Cancel()
+				_, _ = c.sweeper.Await(context.WithoutCancel(ctx))
+			}
+			if c.wire.owes() {
+				return c.wrap("close", netio.Interrupted(err))
+			}
 			return nil
 		}
 		defer c.writers.Release()

@@ -64,6 +64,12 @@ type Releaser interface {
 // Readiness is a Socket of a readiness back end, which does nothing with a pending write until that is called again.
 type Readiness interface{ ReadinessBased() }
 
+// ReadAborter is a Socket for which a pending read, or accept, has a cost even when nobody waits for it.
+type ReadAborter interface {
+	// AbortRead says that the pending read has been left. It loses no input, and may be called after Close.
+	AbortRead()
+}
+
 // Conn is a stream, or a connected UDP socket. On that, each call is one datagram, and Write may be given an empty one.
 type Conn interface {
 	Socket

@@ -46,7 +46,7 @@ func (c *Conn) readInTask(f *sched.Fiber, op string, p []byte) (int, error) {
 		if n, err := c.stream.Read(p); !pending(err) {
 			return n, c.settled(err)
 		}
-		if err := c.wait(f, &c.read, op); err != nil {
+		if err := c.waitToRead(f, op); err != nil {
 			return 0, err
 		}
 	}

@@ -56,7 +56,7 @@ func (s *Socket) untilRead(f *sched.Fiber, op string, try func() error) error {
 		if err := try(); !pending(err) {
 			return s.settled(err)
 		}
-		if err := s.wait(f, &s.read, op); err != nil {
+		if err := s.waitToRead(f, op); err != nil {
 			return err
 		}
 	}

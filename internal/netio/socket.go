@@ -92,6 +92,17 @@ func (s *Socket) wait(f *sched.Fiber, d *side, op string) error {
 	return nil
 }
 
+// waitToRead is wait for a pending read.
+func (s *Socket) waitToRead(f *sched.Fiber, op string) error {
+	err := s.wait(f, &s.read, op)
+	if err != nil {
+		if raw, ok := s.raw.(netcap.ReadAborter); ok {
+			raw.AbortRead()
+		}
+	}
+	return err
+}
+
 // waitToWrite is wait for a pending write. If it fails, it also returns how much went out at the last moment.
 func (s *Socket) waitToWrite(f *sched.Fiber, op string) (late int, err error) {
 	if _, ok := s.raw.(netcap.Readiness); !ok {

@@ -52,7 +52,10 @@ func (s *Selector) AddEdge(fd int, h Handler) (*Entry, error) {
 }
 
 // Arm asks for the next event of an AddEdge entry. epoll reports every edge unasked.
-func (s *Selector) Arm(*Entry, Events) {}
+func (s *Selector) Arm(*Entry, Events) error { return nil }
+
+// Disarm undoes Arm.
+func (s *Selector) Disarm(*Entry, Events) {}
 
 func (s *Selector) add(e *Entry) (*Entry, error) {
 	s.generation++

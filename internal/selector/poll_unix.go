@@ -4,18 +4,30 @@ package selector
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"runtime"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
+const (
+	// maxPolled is macOS's OPEN_MAX. Its poll fails as a whole if it is given more descriptors.
+	maxPolled = 10_240
+	// limited says whether maxPolled applies. It does on Linux too, where this back end stands in for macOS in tests.
+	limited = runtime.GOOS == "darwin" || runtime.GOOS == "ios" || runtime.GOOS == "linux"
+)
+
+var errFull = fmt.Errorf("%w (%d); spread them over several loops", ErrFull, maxPolled-1)
+
 // Selector is a poll(2) set with a pipe to wake it. Only Wake may be called from another goroutine.
 type Selector struct {
-	wake    [2]int
-	polled  []unix.PollFd // the pipe, then one for each entry
-	entries []*Entry      // in step with polled; an entry's tag is its position
+	wake       [2]int
+	registered int
+	polled     []unix.PollFd // the pipe, then one for each entry that has an interest
+	entries    []*Entry      // in step with polled; an entry's tag is its position, or 0 if it has none
 }
 
 // New returns an empty selector.
@@ -38,105 +50,153 @@ func New() (*Selector, error) {
 }
 
 // Len returns the number of registered descriptors.
-func (s *Selector) Len() int { return len(s.entries) - 1 }
+func (s *Selector) Len() int { return s.registered }
 
 // AddLevel registers fd so that h hears of interest for as long as it holds.
 func (s *Selector) AddLevel(fd int, interest Events, h Handler) (*Entry, error) {
-	// poll would call these ready for ever. Refuse them, as epoll does.
+	if err := refuseAlwaysReady(fd); err != nil {
+		return nil, err
+	}
+	e := &Entry{handler: h, fd: fd}
+	if err := s.SetInterest(e, interest); err != nil {
+		return nil, err
+	}
+	s.registered++
+	return e, nil
+}
+
+// refuseAlwaysReady refuses, as epoll does, the files that poll would call ready for ever.
+func refuseAlwaysReady(fd int) error {
 	var stat unix.Stat_t
 	if err := unix.Fstat(fd, &stat); err != nil {
-		return nil, os.NewSyscallError("fstat", err)
+		return os.NewSyscallError("fstat", err)
 	}
-	if kind := stat.Mode & unix.S_IFMT; kind == unix.S_IFREG || kind == unix.S_IFDIR {
-		return nil, os.NewSyscallError("poll", unix.EPERM)
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFREG, unix.S_IFDIR, unix.S_IFBLK:
+		return os.NewSyscallError("poll", unix.EPERM)
+	case unix.S_IFCHR:
+		for _, path := range []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/urandom"} {
+			var device unix.Stat_t
+			if unix.Stat(path, &device) == nil && device.Rdev == stat.Rdev {
+				return os.NewSyscallError("poll", unix.EPERM)
+			}
+		}
 	}
-	return s.add(&Entry{handler: h, fd: fd, interest: interest}), nil
+	return nil
 }
 
 // AddEdge registers fd for its life. After a call on fd would have blocked, and Arm, h hears when to try again.
 func (s *Selector) AddEdge(fd int, h Handler) (*Entry, error) {
-	return s.add(&Entry{handler: h, fd: fd, edge: true}), nil
+	s.registered++
+	return &Entry{handler: h, fd: fd, edge: true}, nil
 }
 
 // Arm asks for the next event of an AddEdge entry.
-func (s *Selector) Arm(e *Entry, interest Events) { s.update(e, e.interest|interest) }
+func (s *Selector) Arm(e *Entry, interest Events) error { return s.request(e, e.interest|interest) }
 
-func (s *Selector) add(e *Entry) *Entry {
-	e.tag = int32(len(s.entries))
-	s.entries, s.polled = append(s.entries, e), append(s.polled, unix.PollFd{})
-	s.update(e, e.interest)
-	return e
-}
+// Disarm undoes Arm, so that a descriptor on which nobody waits any more is not polled.
+func (s *Selector) Disarm(e *Entry, interest Events) { s.update(e, e.interest&^interest) }
 
 // SetInterest changes what an AddLevel entry waits for.
 func (s *Selector) SetInterest(e *Entry, interest Events) error {
+	// POLLNVAL for an open descriptor means that poll does not support it. On macOS that holds for devices.
+	probe := []unix.PollFd{pollFd(e.fd, interest&^e.interest)}
+	if _, err := poll(probe, 0); err != nil {
+		return err
+	}
+	if probe[0].Events != 0 && probe[0].Revents&unix.POLLNVAL != 0 {
+		return os.NewSyscallError("poll", unix.ENOTSUP)
+	}
+	return s.request(e, interest)
+}
+
+// request is update, unless e would be one descriptor too many.
+func (s *Selector) request(e *Entry, interest Events) error {
+	if limited && e.tag == 0 && len(s.polled) >= maxPolled {
+		return errFull
+	}
 	s.update(e, interest)
 	return nil
 }
 
+// update keeps e in the set only while it has an interest. Otherwise it would count against the limit, cost time in each
+// turn, and spin the loop with a hang-up, which poll reports unasked.
 func (s *Selector) update(e *Entry, interest Events) {
 	e.interest = interest
-	p := unix.PollFd{Fd: int32(e.fd)}
+	switch {
+	case interest != 0 && e.tag != 0:
+		s.polled[e.tag] = pollFd(e.fd, interest)
+	case interest != 0:
+		e.tag = int32(len(s.entries))
+		s.entries, s.polled = append(s.entries, e), append(s.polled, pollFd(e.fd, interest))
+	case e.tag != 0:
+		last := len(s.entries) - 1
+		s.entries[last].tag = e.tag
+		s.entries[e.tag], s.polled[e.tag] = s.entries[last], s.polled[last]
+		s.entries[last], e.tag = nil, 0
+		s.entries, s.polled = s.entries[:last], s.polled[:last]
+	}
+}
+
+func pollFd(fd int, interest Events) unix.PollFd {
+	p := unix.PollFd{Fd: int32(fd)}
 	if interest&Read != 0 {
 		p.Events |= unix.POLLIN
 	}
 	if interest&Write != 0 {
 		p.Events |= unix.POLLOUT
 	}
-	if p.Events == 0 {
-		p.Fd = -1 // a hang-up is reported unasked, and would spin the loop
-	}
-	s.polled[e.tag] = p
+	return p
 }
 
 // Remove ends a registration. Call it once, before closing the descriptor.
 func (s *Selector) Remove(e *Entry) {
-	last := len(s.entries) - 1
-	s.entries[last].tag = e.tag
-	s.entries[e.tag], s.polled[e.tag] = s.entries[last], s.polled[last]
-	s.entries[last] = nil
-	s.entries, s.polled = s.entries[:last], s.polled[:last]
+	s.update(e, 0)
+	s.registered--
 }
 
 // Wait calls the handlers of ready descriptors, blocking for at most timeout if there is none. It may return early.
 func (s *Selector) Wait(timeout time.Duration) error {
-	n, err := unix.Poll(s.polled, milliseconds(timeout))
-	for errors.Is(err, unix.EINTR) { // The caller fires its due timers next, and ready descriptors come before those.
-		n, err = unix.Poll(s.polled, 0)
-	}
-	if err != nil {
-		return os.NewSyscallError("poll", err)
-	} else if n <= 0 {
-		return nil
+	if n, err := poll(s.polled, timeout); n <= 0 {
+		return err
 	}
 	if s.polled[0].Revents != 0 {
 		var drained [64]byte
 		_, _ = unix.Read(s.wake[0], drained[:]) // what is left wakes the next Wait
 	}
-	for i := 1; i < len(s.polled); i++ {
-		if s.polled[i].Revents != 0 {
-			s.dispatch(s.entries[i])
+	for i := 1; i < len(s.polled); {
+		if s.polled[i].Revents == 0 {
+			i++
+		} else {
+			s.dispatch(s.entries[i]) // This clears position i, or moves the last entry there.
 		}
 	}
 	return nil
 }
 
+// poll looks once more after a signal, because the loop fires its due timers next and ready descriptors come before those.
+func poll(set []unix.PollFd, timeout time.Duration) (int, error) {
+	n, err := unix.Poll(set, milliseconds(timeout))
+	for errors.Is(err, unix.EINTR) {
+		n, err = unix.Poll(set, 0)
+	}
+	return n, os.NewSyscallError("poll", err)
+}
+
 func (s *Selector) dispatch(e *Entry) {
 	flags, events := s.polled[e.tag].Revents, Events(0)
-	if flags&unix.POLLNVAL != 0 { // closed behind our back: fall silent, as epoll does
-		s.update(e, 0)
-		return
-	}
+	s.polled[e.tag].Revents = 0
 	if flags&unix.POLLIN != 0 {
 		events |= Read
 	}
 	if flags&unix.POLLOUT != 0 {
 		events |= Write
 	}
-	if flags&(unix.POLLHUP|unix.POLLERR) != 0 {
+	if flags&(unix.POLLHUP|unix.POLLERR|unix.POLLNVAL) != 0 {
 		events |= Read | Write | Unusual
 	}
-	if e.edge {
+	// A descriptor that has been closed or revoked is reported one last time, so that its handler meets the error.
+	if e.edge || flags&unix.POLLNVAL != 0 {
 		s.update(e, e.interest&^events)
 	}
 	e.handler.Ready(events)

@@ -3,9 +3,13 @@
 package selector
 
 import (
+	"errors"
 	"math"
 	"time"
 )
+
+// ErrFull means that the system cannot wait on one more descriptor.
+var ErrFull = errors.New("the loop already waits on as many descriptors as poll takes")
 
 // Events is a set of conditions of a descriptor.
 type Events uint8

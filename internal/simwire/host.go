@@ -130,14 +130,16 @@ func (s *socket) notify(cb turn.Callback) {
 	}
 }
 
-func failed(call string, errno syscall.Errno) error { return os.NewSyscallError(call, errno) }
+func failed(call string, errno syscall.Errno) error {
+	return os.NewSyscallError(call, systemErrno(errno))
+}
 
 // crashError is what a crashed host's own sockets say. It counts as a cancellation, since a task that meets it on its
 // way out has not failed: in production it would not have run at all.
 type crashError struct{ like error }
 
 var (
-	errCrashedConn   = crashError{syscall.ECONNRESET}
+	errCrashedConn   = crashError{systemErrno(syscall.ECONNRESET)}
 	errCrashedSocket = crashError{net.ErrClosed}
 )
 

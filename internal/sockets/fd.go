@@ -78,10 +78,16 @@ func (d *descriptor) Ready(events selector.Events) {
 
 // pending notes that side would block.
 func (d *descriptor) pending(side selector.Events) error {
+	if err := d.selector.Arm(d.entry, side); err != nil {
+		d.ready |= side // No event will say when the next call is worth a try.
+		return err
+	}
 	d.ready &^= side
-	d.selector.Arm(d.entry, side)
 	return netcap.ErrPending
 }
+
+// AbortRead implements netcap.ReadAborter.
+func (d *descriptor) AbortRead() { d.selector.Disarm(d.entry, selector.Read) }
 
 // failure turns the error of a system call into the outcome of an operation. It is nil if the call is to be repeated.
 func (d *descriptor) failure(call string, side selector.Events, err error) error {

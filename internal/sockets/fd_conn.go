@@ -103,7 +103,10 @@ func (c *conn) Write(p []byte) (written int, _ error) {
 	return written, nil
 }
 
-func (c *conn) AbortWrite() int { return 0 }
+func (c *conn) AbortWrite() int {
+	c.selector.Disarm(c.entry, selector.Write)
+	return 0
+}
 
 func (c *conn) CloseWrite() error {
 	c.ready |= selector.Write // a write now fails instead of blocking, of which a Unix socket gives no notice

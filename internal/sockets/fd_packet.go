@@ -96,4 +96,7 @@ func (c *packetConn) WriteTo(p []byte, to net.Addr) error {
 	return err
 }
 
-func (c *packetConn) AbortWriteTo() bool { return false }
+func (c *packetConn) AbortWriteTo() bool {
+	c.selector.Disarm(c.entry, selector.Write)
+	return false
+}

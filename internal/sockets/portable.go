@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"os"
 	"slices"
 	"time"
 
@@ -57,9 +56,7 @@ func (s *portable) runWrite(fn func() (int, error)) (int, error) {
 }
 
 func (s *portable) AbortWrite() int {
-	if s.file.SetWriteDeadline(time.Unix(1, 0)) != nil {
-		_ = s.file.Close() // the only way to interrupt a pipe on Windows
-	}
+	_ = s.file.SetWriteDeadline(time.Unix(1, 0)) // This fails only on a closed socket, whose write has ended too.
 	s.write.join()
 	_ = s.file.SetWriteDeadline(time.Time{})
 	return s.written
@@ -94,13 +91,6 @@ func (n *Network) adoptConn(inner net.Conn) (netcap.Conn, error) {
 	}
 	c := &conn{portable: portable{file: inner}, stream: inner, remote: inner.RemoteAddr()}
 	c.track(n, c, inner.LocalAddr())
-	return c, nil
-}
-
-// AdoptPipe implements netcap.Pipes.
-func (n *Network) AdoptPipe(end *os.File) (netcap.Conn, error) {
-	c := &conn{portable: portable{file: end}, stream: end}
-	c.track(n, c, nil)
 	return c, nil
 }
 

@@ -23,7 +23,10 @@ import (
 )
 
 var _ = onBothNetworks("A TCP connection", func(n network) { streamSpecs(n, tcpPair) })
-var _ = onBothNetworks("A Unix connection", func(n network) { streamSpecs(n, unixPair) })
+var _ = onBothNetworks("A Unix connection", func(n network) {
+	BeforeEach(func() { n.needs("unix") })
+	streamSpecs(n, unixPair)
+})
 var _ = onBothNetworks("A TLS connection", func(n network) { streamSpecs(n, tlsPair) })
 
 func noise(size int) []byte {

@@ -30,6 +30,7 @@ var _ = onBothNetworks("A server", func(n network) {
 	})
 
 	It("is not told to retry an accept or a datagram call whose scope has expired", func() {
+		n.needs("udp")
 		n.run(func(ctx context.Context) {
 			l, c := listen(ctx), Must(stream.ListenPacket(ctx, "udp", anyPort))
 			final := HaveField("Temporary()", BeFalse())

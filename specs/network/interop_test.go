@@ -41,6 +41,7 @@ var _ = DescribeTableSubtree("Other implementations, in TLS", func(name string, 
 		_, ctx := NewRunningLoop()
 		l, _ := spawnServe(ctx, describeRequest, stream.WithTLS(serverConfig()))
 		address, roots = l.Addr().String(), filepath.Join(GinkgoT().TempDir(), "roots.pem")
+		DeferCleanup(os.Remove, roots) // Under Wine, os.RemoveAll cannot remove a file in a folder.
 		Expect(os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate().Leaf.Raw}), 0o600)).To(Succeed())
 	})
 

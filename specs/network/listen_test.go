@@ -107,7 +107,7 @@ var _ = onBothNetworks("A listener", func(n network) {
 		n.run(func(ctx context.Context) {
 			first := Must(stream.Listen(ctx, "tcp", anyPort, stream.ReusePort()))
 			second := Must(stream.Listen(ctx, "tcp", first.Addr().String(), stream.ReusePort()))
-			Expect(stream.Listen(ctx, "tcp", first.Addr().String())).Error().To(MatchError(syscall.EADDRINUSE))
+			Expect(stream.Listen(ctx, "tcp", first.Addr().String())).Error().To(MatchError(SocketError(syscall.EADDRINUSE)))
 			for range 40 {
 				dial(ctx, first)
 			}
@@ -124,14 +124,16 @@ var _ = onBothNetworks("A listener", func(n network) {
 	})
 
 	Describe("on a Unix path", func() {
+		BeforeEach(func() { n.needs("unix") })
+
 		It("refuses a second listener while the first lives, and gives the path up on Close", func() {
 			n.run(func(ctx context.Context) {
 				path := socketPath()
 				l := Must(stream.Listen(ctx, "unix", path))
-				Expect(stream.Listen(ctx, "unix", path)).Error().To(failWith("listen", syscall.EADDRINUSE))
+				Expect(stream.Listen(ctx, "unix", path)).Error().To(failWith("listen", SocketError(syscall.EADDRINUSE)))
 				dial(ctx, l)
 				Expect(l.Close()).To(Succeed())
-				Expect(stream.Dial(ctx, "unix", path)).Error().To(failWith("dial", syscall.ENOENT))
+				Expect(stream.Dial(ctx, "unix", path)).Error().To(failWith("dial", SocketError(syscall.ENOENT)))
 				Must(stream.Listen(ctx, "unix", path))
 			})
 		})
@@ -149,15 +151,16 @@ var _ = onBothNetworks("A listener", func(n network) {
 })
 
 var _ = onBothNetworks("A plain connection", func(n network) {
-	DescribeTable("fails a waiting write when its sending side is shut", func(pair func(context.Context) (_, _ duplex)) {
+	DescribeTable("fails a waiting write when its sending side is shut", func(kind string, pair func(context.Context) (_, _ duplex)) {
+		n.needs(kind)
 		n.run(func(ctx context.Context) {
 			a, _ := pair(ctx)
 			writer := spawnCall(ctx, func() error { return ErrOf(a.Write(zeros)) })
 			Pause(ctx, moment)
 			Expect(a.CloseWrite()).To(Succeed())
-			Expect(AwaitErr(ctx, writer)).To(failWith("write", syscall.EPIPE))
+			Expect(AwaitErr(ctx, writer)).To(failWith("write", SocketError(syscall.EPIPE)))
 		})
-	}, Entry("over TCP", tcpPair), Entry("over a Unix socket", unixPair))
+	}, Entry("over TCP", "tcp", tcpPair), Entry("over a Unix socket", "unix", unixPair))
 
 	It("wakes its reader and its writer when the peer resets it", func() {
 		n.run(func(ctx context.Context) {
@@ -167,9 +170,9 @@ var _ = onBothNetworks("A plain connection", func(n network) {
 			ExpectText(b, "\x00")
 			Expect(b.Close()).To(Succeed()) // with bytes unread
 			readErr, writeErr := AwaitErr(ctx, reader), AwaitErr(ctx, writer)
-			Expect(readErr).To(Or(MatchError(syscall.ECONNRESET), MatchError(io.EOF)))
-			Expect(writeErr).To(Or(MatchError(syscall.ECONNRESET), MatchError(syscall.EPIPE)))
-			Expect(errors.Join(readErr, writeErr)).To(MatchError(syscall.ECONNRESET))
+			Expect(readErr).To(Or(MatchError(SocketError(syscall.ECONNRESET)), MatchError(io.EOF)))
+			Expect(writeErr).To(Or(MatchError(SocketError(syscall.ECONNRESET)), MatchError(SocketError(syscall.EPIPE))))
+			Expect(errors.Join(readErr, writeErr)).To(MatchError(SocketError(syscall.ECONNRESET)))
 		})
 	})
 })
@@ -217,9 +220,9 @@ var _ = onBothNetworks("Bad input", func(n network) {
 			Expect(gone.Close()).To(Succeed())
 			before := Descriptors()
 			Expect(stream.Listen(ctx, "tcp", l.Addr().String())).Error().
-				To(And(failWith("listen", syscall.EADDRINUSE), MatchError(ContainSubstring(l.Addr().String()))))
+				To(And(failWith("listen", SocketError(syscall.EADDRINUSE)), MatchError(ContainSubstring(l.Addr().String()))))
 			Expect(stream.Dial(ctx, "tcp", gone.Addr().String())).Error().
-				To(And(failWith("dial", syscall.ECONNREFUSED), MatchError(ContainSubstring(gone.Addr().String()))))
+				To(And(failWith("dial", SocketError(syscall.ECONNREFUSED)), MatchError(ContainSubstring(gone.Addr().String()))))
 			Expect(Descriptors()).To(Equal(before))
 		})
 	})

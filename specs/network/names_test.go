@@ -19,6 +19,7 @@ import (
 // serveNames points Go's default resolver at a server on loopback until the spec ends, and counts its questions. Only
 // "many.test." has addresses, which are 127.0.0.2 and then 127.0.0.1, and "silent.test." gets no answer.
 func serveNames() *atomic.Int32 {
+	SkipUnder(Wine, noUDP)
 	server, original := Must(net.ListenPacket("udp", anyPort)), net.DefaultResolver
 	life, end := context.WithCancel(context.Background())
 	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {

@@ -29,6 +29,9 @@ func TestConn(t *testing.T) {
 		},
 	} {
 		t.Run(kind, func(t *testing.T) {
+			if kind == "Unix" && Under(Wine) {
+				t.Skip("wine lacks Unix sockets")
+			}
 			l := Must(async.NewLoop(async.WithStallLimit(0), async.WithErrorHandler(func(err error) { t.Error(err) })))
 			go func() { _ = l.RunForever() }()
 			defer l.Close()

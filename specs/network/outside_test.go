@@ -126,23 +126,28 @@ var _ = onBothNetworks("Closing the loop", func(n network) {
 	It("cancels the tasks that wait on sockets, and closes every socket", func() {
 		var errs []error
 		var left net.Conn
+		var calls []func() error
 		before := Descriptors()
 		n.run(func(ctx context.Context) {
-			l, packets := listen(ctx), Must(stream.ListenPacket(ctx, "udp", anyPort))
+			l := listen(ctx)
 			plain, _ := tcpPair(ctx)
 			left, _ = tlsPair(ctx)
-			for _, call := range []func() error{
+			calls = []func() error{
 				func() error { return ErrOf(l.Accept()) },
-				func() error { return readDatagram(packets) },
 				func() error { return readByte(plain) },
 				func() error { return ErrOf(plain.Write(zeros)) },
 				func() error { return readByte(left) },
 				func() error { return ErrOf(left.Write(zeros)) },
-			} {
+			}
+			if n.simulated || !Under(Wine) { // Wine lacks UDP.
+				packets := Must(stream.ListenPacket(ctx, "udp", anyPort))
+				calls = append(calls, func() error { return readDatagram(packets) })
+			}
+			for _, call := range calls {
 				spawnCall(ctx, func() error { errs = append(errs, call()); return nil })
 			}
 		})
-		Expect(errs).To(And(HaveLen(6), HaveEach(MatchError(context.Canceled))))
+		Expect(errs).To(And(HaveLen(len(calls)), HaveEach(MatchError(context.Canceled))))
 		Expect(readByte(left)).To(MatchError(net.ErrClosed))
 		Expect(Descriptors()).To(BeNumerically("<=", before))
 	})

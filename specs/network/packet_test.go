@@ -17,12 +17,13 @@ import (
 )
 
 var _ = onBothNetworks("A UDP socket", func(n network) {
+	BeforeEach(func() { n.needs("udp") })
 	packetSpecs(n, "udp", func() string { return anyPort })
 
 	It("refuses a datagram that is too large, and carries on", func() {
 		n.run(func(ctx context.Context) {
 			c := Must(stream.ListenPacket(ctx, "udp", anyPort))
-			Expect(c.WriteTo(zeros[:70_000], c.LocalAddr())).Error().To(failWith("write", syscall.EMSGSIZE))
+			Expect(c.WriteTo(zeros[:70_000], c.LocalAddr())).Error().To(failWith("write", SocketError(syscall.EMSGSIZE)))
 			post(c, c, "small")
 			expectDatagram(c, c, "small")
 		})
@@ -53,6 +54,7 @@ var _ = onBothNetworks("A UDP socket", func(n network) {
 })
 
 var _ = onBothNetworks("A Unix datagram socket", func(n network) {
+	BeforeEach(func() { n.needs("unixgram") })
 	packetSpecs(n, "unixgram", socketPath)
 
 	DescribeTable("suspends a sender while the receiver is full, and loses nothing", func(size int) {
@@ -178,7 +180,7 @@ func packetSpecs(n network, kind string, address func() string) {
 		for _, to := range []net.Addr{nil, (*net.UDPAddr)(nil)} {
 			Expect(a.WriteTo(nil, to)).Error().To(MatchError(ContainSubstring("missing address")))
 		}
-		Expect(stream.ListenPacket(ctx, kind, a.LocalAddr().String())).Error().To(failWith("listen", syscall.EADDRINUSE))
+		Expect(stream.ListenPacket(ctx, kind, a.LocalAddr().String())).Error().To(failWith("listen", SocketError(syscall.EADDRINUSE)))
 	})
 
 	it("works from a plain goroutine", func(ctx context.Context, a, b *stream.PacketConn) {

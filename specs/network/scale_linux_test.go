@@ -2,11 +2,8 @@ package network_test
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"net"
-	"os"
-	"os/exec"
 	"syscall"
 	"testing"
 	"time"
@@ -19,41 +16,6 @@ import (
 	"github.com/aio/aio/async/subprocess"
 	. "github.com/aio/aio/specs/internal/harness"
 )
-
-const (
-	crowd = 10_000
-	// crowdVariable holds an address. It makes this binary the crowd of clients, whose descriptors then count apart.
-	crowdVariable = "NETWORK_SPEC_CROWD"
-)
-
-func TestMain(m *testing.M) {
-	if address := os.Getenv(crowdVariable); address == "" {
-		m.Run()
-	} else if err := beCrowd(address); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func beCrowd(address string) (err error) {
-	deadline := time.Now().Add(5 * time.Minute)
-	conns := make([]net.Conn, crowd)
-	for i := range conns {
-		if conns[i], err = (&net.Dialer{Deadline: deadline}).Dial("tcp", address); err != nil {
-			return err
-		}
-		_ = conns[i].SetDeadline(deadline)
-		if _, err := fmt.Fprintf(conns[i], "%05d", i); err != nil {
-			return err
-		}
-	}
-	for i, c := range conns {
-		if reply, err := io.ReadAll(c); err != nil || string(reply) != fmt.Sprintf("%05d", i) {
-			return fmt.Errorf("client %d got %q: %w", i, reply, err)
-		}
-	}
-	return nil
-}
 
 // Neither runs on the simulated network: they are about the system's descriptors and the real back ends' memory.
 
@@ -71,9 +33,7 @@ var _ = It("10,000 connections are open at once, and leave nothing behind", func
 			}
 			return ErrOf(io.CopyN(c, c, 5))
 		})
-		cmd := exec.Command(Must(os.Executable()))
-		cmd.Env = append(os.Environ(), crowdVariable+"="+l.Addr().String(), "GORACE=atexit_sleep_ms=0")
-		_, stderr, err := subprocess.Communicate(ctx, cmd, nil)
+		_, stderr, err := subprocess.Communicate(ctx, child("crowd", l.Addr().String()), nil)
 		Expect(err).NotTo(HaveOccurred(), "%s", stderr)
 		Expect(l.Close()).To(Succeed())
 		Expect(AwaitErr(ctx, server)).To(Succeed())

@@ -96,7 +96,7 @@ var _ = Describe("A subprocess with only a WaitDelay", func() {
 		Expect(p.Wait(ctx)).To(MatchError("signal: killed"))
 	}))
 
-	DescribeTable("holds Communicate no longer than that with a pipe that its own child keeps open", func(exit string, outcome any) {
+	DescribeTable("holds Communicate no longer than that with a pipe that its own child keeps open", func(exit string, outcome OmegaMatcher) {
 		Real(func(ctx context.Context) {
 			r, w, err := os.Pipe() // The grandchild lasts until w closes.
 			Expect(err).NotTo(HaveOccurred())
@@ -105,12 +105,12 @@ var _ = Describe("A subprocess with only a WaitDelay", func() {
 			cmd := shell("cat <&3 & echo so far; exit " + exit)
 			cmd.ExtraFiles, cmd.WaitDelay = []*os.File{r}, 5*moment
 			stdout, _, err := subprocess.Communicate(ctx, cmd, nil)
-			Expect(err).To(MatchError(outcome))
+			Expect(err).To(outcome)
 			Expect(stdout).To(BeEquivalentTo("so far\n"))
 		})
 	},
-		Entry("after a success", "0", exec.ErrWaitDelay),
-		Entry("after a failure", "3", "exit status 3"),
+		Entry("after a success", "0", MatchError(exec.ErrWaitDelay)),
+		Entry("after a failure", "3", MatchError("exit status 3")),
 	)
 })
 

@@ -38,8 +38,6 @@ func firstLine(r io.Reader) string {
 	return strings.TrimSpace(Must(bufio.NewReader(r).ReadString('\n')))
 }
 
-var allPipes = []subprocess.Pipe{subprocess.PipeStdin, subprocess.PipeStdout, subprocess.PipeStderr}
-
 var _ = Describe("A subprocess", func() {
 	It("converses through its pipes", InReal(func(ctx context.Context) {
 		p := Must(subprocess.Start(ctx, shell("cat; echo done >&2"), allPipes...))
@@ -184,6 +182,7 @@ var _ = Describe("A subprocess", func() {
 
 	It("holds no thread while it runs", InReal(func(ctx context.Context) {
 		linuxOnly("elsewhere there is no pidfd")
+		SkipUnder(Qemu, "CLONE_PIDFD")
 		p := Must(subprocess.Start(ctx, sleepCommand()))
 		Pause(ctx, moment)
 		var stacks strings.Builder

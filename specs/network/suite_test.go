@@ -62,6 +62,22 @@ func (n network) realOnly(why string) {
 	}
 }
 
+// needs skips the spec if this network has no sockets of a kind.
+func (n network) needs(kind string) {
+	GinkgoHelper()
+	switch {
+	case n.simulated:
+	case kind == "unixgram" && runtime.GOOS == "windows":
+		Skip("Windows has no Unix datagram sockets")
+	case kind == "unix":
+		SkipUnder(Wine, "Unix sockets")
+	case kind == "udp":
+		SkipUnder(Wine, noUDP)
+	}
+}
+
+const noUDP = "a control code that package net gives each UDP socket"
+
 func linuxOnly(why string) {
 	GinkgoHelper()
 	if runtime.GOOS != "linux" {

@@ -115,6 +115,13 @@ var _ = Describe("AddReader and AddWriter", func() {
 		Expect(calls).To(Equal(1))
 	})
 
+	DescribeTable("refuse a device that is always ready", func(path string) {
+		device := Must(os.OpenFile(path, os.O_RDWR, 0))
+		defer device.Close()
+		Expect(loop.AddReader(device.Fd(), func() {})).Error().To(MatchError(ContainSubstring("device")))
+		Expect(loop.AddWriter(device.Fd(), func() {})).Error().To(MatchError(ContainSubstring("device")))
+	}, Entry(nil, "/dev/null"), Entry(nil, "/dev/zero"))
+
 	It("refuse a regular file, a closed descriptor and a simulated loop", func() {
 		file := Must(os.CreateTemp(GinkgoT().TempDir(), ""))
 		defer file.Close()

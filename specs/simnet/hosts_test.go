@@ -46,11 +46,11 @@ var _ = Describe("A host", func() {
 			Must(stream.Listen(a.ctx, "unix", path))
 			Must(a.dial("localhost:81"))
 			Must(stream.Dial(a.ctx, "unix", path))
-			Expect(ErrOf(b.dial("localhost:81"))).To(MatchError(syscall.ECONNREFUSED))
-			Expect(ErrOf(b.dial("a:81"))).To(MatchError(syscall.ECONNREFUSED))
-			Expect(ErrOf(stream.Dial(b.ctx, "unix", path))).To(MatchError(syscall.ENOENT))
-			Expect(ErrOf(stream.Listen(a.ctx, "tcp", "a:80"))).To(MatchError(syscall.EADDRINUSE))
-			Expect(ErrOf(stream.Listen(a.ctx, "tcp", "b:82"))).To(MatchError(syscall.EADDRNOTAVAIL))
+			Expect(ErrOf(b.dial("localhost:81"))).To(MatchError(SocketError(syscall.ECONNREFUSED)))
+			Expect(ErrOf(b.dial("a:81"))).To(MatchError(SocketError(syscall.ECONNREFUSED)))
+			Expect(ErrOf(stream.Dial(b.ctx, "unix", path))).To(MatchError(SocketError(syscall.ENOENT)))
+			Expect(ErrOf(stream.Listen(a.ctx, "tcp", "a:80"))).To(MatchError(SocketError(syscall.EADDRINUSE)))
+			Expect(ErrOf(stream.Listen(a.ctx, "tcp", "b:82"))).To(MatchError(SocketError(syscall.EADDRNOTAVAIL)))
 			Expect(path).NotTo(BeAnExistingFile())
 		})
 	})
@@ -59,7 +59,7 @@ var _ = Describe("A host", func() {
 		Sim(func(ctx context.Context) {
 			a, b := newMachine(ctx, "a"), newMachine(ctx, "b")
 			Must(stream.Listen(b.ctx, "tcp4", ":80"))
-			Expect(ErrOf(stream.Dial(a.ctx, "tcp6", "b:80"))).To(MatchError(syscall.ECONNREFUSED))
+			Expect(ErrOf(stream.Dial(a.ctx, "tcp6", "b:80"))).To(MatchError(SocketError(syscall.ECONNREFUSED)))
 			Must(stream.Listen(b.ctx, "tcp6", ":80"))
 			Expect(Must(stream.Dial(a.ctx, "tcp6", "b:80")).LocalAddr().(*net.TCPAddr).IP.To4()).To(BeNil())
 		})
@@ -79,8 +79,8 @@ var _ = Describe("A host", func() {
 			p := newPair(ctx)
 			dns, ok := errors.AsType[*net.DNSError](ErrOf(p.a.dial("nobody:80")))
 			Expect(ok && dns.IsNotFound).To(BeTrue())
-			Expect(ErrOf(p.a.dial("10.9.9.9:80"))).To(MatchError(syscall.EHOSTUNREACH))
-			Expect(ErrOf(p.a.dial("b:81"))).To(MatchError(syscall.ECONNREFUSED))
+			Expect(ErrOf(p.a.dial("10.9.9.9:80"))).To(MatchError(SocketError(syscall.EHOSTUNREACH)))
+			Expect(ErrOf(p.a.dial("b:81"))).To(MatchError(SocketError(syscall.ECONNREFUSED)))
 		})
 	})
 
@@ -97,7 +97,7 @@ var _ = Describe("A host", func() {
 				Must(io.ReadAll(Must(stream.Dial(ctx, "tcp", "127.0.0.1:80"))))
 			}
 			Expect(accepted).To(HaveEach(BeNumerically(">", 25)))
-			Expect(ErrOf(stream.Listen(ctx, "tcp", ":80"))).To(MatchError(syscall.EADDRINUSE))
+			Expect(ErrOf(stream.Listen(ctx, "tcp", ":80"))).To(MatchError(SocketError(syscall.EADDRINUSE)))
 		})
 	})
 
@@ -109,8 +109,8 @@ var _ = Describe("A host", func() {
 			for range 28232 {
 				last = a.listen(":0")
 			}
-			Expect(ErrOf(stream.Listen(a.ctx, "tcp", ":0"))).To(MatchError(syscall.EADDRINUSE))
-			Expect(ErrOf(a.dial("a:80"))).To(MatchError(syscall.EADDRNOTAVAIL))
+			Expect(ErrOf(stream.Listen(a.ctx, "tcp", ":0"))).To(MatchError(SocketError(syscall.EADDRINUSE)))
+			Expect(ErrOf(a.dial("a:80"))).To(MatchError(SocketError(syscall.EADDRNOTAVAIL)))
 			Expect(last.Close()).To(Succeed())
 			Expect(Must(a.dial("a:80")).LocalAddr()).To(Equal(last.Addr()))
 		})

@@ -36,7 +36,7 @@ var _ = Describe("A stream", func() {
 			WriteText(server, "x")
 			Must(readSome(client))
 			Expect(elapsed()).To(Equal(860 * ms))
-			Expect(ErrOf(p.a.dial("b:81"))).To(MatchError(syscall.ECONNREFUSED))
+			Expect(ErrOf(p.a.dial("b:81"))).To(MatchError(SocketError(syscall.ECONNREFUSED)))
 			Expect(elapsed()).To(Equal(1290 * ms))
 		})
 	})
@@ -152,7 +152,7 @@ var _ = Describe("A stream", func() {
 			Must(p.listener.Accept())
 			Must(first.Await(ctx))
 			Expect(p.listener.Close()).To(Succeed())
-			Expect(ErrOf(second.Await(ctx))).To(MatchError(syscall.ECONNREFUSED))
+			Expect(ErrOf(second.Await(ctx))).To(MatchError(SocketError(syscall.ECONNREFUSED)))
 		})
 	})
 
@@ -162,9 +162,9 @@ var _ = Describe("A stream", func() {
 			WriteText(p.client, "unread")
 			Expect(async.Sleep(ctx, ms)).To(Succeed())
 			Expect(p.server.Close()).To(Succeed())
-			Expect(ErrOf(readSome(p.client))).To(MatchError(syscall.ECONNRESET))
+			Expect(ErrOf(readSome(p.client))).To(MatchError(SocketError(syscall.ECONNRESET)))
 			Expect(ErrOf(readSome(p.client))).To(Equal(io.EOF))
-			Expect(ErrOf(p.client.Write([]byte("x")))).To(MatchError(syscall.EPIPE))
+			Expect(ErrOf(p.client.Write([]byte("x")))).To(MatchError(SocketError(syscall.EPIPE)))
 		})
 	})
 
@@ -172,7 +172,7 @@ var _ = Describe("A stream", func() {
 		EverySeed(func(ctx context.Context) {
 			p := newPair(ctx)
 			Expect(p.server.Close()).To(Succeed())
-			Expect(ErrOf(p.client.Write(make([]byte, 2*window)))).To(MatchError(syscall.EPIPE))
+			Expect(ErrOf(p.client.Write(make([]byte, 2*window)))).To(MatchError(SocketError(syscall.EPIPE)))
 		})
 	})
 })

@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -43,8 +42,7 @@ func Goroutines() (n int) {
 // Descriptors counts the process's open descriptors. It is zero where the system does not list them.
 func Descriptors() int {
 	time.AfterFunc(time.Hour, func() {}).Stop() // the first timer opens those of Go's own poller
-	entries, _ := os.ReadDir("/dev/fd")
-	return len(entries)
+	return countDescriptors()
 }
 
 // LiveHeap returns the bytes that survive a collection.

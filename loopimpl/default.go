@@ -15,7 +15,7 @@ type Option struct{ _ struct{} }
 // New returns the default loop, on the real clock. It opens no descriptor until it is asked to watch one.
 func New(_ ...Option) (Loop, error) {
 	l := &defaultLoop{bell: turn.NewBell()}
-	l.core.Owner, l.core.Descriptors, l.core.Clock.Epoch = l, l.watching, time.Now()
+	l.core.Owner, l.core.Descriptors, l.core.Clock.Epoch = l, l.descriptorCount, time.Now()
 	l.descriptors.loop = l
 	l.network.Core, l.network.Selector = &l.core, l.openSelector
 	return l, nil
@@ -39,7 +39,7 @@ func (l *defaultLoop) RunOnce(wait bool) error {
 
 // Poll implements turn.Idler.
 func (l *defaultLoop) Poll() error {
-	if l.watching() == 0 {
+	if l.descriptorCount() == 0 {
 		return nil
 	}
 	return l.selector.Wait(0)
@@ -47,7 +47,7 @@ func (l *defaultLoop) Poll() error {
 
 // Idle implements turn.Idler.
 func (l *defaultLoop) Idle(limit time.Duration) error {
-	if l.watching() == 0 {
+	if l.descriptorCount() == 0 {
 		l.core.WaitForPost(l.bell, limit)
 		return nil
 	}
@@ -58,11 +58,11 @@ func (l *defaultLoop) Idle(limit time.Duration) error {
 	return l.selector.Wait(limit)
 }
 
-// watching counts the watched descriptors. A snapshot of a stalled loop calls it from another goroutine, so it reads
+// descriptorCount counts the watched descriptors. A snapshot of a stalled loop calls it from another goroutine, so it reads
 // nothing but words, and each of them once.
 //
 //go:norace
-func (l *defaultLoop) watching() int {
+func (l *defaultLoop) descriptorCount() int {
 	s := l.selector
 	if s == nil {
 		return 0
@@ -121,7 +121,7 @@ func (l *defaultLoop) Close() error {
 	l.core.Close()
 	l.network.Close()
 	s := l.selector
-	l.selector, l.descriptors.watched = nil, nil
+	l.selector, l.descriptors.byNumber = nil, nil
 	if s == nil {
 		return nil
 	}

@@ -10,8 +10,8 @@ import (
 
 // descriptors is the default loop's Descriptors.
 type descriptors struct {
-	loop    *defaultLoop
-	watched map[uintptr]*descriptor
+	loop     *defaultLoop
+	byNumber map[uintptr]*descriptor
 }
 
 // descriptor joins the reader and the writer of one descriptor, which the selector takes as one entry.
@@ -19,15 +19,15 @@ type descriptor struct {
 	loop           *defaultLoop
 	entry          *selector.Entry
 	interest       selector.Events
-	reader, writer *watcher
+	reader, writer *removable
 }
 
-// watcher stands in the ready deque for its callback, which may be removed in the meantime.
-type watcher struct{ cb Callback }
+// removable is what the ready deque holds for a reader or a writer. It does nothing if that has been removed meanwhile.
+type removable struct{ cb Callback }
 
-func (w *watcher) Run() {
-	if w.cb != nil {
-		w.cb.Run()
+func (r *removable) Run() {
+	if r.cb != nil {
+		r.cb.Run()
 	}
 }
 
@@ -53,7 +53,7 @@ func (ds *descriptors) add(fd uintptr, side selector.Events, role string, cb Cal
 	if err != nil {
 		return nil, err
 	}
-	d := ds.watched[fd]
+	d := ds.byNumber[fd]
 	switch {
 	case fd > math.MaxInt32:
 		return nil, fmt.Errorf("%d is no descriptor; pass one that is open", fd)
@@ -67,30 +67,32 @@ func (ds *descriptors) add(fd uintptr, side selector.Events, role string, cb Cal
 	}
 	if errors.Is(err, selector.ErrFull) {
 		return nil, fmt.Errorf("descriptor %d: %w", fd, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("descriptor %d: %w; pass an open pipe, socket or terminal, not a regular file or another device", fd, err)
 	}
-	if ds.watched == nil {
-		ds.watched = map[uintptr]*descriptor{}
+	if ds.byNumber == nil {
+		ds.byNumber = map[uintptr]*descriptor{}
 	}
-	ds.watched[fd] = d
+	ds.byNumber[fd] = d
 	d.interest |= side
-	w := &watcher{cb}
+	r := &removable{cb}
 	if side == selector.Read {
-		d.reader = w
+		d.reader = r
 	} else {
-		d.writer = w
+		d.writer = r
 	}
 	return func() {
-		if w.cb == nil || ds.loop.closed {
+		if r.cb == nil || ds.loop.closed {
 			return
 		}
-		w.cb = nil
-		if d.interest &^= side; d.interest != 0 {
-			_ = s.SetInterest(d.entry, d.interest) // fails only if the descriptor is already closed
+		r.cb = nil
+		d.interest &^= side
+		if d.interest != 0 {
+			_ = s.SetInterest(d.entry, d.interest) // This fails only if the descriptor is already closed.
 			return
 		}
 		s.Remove(d.entry)
-		delete(ds.watched, fd)
+		delete(ds.byNumber, fd)
 	}, nil
 }

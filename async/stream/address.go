@@ -32,9 +32,10 @@ func resolve(ctx context.Context, l *sched.Loop, n netcap.Network, known []strin
 		return []net.Addr{&net.UnixAddr{Name: address, Net: network}}, nil
 	}
 	var host, service string
-	if address != "" { // as in package net: any address, any port
+	if address != "" { // As in package net, the empty address means any address and any port.
 		var err error
-		if host, service, err = net.SplitHostPort(address); err != nil {
+		host, service, err = net.SplitHostPort(address)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -45,7 +46,8 @@ func resolve(ctx context.Context, l *sched.Loop, n netcap.Network, known []strin
 	ips, err := resolveHost(ctx, l, n, "ip"+network[len("tcp"):], host)
 	addrs := make([]net.Addr, len(ips))
 	for i, ip := range ips {
-		if addr := netip.AddrPortFrom(ip, uint16(port)); strings.HasPrefix(network, "tcp") {
+		addr := netip.AddrPortFrom(ip, uint16(port))
+		if strings.HasPrefix(network, "tcp") {
 			addrs[i] = net.TCPAddrFromAddrPort(addr)
 		} else {
 			addrs[i] = net.UDPAddrFromAddrPort(addr)
@@ -57,7 +59,7 @@ func resolve(ctx context.Context, l *sched.Loop, n netcap.Network, known []strin
 func resolvePort(ctx context.Context, network, service string) (int, error) {
 	lookup := func(ctx context.Context) (int, error) { return net.DefaultResolver.LookupPort(ctx, network, service) }
 	if strings.Trim(service, "0123456789") == "" {
-		return lookup(ctx) // a number is only parsed
+		return lookup(ctx) // A number is only parsed, so this does not block.
 	}
 	return threadpool.ToGoroutine(ctx, lookup)
 }
@@ -65,12 +67,14 @@ func resolvePort(ctx context.Context, network, service string) (int, error) {
 // resolveHost gives the zero address for an empty host. family is "ip", "ip4" or "ip6".
 func resolveHost(ctx context.Context, l *sched.Loop, n netcap.Network, family, host string) (ips []netip.Addr, err error) {
 	lookup := func(ctx context.Context) ([]netip.Addr, error) { return n.Lookup(ctx, family, host) }
-	switch literal, notLiteral := netip.ParseAddr(host); {
+	literal, parseErr := netip.ParseAddr(host)
+	switch {
 	case host == "":
 		return []netip.Addr{{}}, nil
-	case literal.WithZone("") == netip.IPv6Unspecified(): // as in package net, for a host whose IPv6 only half works
+	case literal.WithZone("") == netip.IPv6Unspecified():
+		// Package net adds this fallback too, for a host that can bind "::" but not connect to it.
 		ips = append(ips, literal, netip.IPv4Unspecified())
-	case notLiteral == nil:
+	case parseErr == nil:
 		ips = append(ips, literal)
 	case l.Simulated():
 		err = proxy.Do(ctx, l, "stream: look-up", func() (err error) {
@@ -78,14 +82,16 @@ func resolveHost(ctx context.Context, l *sched.Loop, n netcap.Network, family, h
 			return err
 		})
 	default:
-		ips, err = threadpool.ToGoroutine(ctx, lookup) // not the pool: a look-up must not queue behind CPU work
+		// This avoids the pool, where a look-up would queue behind CPU work.
+		ips, err = threadpool.ToGoroutine(ctx, lookup)
 	}
 	if err != nil {
 		return nil, err
 	}
 	var suitable []netip.Addr
 	for _, ip := range ips {
-		if ip = ip.Unmap(); family == "ip" || ip.Is4() == (family == "ip4") {
+		ip = ip.Unmap()
+		if family == "ip" || ip.Is4() == (family == "ip4") {
 			suitable = append(suitable, ip)
 		}
 	}

@@ -36,7 +36,8 @@ func Dial(ctx context.Context, network, address string, opts ...DialOption) (*Co
 	f, err := l.Begin(opDial)
 	if err != nil {
 		return nil, err
-	} else if l == nil {
+	}
+	if l == nil {
 		return nil, errs.NoLoop(opDial)
 	}
 	d := &dialer{network: network}
@@ -61,7 +62,8 @@ func Dial(ctx context.Context, network, address string, opts ...DialOption) (*Co
 	})
 	if err == nil {
 		return c, nil
-	} else if _, wrapped := err.(*net.OpError); wrapped { //nolint:errorlint // Only the outermost counts.
+	}
+	if _, wrapped := err.(*net.OpError); wrapped { //nolint:errorlint // Only the outermost counts.
 		return nil, err
 	}
 	return nil, opError("dial", network, d.local, nil, err)
@@ -74,7 +76,7 @@ type dialer struct {
 
 	attempts []attempt
 	changed  sched.WaitList
-	failure  error // the first
+	failure  error // of the first attempt that has failed
 }
 
 type attempt struct {
@@ -117,11 +119,12 @@ func (d *dialer) dial(ctx context.Context, f *sched.Fiber, address string) (netc
 func (d *dialer) race(ctx context.Context, f *sched.Fiber, n netcap.Network, addrs []net.Addr) (netcap.Conn, error) {
 	l := f.Loop()
 	for next := l.Elapsed(); ; {
-		under := len(d.attempts)
+		before := len(d.attempts)
 		if conn := d.collect(); conn != nil {
 			return conn, nil
 		}
-		switch now, failed := l.Elapsed(), len(d.attempts) < under; {
+		now, failed := l.Elapsed(), len(d.attempts) < before
+		switch {
 		case len(addrs) == 0 && len(d.attempts) == 0:
 			return nil, d.failure
 		case len(addrs) == 0:
@@ -133,7 +136,8 @@ func (d *dialer) race(ctx context.Context, f *sched.Fiber, n netcap.Network, add
 		}
 		timer := l.StartTimer(next, &d.changed)
 		err := f.Park(ctx, &d.changed, opDial)
-		if l.StopTimer(timer); err != nil {
+		l.StopTimer(timer)
+		if err != nil {
 			return nil, opError("dial", d.network, d.local, d.attempts[0].remote, err)
 		}
 	}

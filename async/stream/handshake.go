@@ -53,22 +53,25 @@ func handshake(ctx context.Context, op string, under net.Conn, cfg *tls.Config,
 	side func(net.Conn, *tls.Config) *tls.Conn, limit time.Duration,
 ) (_ *TLSConn, err error) {
 	l := sched.Of(ctx)
-	if plain, ours := under.(*Conn); under == nil || ours && plain == nil {
+	plain, ours := under.(*Conn)
+	if under == nil || ours && plain == nil {
 		return nil, fmt.Errorf("%s: the connection is nil; pass one from stream.Dial or Listener.Accept", op)
-	} else if ours {
+	}
+	if ours {
 		l = plain.conn.Loop()
 	}
 	f, err := l.Begin(op)
 	if err != nil {
 		return nil, err
-	} else if l == nil {
+	}
+	if l == nil {
 		return nil, errs.NoLoop(op)
 	}
 	c := &TLSConn{loop: l, readers: waits.NewPermits(1), writers: waits.NewPermits(1)}
 	c.wire.Conn, c.wire.owner = under, c
 	c.tls = side(&c.wire, cfg)
 	established := false
-	defer func() { // also if a callback of cfg panics
+	defer func() { // This also runs if a callback of cfg panics.
 		if !established {
 			_ = under.Close()
 		}
@@ -86,7 +89,7 @@ func handshake(ctx context.Context, op string, under net.Conn, cfg *tls.Config,
 func (c *TLSConn) handshake(ctx context.Context) error {
 	c.wire.handshaking.Store(&ctx)
 	if err := c.tls.HandshakeContext(ctx); err != nil {
-		_ = c.wire.flush()    // the alert that tells the peer why
+		_ = c.wire.flush()    // This sends the alert that tells the peer why.
 		if err == ctx.Err() { //nolint:errorlint // Only the bare error has yet to be wrapped.
 			return c.wrap("read", netio.Interrupted(err))
 		}

@@ -69,7 +69,7 @@ func bind(ctx context.Context, op string, known []string, network, address strin
 	if err != nil {
 		return opError("listen", network, nil, nil, err)
 	}
-	local := addrs[max(slices.IndexFunc(addrs, isIPv4), 0)] // package net's pick among a name's addresses
+	local := addrs[max(slices.IndexFunc(addrs, isIPv4), 0)] // Like package net, this prefers IPv4.
 	return opError("listen", network, nil, local, withNetwork(func(n netcap.Network) error { return open(l, n, local) }))
 }
 

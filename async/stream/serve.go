@@ -58,19 +58,21 @@ func MaxConns(n int) ServeOption {
 func Serve(ctx context.Context, l *Listener, handle func(context.Context, net.Conn) error, opts ...ServeOption) error {
 	s := &server{listener: l, handle: handle, maxConns: math.MaxInt}
 	for _, o := range opts {
-		if o.err != nil {
+		switch {
+		case o.err != nil:
 			return o.err
-		} else if o.tls != nil {
+		case o.tls != nil:
 			s.tls = o.tls
-		} else if o.maxConns > 0 {
+		case o.maxConns > 0:
 			s.maxConns = o.maxConns
-		} else if o.grace != nil {
+		case o.grace != nil:
 			s.grace = *o.grace
 		}
 	}
 	if l == nil {
 		return errors.New(opServe + ": the listener is nil; pass one from stream.Listen")
-	} else if handle == nil {
+	}
+	if handle == nil {
 		return errs.NilFunc(opServe)
 	}
 	if s.grace > 0 {
@@ -104,7 +106,8 @@ func (s *server) run(ctx context.Context, g *waits.Group) error {
 		c, err := s.accept(ctx)
 		if errors.Is(err, net.ErrClosed) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		s.open.Add(1)
@@ -123,9 +126,11 @@ func (s *server) hasRoom() bool { return s.open.Load() < int64(s.maxConns) }
 // reports as the failure of a call.
 func (s *server) accept(ctx context.Context) (net.Conn, error) {
 	if !s.hasRoom() {
-		if err := s.listener.listener.WaitUntil(opServe, s.hasRoom); err != nil && ctx.Err() != nil {
+		err := s.listener.listener.WaitUntil(opServe, s.hasRoom)
+		if err != nil && ctx.Err() != nil {
 			return nil, ctx.Err()
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, s.listener.wrap("accept", netio.Final(err))
 		}
 	}
@@ -134,7 +139,8 @@ func (s *server) accept(ctx context.Context) (net.Conn, error) {
 		if _, bySystem := errors.AsType[*os.SyscallError](err); !bySystem {
 			return c, err
 		}
-		if l := sched.Of(ctx); l.Now().Sub(s.reported) >= reportEvery {
+		l := sched.Of(ctx)
+		if l.Now().Sub(s.reported) >= reportEvery {
 			s.reported = l.Now()
 			l.Report(fmt.Errorf("%s: %w; retrying", opServe, err))
 		}
@@ -146,7 +152,8 @@ func (s *server) accept(ctx context.Context) (net.Conn, error) {
 
 func (s *server) serve(ctx context.Context, c net.Conn) (err error) {
 	if s.tls != nil {
-		if c, err = handshake(ctx, opServe, c, s.tls, tls.Server, serveHandshakeLimit); err != nil {
+		c, err = handshake(ctx, opServe, c, s.tls, tls.Server, serveHandshakeLimit)
+		if err != nil {
 			return err
 		}
 	}

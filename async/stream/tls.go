@@ -22,8 +22,10 @@ const (
 	writeChunk = 32 << 10
 	// maxRecord is the most that one record holds.
 	maxRecord = 16 << 10
-	// Close waits this long for the peer to take the closing alert, or only a moment under an ended scope.
-	closeLimit, hurriedCloseLimit = 5 * time.Second, 10 * time.Millisecond
+	// closeLimit is how long Close waits for the peer to take the closing alert.
+	closeLimit = 5 * time.Second
+	// cancelledCloseLimit takes the place of closeLimit under an ended scope.
+	cancelledCloseLimit = 10 * time.Millisecond
 )
 
 // TLSConn is a TLS session whose handshake is done. It is a net.Conn. Unlike a tls.Conn, it stays usable after a Write
@@ -34,11 +36,13 @@ type TLSConn struct {
 	wire  wire
 	state tls.ConnectionState
 
-	readers, writers waits.Permits        // crypto/tls has sync.Mutexes for this, on which a task must never wait
-	unread           *bytes.Buffer        // decrypted for a caller that had left; usually nil
-	sweeper          *task.Task[struct{}] // not nil while it is sending leftovers
-	broken           bool                 // and found that they never can be
-	closed           atomic.Bool
+	// These let one read and one write into crypto/tls at a time, since a task must never wait on its sync.Mutexes.
+	readers, writers waits.Permits
+
+	unread      *bytes.Buffer        // It holds what was decrypted for a caller that had left, and is usually nil.
+	flusher     *task.Task[struct{}] // the task of flushInBackground, while there is one
+	flushFailed bool                 // The last such task failed, so none starts until a deadline is set.
+	closed      atomic.Bool
 }
 
 // ConnectionState returns what the handshake settled.
@@ -64,30 +68,32 @@ func (c *TLSConn) CloseWrite() error {
 
 type tlsCall func(c *TLSConn, p []byte) (int, error)
 
-// await makes call on the loop, when it is the caller's turn.
+// await makes call on the loop, after the earlier calls in the same direction.
 func (c *TLSConn) await(op, verb string, p []byte, call tlsCall) (int, error) {
 	f, err := c.loop.Begin(op)
 	if err != nil {
 		return 0, err
-	} else if f.Loop() != c.loop {
+	}
+	if f.Loop() != c.loop {
 		return c.byProxy(f, op, verb, p, call)
 	}
-	return c.inTurn(f, op, verb, p, call)
+	return c.callLocked(f, op, verb, p, call)
 }
 
-func (c *TLSConn) inTurn(f *sched.Fiber, op, verb string, p []byte, call tlsCall) (int, error) {
-	turn := &c.writers
+// callLocked makes call in the task of f, holding the lock of its direction.
+func (c *TLSConn) callLocked(f *sched.Fiber, op, verb string, p []byte, call tlsCall) (int, error) {
+	lock := &c.writers
 	if verb == "read" {
-		turn = &c.readers
+		lock = &c.readers
 	}
-	if err := netio.TakeTurn(f, turn, op); err != nil {
+	if err := netio.Acquire(f, lock, op); err != nil {
 		return 0, c.wrap(verb, err)
 	}
 	if verb != "read" {
 		proxy.Keep(f) // What has been encrypted cannot be taken back.
 	}
-	defer c.sendLeftovers()
-	defer turn.Release()
+	defer c.flushInBackground()
+	defer lock.Release()
 	n, err := 0, net.ErrClosed
 	if !c.closed.Load() {
 		n, err = call(c, p)
@@ -110,7 +116,7 @@ func (c *TLSConn) byProxy(f *sched.Fiber, op, verb string, p []byte, call tlsCal
 	}
 	count := 0
 	err := netio.ByProxy(c.loop, f, op, guard, func(f *sched.Fiber) error {
-		n, err := c.inTurn(f, op, verb, p, call)
+		n, err := c.callLocked(f, op, verb, p, call)
 		if n > 0 { // Otherwise the caller may have left, and be reading count.
 			count = n
 		}
@@ -139,7 +145,7 @@ func (c *TLSConn) read(p []byte) (int, error) {
 		return c.tls.Read(p)
 	}
 	// The caller of a proxy task may leave during any wait, and crypto/tls can wait again after it has filled its buffer.
-	// So it gets one of ours.
+	// So crypto/tls reads into c.unread, and not into p.
 	var err error
 	if c.unread == nil {
 		c.unread = buffers.Get().(*bytes.Buffer)
@@ -162,15 +168,17 @@ func (c *TLSConn) read(p []byte) (int, error) {
 }
 
 func (c *TLSConn) write(p []byte) (written int, err error) {
-	// What has been encrypted cannot be taken back, so learn of a passed deadline, or of older records, before that.
-	if _, err = c.wire.Conn.Write(nil); err == nil {
+	// What has been encrypted cannot be taken back, so first check the deadline and send any older records.
+	_, err = c.wire.Conn.Write(nil)
+	if err == nil {
 		err = c.wire.flush()
 	}
 	for n := 0; err == nil && written < len(p); written += n {
-		if n, err = c.tls.Write(p[written:min(len(p), written+writeChunk)]); err == nil {
+		n, err = c.tls.Write(p[written:min(len(p), written+writeChunk)])
+		if err == nil {
 			err = c.wire.flush()
 		}
-		if err != nil && c.wire.owes() {
+		if err != nil && c.wire.hasUnsent() {
 			if c.closed.Load() {
 				return written, err // The rest of this chunk will never be sent, so the chunk does not count.
 			}
@@ -187,17 +195,17 @@ func (c *TLSConn) closeWrite([]byte) (int, error) {
 	return 0, c.wire.flush()
 }
 
-// sendLeftovers starts a task to send the records that no Write is seeing to: the rest of one that was interrupted, or the
+// flushInBackground starts a task to send the records that no Write is sending: the rest of one that was interrupted, or the
 // reader's answer to a key update. The caller is on the loop.
-func (c *TLSConn) sendLeftovers() {
-	if !c.wire.owes() || !c.writers.Available() || c.sweeper != nil || c.broken || c.closed.Load() {
+func (c *TLSConn) flushInBackground() {
+	if !c.wire.hasUnsent() || !c.writers.Available() || c.flusher != nil || c.flushFailed || c.closed.Load() {
 		return
 	}
-	c.sweeper = task.Spawn(c.loop.Bind(context.Background()), func(ctx context.Context) error {
-		defer func() { c.sweeper = nil }()
+	c.flusher = task.Spawn(c.loop.Bind(context.Background()), func(ctx context.Context) error {
+		defer func() { c.flusher = nil }()
 		if c.writers.Acquire(ctx, c.loop.Running(), "stream.TLSConn.Write") == nil {
 			defer c.writers.Release()
-			c.broken = c.wire.flush() != nil // the next Write meets the same error, and a new deadline clears this
+			c.flushFailed = c.wire.flush() != nil // The next Write meets the same error, and returns it.
 		}
 		return nil
 	}, task.Named("stream.TLSConn leftovers"))
@@ -223,7 +231,7 @@ func (c *TLSConn) Close() error {
 	var lost error
 	_ = proxy.Run(context.WithoutCancel(ctx), c.loop, f, op, func(_ context.Context, f *sched.Fiber) error {
 		proxy.Keep(f)
-		lost = c.sayGoodbye(ctx, f, op)
+		lost = c.sendCloseNotify(ctx, f, op)
 		return nil
 	})
 	return c.closeWire(lost)
@@ -233,7 +241,7 @@ func (c *TLSConn) Close() error {
 func (c *TLSConn) closeInBackground(op string) error {
 	_ = c.wire.SetReadDeadline(time.Unix(1, 0)) // This ends the reads that wait.
 	closer := task.Spawn(c.loop.Bind(context.Background()), func(ctx context.Context) error {
-		_ = c.closeWire(c.sayGoodbye(ctx, c.loop.Running(), op))
+		_ = c.closeWire(c.sendCloseNotify(ctx, c.loop.Running(), op))
 		return nil
 	}, task.Named(op))
 	if closer.Err() != nil { // The loop is closing, and takes no more tasks.
@@ -251,24 +259,25 @@ func (c *TLSConn) closeWire(lost error) error {
 	return errs.Join(lost, err)
 }
 
-// sayGoodbye returns an error only if bytes that Write has counted are lost. A peer that has gone needs no alert.
-func (c *TLSConn) sayGoodbye(ctx context.Context, f *sched.Fiber, op string) error {
-	if !c.writers.Available() && c.sweeper == nil {
-		return nil // as in crypto/tls, a Close during a Write is meant to interrupt it
+// sendCloseNotify sends the unsent records and then the closing alert. It returns an error only if bytes that Write has
+// counted are lost: a peer that has gone needs no alert.
+func (c *TLSConn) sendCloseNotify(ctx context.Context, f *sched.Fiber, op string) error {
+	if !c.writers.Available() && c.flusher == nil {
+		return nil // As in crypto/tls, a Close during a Write is meant to interrupt it.
 	}
-	_ = c.wire.SetReadDeadline(time.Unix(1, 0)) // readers need not wait for the rest
+	_ = c.wire.SetReadDeadline(time.Unix(1, 0)) // This ends the reads that wait.
 	_ = c.wire.Conn.SetWriteDeadline(time.Time{})
 	limit := closeLimit
 	if ctx.Err() != nil {
-		ctx, limit = context.WithoutCancel(ctx), hurriedCloseLimit
+		ctx, limit = context.WithoutCancel(ctx), cancelledCloseLimit
 	}
 	return sched.Timeout(ctx, limit, func(ctx context.Context) error {
 		if err := c.writers.Acquire(ctx, f, op); err != nil {
-			if c.sweeper != nil { // Some back ends tell only an interrupted write how much it has sent.
-				c.sweeper.Cancel()
-				_, _ = c.sweeper.Await(context.WithoutCancel(ctx))
+			if c.flusher != nil { // Some back ends tell only an interrupted write how much it has sent.
+				c.flusher.Cancel()
+				_, _ = c.flusher.Await(context.WithoutCancel(ctx))
 			}
-			if c.wire.owes() {
+			if c.wire.hasUnsent() {
 				return c.wrap("close", netio.Interrupted(err))
 			}
 			return nil
@@ -289,28 +298,30 @@ func (c *TLSConn) LocalAddr() net.Addr { return c.wire.LocalAddr() }
 func (c *TLSConn) RemoteAddr() net.Addr { return c.wire.RemoteAddr() }
 
 // SetDeadline is as for a Conn.
-func (c *TLSConn) SetDeadline(t time.Time) error { return c.retryLeftovers(c.wire.SetDeadline(t)) }
+func (c *TLSConn) SetDeadline(t time.Time) error { return c.retryFlush(c.wire.SetDeadline(t)) }
 
 // SetReadDeadline is as for a Conn.
 func (c *TLSConn) SetReadDeadline(t time.Time) error { return c.wire.SetReadDeadline(t) }
 
 // SetWriteDeadline is as for a Conn.
 func (c *TLSConn) SetWriteDeadline(t time.Time) error {
-	return c.retryLeftovers(c.wire.Conn.SetWriteDeadline(t))
+	return c.retryFlush(c.wire.Conn.SetWriteDeadline(t))
 }
 
-func (c *TLSConn) retryLeftovers(deadlineErr error) error {
+// retryFlush has the loop try the unsent records again, unless setting the deadline has failed. It returns deadlineErr.
+func (c *TLSConn) retryFlush(deadlineErr error) error {
 	if deadlineErr == nil {
-		c.loop.Do((*leftoverRetry)(c))
+		c.loop.Do((*flushRetry)(c))
 	}
 	return deadlineErr
 }
 
-type leftoverRetry TLSConn
+// flushRetry is the callback that retryFlush sends to the loop. Converting to it allocates nothing, unlike a closure.
+type flushRetry TLSConn
 
-func (r *leftoverRetry) Run() {
-	r.broken = false
-	(*TLSConn)(r).sendLeftovers()
+func (r *flushRetry) Run() {
+	r.flushFailed = false
+	(*TLSConn)(r).flushInBackground()
 }
 
 func (c *TLSConn) wrap(op string, err error) error {

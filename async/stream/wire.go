@@ -30,9 +30,9 @@ type wire struct {
 	net.Conn
 	owner       *TLSConn
 	established bool
-	overrun     bool          // a record was refused, which crypto/tls goes on to blame on the next one that it reads
-	backlog     *bytes.Buffer // nil when empty, so that an idle connection holds none
-	sending     *bytes.Buffer // older than backlog, and apart from it because a write may be reading it
+	overrun     bool          // Write has refused a record. crypto/tls reports that as a fault of the next one that it reads.
+	backlog     *bytes.Buffer // It is nil when empty, so that an idle connection holds no buffer.
+	sending     *bytes.Buffer // These records precede backlog. They are kept apart because a write may be reading them.
 
 	counted     atomic.Bool                     // The unsent records hold bytes that a Write has returned as written.
 	handshaking atomic.Pointer[context.Context] // the handshake's ctx, until that has succeeded
@@ -40,8 +40,8 @@ type wire struct {
 
 func (w *wire) Read(p []byte) (int, error) {
 	if w.established {
-		w.owner.sendLeftovers()
-	} else if err := w.flush(); err != nil { // during the handshake no other task has the connection
+		w.owner.flushInBackground()
+	} else if err := w.flush(); err != nil { // During the handshake no other task has the connection.
 		return 0, err
 	}
 	return w.Conn.Read(p)
@@ -58,21 +58,22 @@ func (w *wire) Write(p []byte) (int, error) {
 	return w.backlog.Write(p)
 }
 
-func (w *wire) owes() bool { return w.backlog != nil || w.sending != nil }
+func (w *wire) hasUnsent() bool { return w.backlog != nil || w.sending != nil }
 
-// flush sends what has been written. The caller has the writing turn. What it fails to send stays, in order.
+// flush sends what has been written. The caller holds owner.writers. What it fails to send stays, in order.
 func (w *wire) flush() error {
-	for w.owes() {
+	for w.hasUnsent() {
 		if w.sending == nil {
 			w.sending, w.backlog = w.backlog, nil
 		}
 		n, err := w.Conn.Write(w.sending.Bytes())
-		if w.sending.Next(n); w.sending.Len() == 0 {
+		w.sending.Next(n)
+		if w.sending.Len() == 0 {
 			w.sending.Reset()
 			buffers.Put(w.sending)
 			w.sending = nil
 		}
-		if !w.owes() && w.counted.Load() {
+		if !w.hasUnsent() && w.counted.Load() {
 			w.counted.Store(false)
 		}
 		if err != nil {

@@ -29,14 +29,15 @@ func fork(cmd *exec.Cmd, reaped <-chan struct{}) error {
 	return <-started
 }
 
-// awaitExit suspends the task until the child's pidfd says that it has exited. That spares a thread, which exec.Cmd.Wait
-// would block for the child's whole life, and does block if the kernel or the loop cannot do this.
+// awaitExit suspends the task until the child's pidfd says that it has exited. If the kernel or the loop cannot do
+// that, it returns at once, and exec.Cmd.Wait then blocks a thread for the child's whole life.
 func awaitExit(f *sched.Fiber, child *os.Process) {
 	_ = child.WithHandle(func(pidfd uintptr) {
 		var exited sched.WaitList
-		if watcher, err := callbacks.AddFD(f.Loop(), opWait, pidfd, exited.WakeAll, loopimpl.Descriptors.AddReader); err == nil {
+		reader, err := callbacks.AddFD(f.Loop(), opWait, pidfd, exited.WakeAll, loopimpl.Descriptors.AddReader)
+		if err == nil {
 			f.ParkUntilWoken(&exited, opWait)
-			watcher.Cancel()
+			reader.Cancel()
 		}
 	})
 }

@@ -50,16 +50,16 @@ func Communicate(ctx context.Context, cmd *exec.Cmd, input []byte) (stdout, stde
 	return out.Bytes(), errOut.Bytes(), err
 }
 
-// exchange feeds and drains the pipes until the child has exited and they have ended, or until ctx or WaitDelay forbids it.
+// exchange feeds and drains the pipes until the child has exited and they have ended, or until ctx ends or WaitDelay passes.
 func (p *Process) exchange(ctx context.Context, input []byte, out, errOut *bytes.Buffer) error {
 	if p.cmd.WaitDelay <= 0 {
-		return p.pump(ctx, input, out, errOut, func() {})
+		return p.copyPipes(ctx, input, out, errOut, func() {})
 	}
 	parent := ctx
 	if p.hasGrace() { // A child that is cleaning up may still write.
 		parent = context.WithoutCancel(ctx)
 	}
-	piping, giveUp := context.WithCancelCause(parent)
+	copyCtx, giveUp := context.WithCancelCause(parent)
 	defer giveUp(nil)
 	delay := sync.OnceValue(func() *time.Timer {
 		return time.AfterFunc(p.cmd.WaitDelay, func() { giveUp(exec.ErrWaitDelay) })
@@ -67,24 +67,25 @@ func (p *Process) exchange(ctx context.Context, input []byte, out, errOut *bytes
 	startDelay := func() { delay() }
 	defer context.AfterFunc(ctx, startDelay)()
 
-	err := p.pump(piping, input, out, errOut, startDelay)
+	err := p.copyPipes(copyCtx, input, out, errOut, startDelay)
 	delay().Stop()
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case err != nil && piping.Err() != nil:
-		return context.Cause(piping)
+	case err != nil && copyCtx.Err() != nil:
+		return context.Cause(copyCtx)
 	}
 	return err
 }
 
-func (p *Process) pump(ctx context.Context, input []byte, out, errOut *bytes.Buffer, onExit func()) error {
+// copyPipes writes input and collects the outputs. It calls onExit once it has stopped waiting for the child.
+func (p *Process) copyPipes(ctx context.Context, input []byte, out, errOut *bytes.Buffer, onExit func()) error {
 	return waits.WithGroup(ctx, opCommunicate, func(ctx context.Context, g *waits.Group) error {
 		g.AllowCleanUp()
 		collect(g, out, p.Stdout)
 		collect(g, errOut, p.Stderr)
 		if p.Stdin != nil {
-			_, _ = p.Stdin.Write(input) // fails if the child exits or ctx ends, and both show below
+			_, _ = p.Stdin.Write(input) // This fails if the child exits or ctx ends, and Await reports both.
 			_ = p.Stdin.Close()
 		}
 		_, err := p.reaper.Await(ctx)

@@ -27,22 +27,25 @@ const (
 
 var pipeNames = [...]string{PipeStdin: "Stdin", PipeStdout: "Stdout", PipeStderr: "Stderr"}
 
-// plumbing is the pipes of a child that is being started.
-type plumbing struct {
+// pipeSet holds both ends of the pipes of a child that is being started.
+type pipeSet struct {
 	ours      []*pipe
 	childEnds []*os.File
 }
 
-func (b *plumbing) connect(l *sched.Loop, p *Process, pipes []Pipe) error {
+// connect opens the pipes, and gives one end of each to p and the other to its cmd.
+func (s *pipeSet) connect(l *sched.Loop, p *Process, pipes []Pipe) error {
 	cmd := p.cmd
 	taken := [...]bool{cmd.Stdin != nil, cmd.Stdout != nil, cmd.Stderr != nil}
 	for _, which := range slices.Compact(slices.Sorted(slices.Values(pipes))) {
 		if which < PipeStdin || which > PipeStderr {
 			return fmt.Errorf("there is no pipe %d; pass PipeStdin, PipeStdout or PipeStderr", which)
-		} else if name := pipeNames[which]; taken[which] {
+		}
+		if taken[which] {
+			name := pipeNames[which]
 			return fmt.Errorf("cmd.%s is already set; leave it nil, or do without Pipe%s", name, name)
 		}
-		ours, theirs, err := b.open(l, which)
+		ours, theirs, err := s.open(l, which)
 		if err != nil {
 			return err
 		}
@@ -58,7 +61,7 @@ func (b *plumbing) connect(l *sched.Loop, p *Process, pipes []Pipe) error {
 	return nil
 }
 
-func (b *plumbing) open(l *sched.Loop, which Pipe) (*pipe, *os.File, error) {
+func (s *pipeSet) open(l *sched.Loop, which Pipe) (*pipe, *os.File, error) {
 	system, ok := l.Capability(netcap.Key{}).(netcap.Pipes)
 	if !ok {
 		return nil, nil, fmt.Errorf("%w: this loop has no pipes; use the default loop", errors.ErrUnsupported)
@@ -66,30 +69,32 @@ func (b *plumbing) open(l *sched.Loop, which Pipe) (*pipe, *os.File, error) {
 	ours, theirs, err := os.Pipe()
 	if err != nil {
 		return nil, nil, err
-	} else if which == PipeStdin {
+	}
+	if which == PipeStdin {
 		ours, theirs = theirs, ours
 	}
-	b.childEnds = append(b.childEnds, theirs)
+	s.childEnds = append(s.childEnds, theirs)
 	raw, err := system.AdoptPipe(ours)
 	if err != nil {
 		return nil, nil, err
 	}
 	end := &pipe{which: which}
 	end.conn.Init(l, raw)
-	b.ours = append(b.ours, end)
+	s.ours = append(s.ours, end)
 	return end, theirs, nil
 }
 
-func (b *plumbing) closeChildEnds() {
-	for _, end := range b.childEnds {
+func (s *pipeSet) closeChildEnds() {
+	for _, end := range s.childEnds {
 		_ = end.Close()
 	}
 }
 
-// undo leaves cmd as it came.
-func (b *plumbing) undo(cmd *exec.Cmd) {
-	for _, end := range b.ours {
-		switch _ = end.Close(); end.which {
+// undo closes this process's ends, and resets the fields of cmd that connect has set.
+func (s *pipeSet) undo(cmd *exec.Cmd) {
+	for _, end := range s.ours {
+		_ = end.Close()
+		switch end.which {
 		case PipeStdin:
 			cmd.Stdin = nil
 		case PipeStdout:
@@ -124,7 +129,7 @@ func (p *pipe) Write(b []byte) (int, error) {
 	return n, p.wrap("write", err)
 }
 
-// Close does not mind being second, since the pipe also closes by itself.
+// Close succeeds on a pipe that is already closed, since the pipe also closes by itself.
 func (p *pipe) Close() error {
 	if err := p.conn.Close(); !errors.Is(err, net.ErrClosed) {
 		return p.wrap("close", err)
@@ -135,7 +140,8 @@ func (p *pipe) Close() error {
 func (p *pipe) wrap(op string, err error) error {
 	if err == nil {
 		return nil
-	} else if errors.Is(err, net.ErrClosed) {
+	}
+	if errors.Is(err, net.ErrClosed) {
 		err = os.ErrClosed
 	}
 	return &os.PathError{Op: op, Path: pipeNames[p.which], Err: err}

@@ -70,17 +70,18 @@ func Start(ctx context.Context, cmd *exec.Cmd, pipes ...Pipe) (*Process, error) 
 }
 
 func (p *Process) start(ctx context.Context, l *sched.Loop, pipes []Pipe) error {
-	var plumbing plumbing
-	defer plumbing.closeChildEnds()
-	err := plumbing.connect(l, p, pipes)
-	if err == nil { // fork and exec take about a millisecond, and more on a slow disk
+	var ends pipeSet
+	defer ends.closeChildEnds()
+	err := ends.connect(l, p, pipes)
+	if err == nil {
+		// Fork and exec run off the loop, because they take about a millisecond, and more on a slow disk.
 		_, err = threadpool.ToGoroutine(ctx, func(context.Context) (struct{}, error) { return struct{}{}, p.launch() })
 	}
 	if err != nil {
-		plumbing.undo(p.cmd)
+		ends.undo(p.cmd)
 		return fmt.Errorf("%s: %w", opStart, err)
 	}
-	// A standard child of ctx, because a task started on a task's own ctx would outlive its end.
+	// The reaper must be cancelled when ctx ends. A task started directly on another task's ctx would outlive that task.
 	ctx, release := context.WithCancel(ctx)
 	p.reaper = task.Spawn(ctx, func(ctx context.Context) error {
 		defer release()
@@ -103,7 +104,7 @@ func (p *Process) hasGrace() bool { return p.cmd.Cancel != nil && p.cmd.WaitDela
 
 // stop ends the child. It runs on a goroutine of its own, as Cancel does under os/exec.
 func (p *Process) stop() {
-	// Signal 0 only asks after the child. Cancel may use the process id, which is free for reuse once it has been reaped.
+	// Signal 0 only checks that the child exists. Cancel may use the process id, which is free for reuse once it has been reaped.
 	if p.hasGrace() && !errors.Is(p.Signal(syscall.Signal(0)), os.ErrProcessDone) {
 		_ = p.cmd.Cancel() // If it fails, the child is killed after the delay all the same.
 		select {

@@ -11,7 +11,7 @@ const (
 
 // Deque is a double-ended queue. The zero value is empty. Front and the Pop methods need an item.
 type Deque[T any] struct {
-	ring []T // its length is zero or a power of two
+	ring []T // Its length is zero or a power of two.
 	head int
 	n    int
 }
@@ -36,7 +36,7 @@ func (d *Deque[T]) Front() T { return d.ring[d.head] }
 
 // PopFront removes and returns the oldest item.
 func (d *Deque[T]) PopFront() (v T) {
-	v, d.ring[d.head] = d.ring[d.head], v
+	v, d.ring[d.head] = d.ring[d.head], v // The swap also zeroes the slot.
 	d.head = (d.head + 1) & (len(d.ring) - 1)
 	d.n--
 	return v

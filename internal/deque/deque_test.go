@@ -34,7 +34,8 @@ func FuzzDeque(f *testing.F) {
 				}
 			}
 			if op == trim {
-				if d.Trim(); d.Cap() > max(keptCapacity, 8*(d.Len()+1)) {
+				d.Trim()
+				if d.Cap() > max(keptCapacity, 8*(d.Len()+1)) {
 					t.Fatalf("Trim left room for %d around %d items", d.Cap(), d.Len())
 				}
 			}

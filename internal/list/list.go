@@ -51,8 +51,10 @@ func (l *List[T]) Remove(n *Node[T]) {
 // All yields the values from first to last. The list must not change meanwhile.
 func (l *List[T]) All() iter.Seq[T] {
 	return func(yield func(T) bool) {
-		for n := l.head; n != nil && yield(n.Value) && n.next != l.head; {
-			n = n.next
+		for n := l.head; n != nil; n = n.next {
+			if !yield(n.Value) || n.next == l.head {
+				return
+			}
 		}
 	}
 }

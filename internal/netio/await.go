@@ -42,16 +42,17 @@ func (s *Socket) await(op string, d *side, fn func(*sched.Fiber) error) error {
 	return ByProxy(s.loop, f, op, guard{s, d}, fn)
 }
 
-// TakeTurn is Permits.Acquire for a call that has had no effect yet. It obeys the innermost scope of f's task.
-func TakeTurn(f *sched.Fiber, turn *waits.Permits, op string) error {
+// Acquire takes lock for a call that has had no effect yet, so a caller off the loop may leave while this waits. It obeys the
+// innermost scope of f's task.
+func Acquire(f *sched.Fiber, lock *waits.Permits, op string) error {
 	ctx := f.Context()
-	if turn.Available() {
-		return interruptedIfErr(turn.Acquire(ctx, f, op))
+	if lock.Available() {
+		return interruptedIfErr(lock.Acquire(ctx, f, op))
 	}
 	proxy.Pause(f)
-	err := turn.Acquire(ctx, f, op)
+	err := lock.Acquire(ctx, f, op)
 	if !proxy.Resume(f) && err == nil {
-		turn.Release()
+		lock.Release()
 		err = context.Canceled
 	}
 	return interruptedIfErr(err)

@@ -25,7 +25,7 @@ func (c *Conn) Init(l *sched.Loop, raw netcap.Conn) {
 // RemoteAddr returns the peer's address.
 func (c *Conn) RemoteAddr() net.Addr { return c.stream.RemoteAddr() }
 
-// Read is io.Reader's, as the awaiting call op.
+// Read behaves as io.Reader describes. It is an awaiting call, which errors and snapshots name op.
 func (c *Conn) Read(op string, p []byte) (int, error) {
 	f, err := c.loop.Begin(op)
 	if err != nil {
@@ -38,13 +38,13 @@ func (c *Conn) Read(op string, p []byte) (int, error) {
 }
 
 func (c *Conn) readInTask(f *sched.Fiber, op string, p []byte) (int, error) {
-	if err := c.enter(f, &c.read, op); err != nil {
+	if err := c.lockSide(f, &c.read, op); err != nil {
 		return 0, err
 	}
-	defer c.read.turn.Release()
+	defer c.read.lock.Release()
 	for len(p) > 0 {
 		if n, err := c.stream.Read(p); !pending(err) {
-			return n, c.settled(err)
+			return n, c.translate(err)
 		}
 		if err := c.waitToRead(f, op); err != nil {
 			return 0, err
@@ -53,7 +53,7 @@ func (c *Conn) readInTask(f *sched.Fiber, op string, p []byte) (int, error) {
 	return 0, nil
 }
 
-// Write is io.Writer's, as the awaiting call op.
+// Write behaves as io.Writer describes. It is an awaiting call, which errors and snapshots name op.
 func (c *Conn) Write(op string, p []byte) (int, error) {
 	f, err := c.loop.Begin(op)
 	if err != nil {
@@ -66,10 +66,10 @@ func (c *Conn) Write(op string, p []byte) (int, error) {
 }
 
 func (c *Conn) writeInTask(f *sched.Fiber, op string, p []byte) (written int, _ error) {
-	if err := c.enter(f, &c.write, op); err != nil {
+	if err := c.lockSide(f, &c.write, op); err != nil {
 		return 0, err
 	}
-	defer c.write.turn.Release()
+	defer c.write.lock.Release()
 	for written < len(p) || c.datagrams {
 		n, err := c.stream.Write(p[written:])
 		written += n
@@ -77,7 +77,7 @@ func (c *Conn) writeInTask(f *sched.Fiber, op string, p []byte) (written int, _ 
 			proxy.Keep(f)
 		}
 		if !pending(err) {
-			return written, c.settled(err)
+			return written, c.translate(err)
 		}
 		late, err := c.waitToWrite(f, op)
 		written += late

@@ -22,7 +22,7 @@ func (s *Socket) WriteGuard() proxy.Guard { return guard{s, &s.write} }
 // Check implements proxy.Guard.
 func (g guard) Check() (changed <-chan struct{}, within time.Duration, err error) {
 	changed = g.side.nextChange()
-	if err := g.socket.obstacle(g.side); err != nil {
+	if err := g.socket.checkUsable(g.side); err != nil {
 		return nil, 0, err
 	}
 	l, at := g.socket.loop, time.Duration(g.side.deadline.Load())
@@ -43,6 +43,7 @@ func (d *side) nextChange() <-chan struct{} {
 	}
 }
 
+// announceChange wakes the callers off the loop, so that they call Check again.
 func (d *side) announceChange() {
 	if d.changed.Load() == nil {
 		return

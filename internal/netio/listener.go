@@ -20,7 +20,7 @@ func (l *Listener) Init(loop *sched.Loop, raw netcap.Listener) {
 // Accept makes the zero Conn c the next connection, as the awaiting call op.
 func (l *Listener) Accept(op string, c *Conn) error {
 	return l.await(op, &l.read, func(f *sched.Fiber) error {
-		return l.untilRead(f, op, func() error {
+		return l.retryRead(f, op, func() error {
 			raw, err := l.listener.Accept()
 			if err == nil {
 				c.Init(l.loop, raw)
@@ -46,15 +46,15 @@ func (l *Listener) WaitUntil(op string, holds func() bool) error {
 // Recheck makes a waiting WaitUntil look again.
 func (l *Listener) Recheck() { l.loop.Do(&l.read.ready) }
 
-// untilRead takes the reading turn, and calls try until that is no longer pending.
-func (s *Socket) untilRead(f *sched.Fiber, op string, try func() error) error {
-	if err := s.enter(f, &s.read, op); err != nil {
+// retryRead locks the reading side, and calls try until that is no longer pending.
+func (s *Socket) retryRead(f *sched.Fiber, op string, try func() error) error {
+	if err := s.lockSide(f, &s.read, op); err != nil {
 		return err
 	}
-	defer s.read.turn.Release()
+	defer s.read.lock.Release()
 	for {
 		if err := try(); !pending(err) {
-			return s.settled(err)
+			return s.translate(err)
 		}
 		if err := s.waitToRead(f, op); err != nil {
 			return err

@@ -24,10 +24,10 @@ func (c *PacketConn) Init(l *sched.Loop, raw netcap.PacketConn) {
 	})
 }
 
-// ReadFrom is net.PacketConn's, as the awaiting call op.
+// ReadFrom behaves as net.PacketConn describes. It is an awaiting call, which errors and snapshots name op.
 func (c *PacketConn) ReadFrom(op string, p []byte) (n int, from net.Addr, _ error) {
 	err := c.await(op, &c.read, func(f *sched.Fiber) error {
-		return c.untilRead(f, op, func() (err error) {
+		return c.retryRead(f, op, func() (err error) {
 			n, from, err = c.packets.ReadFrom(p)
 			return err
 		})
@@ -38,17 +38,19 @@ func (c *PacketConn) ReadFrom(op string, p []byte) (n int, from net.Addr, _ erro
 // WriteTo sends p whole or not at all, as the awaiting call op.
 func (c *PacketConn) WriteTo(op string, p []byte, to net.Addr) error {
 	return c.await(op, &c.write, func(f *sched.Fiber) error {
-		if err := c.enter(f, &c.write, op); err != nil {
+		if err := c.lockSide(f, &c.write, op); err != nil {
 			return err
 		}
-		defer c.write.turn.Release()
+		defer c.write.lock.Release()
 		for {
 			if err := c.packets.WriteTo(p, to); !pending(err) {
-				return c.settled(err)
+				return c.translate(err)
 			}
-			if sent, err := c.waitToWrite(f, op); sent > 0 {
+			sent, err := c.waitToWrite(f, op)
+			if sent > 0 {
 				return nil
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 		}

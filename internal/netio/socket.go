@@ -22,22 +22,22 @@ type Socket struct {
 	closed      atomic.Bool
 	read, write side
 
-	abort        func() int // ends a pending write and returns its late count
+	abort        func() int // It ends a pending write, and returns how much of that went out after all.
 	writePending bool
-	writtenLate  int
+	writtenLate  int // what abort has returned
 }
 
 // side is one direction of a socket.
 type side struct {
-	turn     waits.Permits                 // lets calls through one at a time
-	ready    sched.WaitList                // the call whose turn it is, while it is pending
-	deadline atomic.Int64                  // since the loop's epoch
+	lock     waits.Permits                 // It lets calls through one at a time, in order.
+	ready    sched.WaitList                // The call that holds the lock waits here for the back end.
+	deadline atomic.Int64                  // a time.Duration since the loop's epoch
 	changed  atomic.Pointer[chan struct{}] // nil unless a caller off the loop has waited; see guard.go
 }
 
 func (s *Socket) init(l *sched.Loop, raw netcap.Socket, abort func() int) {
 	s.loop, s.raw, s.abort = l, raw, abort
-	s.read.turn, s.write.turn = waits.NewPermits(1), waits.NewPermits(1)
+	s.read.lock, s.write.lock = waits.NewPermits(1), waits.NewPermits(1)
 	s.read.deadline.Store(int64(turn.Never))
 	s.write.deadline.Store(int64(turn.Never))
 	raw.Observe(&s.read.ready, &s.write.ready)
@@ -49,22 +49,23 @@ func (s *Socket) Loop() *sched.Loop { return s.loop }
 // LocalAddr returns the address that s is bound to.
 func (s *Socket) LocalAddr() net.Addr { return s.raw.LocalAddr() }
 
-// enter waits for the call's turn. Unless it fails, the caller gives that up with d.turn.Release.
-func (s *Socket) enter(f *sched.Fiber, d *side, op string) error {
+// lockSide waits for the earlier calls on d. Unless it fails, the caller holds d.lock and must release it.
+func (s *Socket) lockSide(f *sched.Fiber, d *side, op string) error {
 	if s.closed.Load() {
 		return net.ErrClosed
 	}
-	if err := TakeTurn(f, &d.turn, op); err != nil {
+	if err := Acquire(f, &d.lock, op); err != nil {
 		return err
 	}
-	err := s.obstacle(d)
+	err := s.checkUsable(d)
 	if err != nil {
-		d.turn.Release()
+		d.lock.Release()
 	}
 	return err
 }
 
-func (s *Socket) obstacle(d *side) error {
+// checkUsable returns an error if s is closed or the deadline of d has passed.
+func (s *Socket) checkUsable(d *side) error {
 	if s.closed.Load() {
 		return net.ErrClosed
 	}
@@ -75,9 +76,9 @@ func (s *Socket) obstacle(d *side) error {
 }
 
 // wait returns nil when a pending call is worth another try. It gets that try even if its deadline or its ctx has ended
-// since it was woken. The timer lives only as long as the wait, so moving a deadline costs no work on the heap.
+// since it was woken. The timer lives only as long as the wait, so moving a deadline costs no work on the timer heap.
 func (s *Socket) wait(f *sched.Fiber, d *side, op string) error {
-	if err := s.obstacle(d); err != nil {
+	if err := s.checkUsable(d); err != nil {
 		return err
 	}
 	if at := time.Duration(d.deadline.Load()); at != turn.Never {
@@ -92,7 +93,7 @@ func (s *Socket) wait(f *sched.Fiber, d *side, op string) error {
 	return nil
 }
 
-// waitToRead is wait for a pending read.
+// waitToRead calls wait for a pending read, and aborts the read if that fails.
 func (s *Socket) waitToRead(f *sched.Fiber, op string) error {
 	err := s.wait(f, &s.read, op)
 	if err != nil {
@@ -103,7 +104,7 @@ func (s *Socket) waitToRead(f *sched.Fiber, op string) error {
 	return err
 }
 
-// waitToWrite is wait for a pending write. If it fails, it also returns how much went out at the last moment.
+// waitToWrite calls wait for a pending write. If that fails, it aborts the write and returns how much went out after all.
 func (s *Socket) waitToWrite(f *sched.Fiber, op string) (late int, err error) {
 	if _, ok := s.raw.(netcap.Readiness); !ok {
 		proxy.Keep(f) // The back end goes on writing meanwhile.
@@ -123,8 +124,9 @@ func (s *Socket) abortWrite() {
 	}
 }
 
-// settled returns the outcome of an attempt that is no longer pending. A Close on another goroutine can make it fail.
-func (s *Socket) settled(err error) error {
+// translate returns the error of a call that has ended. A Close on another goroutine makes the system fail a call in various
+// ways, which all become net.ErrClosed.
+func (s *Socket) translate(err error) error {
 	if err != nil && s.closed.Load() {
 		return net.ErrClosed
 	}

@@ -15,9 +15,9 @@ import (
 type Selector struct {
 	epoll, wake int
 	entries     []*Entry // by descriptor
-	n           int
-	generation  int32
-	events      []unix.EpollEvent // has room for every descriptor; see Wait
+	registered  int
+	generation  int32             // It tells an entry from an earlier one with the same descriptor number.
+	events      []unix.EpollEvent // It has room for every descriptor; see Wait.
 }
 
 // New returns an empty selector.
@@ -31,7 +31,7 @@ func New() (*Selector, error) {
 		return nil, errors.Join(os.NewSyscallError("eventfd", err), unix.Close(epoll))
 	}
 	s := &Selector{epoll: epoll, wake: wake, events: make([]unix.EpollEvent, 64)}
-	// Edge-triggered, every write is an event and the counter need never be read.
+	// The eventfd is edge-triggered, so every write is an event and its counter need never be read.
 	if err := s.control(unix.EPOLL_CTL_ADD, &Entry{fd: wake, interest: Read, edge: true}); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -39,22 +39,23 @@ func New() (*Selector, error) {
 }
 
 // Len returns the number of registered descriptors.
-func (s *Selector) Len() int { return s.n }
+func (s *Selector) Len() int { return s.registered }
 
-// AddLevel registers fd so that h hears of interest for as long as it holds.
+// AddLevel registers fd as level-triggered: each Wait calls h for as long as fd is ready for interest.
 func (s *Selector) AddLevel(fd int, interest Events, h Handler) (*Entry, error) {
 	return s.add(&Entry{handler: h, fd: fd, interest: interest})
 }
 
-// AddEdge registers fd for its life. After a call on fd would have blocked, and Arm, h hears when to try again.
+// AddEdge registers fd as edge-triggered, until it is closed. When a call on fd would block, call Arm; h is then called
+// when that call is worth another try.
 func (s *Selector) AddEdge(fd int, h Handler) (*Entry, error) {
 	return s.add(&Entry{handler: h, fd: fd, interest: Read | Write, edge: true})
 }
 
-// Arm asks for the next event of an AddEdge entry. epoll reports every edge unasked.
+// Arm asks for the next event of an AddEdge entry. It does nothing, because epoll reports every edge.
 func (s *Selector) Arm(*Entry, Events) error { return nil }
 
-// Disarm undoes Arm.
+// Disarm undoes Arm, and so does nothing either.
 func (s *Selector) Disarm(*Entry, Events) {}
 
 func (s *Selector) add(e *Entry) (*Entry, error) {
@@ -66,12 +67,12 @@ func (s *Selector) add(e *Entry) (*Entry, error) {
 	if missing := e.fd + 1 - len(s.entries); missing > 0 {
 		s.entries = append(s.entries, make([]*Entry, missing)...)
 	}
-	if s.entries[e.fd] == nil { // otherwise its owner closed the descriptor without removing it
-		s.n++
+	if s.entries[e.fd] == nil { // An old entry is left if its descriptor was closed without Remove.
+		s.registered++
 	}
 	s.entries[e.fd] = e
-	if s.n >= len(s.events) { // The eventfd needs a place too.
-		s.events = make([]unix.EpollEvent, 2*s.n)
+	if s.registered >= len(s.events) { // The eventfd needs a place too.
+		s.events = make([]unix.EpollEvent, 2*s.registered)
 	}
 	return e, nil
 }
@@ -91,8 +92,8 @@ func (s *Selector) Remove(e *Entry) {
 		return
 	}
 	s.entries[e.fd] = nil
-	s.n--
-	_ = s.control(unix.EPOLL_CTL_DEL, e) // fails only if the descriptor is already closed
+	s.registered--
+	_ = s.control(unix.EPOLL_CTL_DEL, e) // This fails only if the descriptor is already closed.
 }
 
 func (s *Selector) control(op int, e *Entry) error {
@@ -164,7 +165,7 @@ func translate(flags uint32) (events Events) {
 // Wake ends the current Wait, or the next.
 func (s *Selector) Wake() {
 	one := uint64(1)
-	_, _ = unix.Write(s.wake, (*[8]byte)(unsafe.Pointer(&one))[:]) // fails only after 2^64 wake-ups
+	_, _ = unix.Write(s.wake, (*[8]byte)(unsafe.Pointer(&one))[:]) // This fails only after 2^64 wake-ups.
 }
 
 // Close frees the selector's own descriptors.

@@ -52,7 +52,7 @@ func New() (*Selector, error) {
 // Len returns the number of registered descriptors.
 func (s *Selector) Len() int { return s.registered }
 
-// AddLevel registers fd so that h hears of interest for as long as it holds.
+// AddLevel registers fd as level-triggered: each Wait calls h for as long as fd is ready for interest.
 func (s *Selector) AddLevel(fd int, interest Events, h Handler) (*Entry, error) {
 	if err := refuseAlwaysReady(fd); err != nil {
 		return nil, err
@@ -85,7 +85,8 @@ func refuseAlwaysReady(fd int) error {
 	return nil
 }
 
-// AddEdge registers fd for its life. After a call on fd would have blocked, and Arm, h hears when to try again.
+// AddEdge registers fd as edge-triggered, until it is closed. When a call on fd would block, call Arm; h is then called
+// when that call is worth another try.
 func (s *Selector) AddEdge(fd int, h Handler) (*Entry, error) {
 	s.registered++
 	return &Entry{handler: h, fd: fd, edge: true}, nil
@@ -162,7 +163,7 @@ func (s *Selector) Wait(timeout time.Duration) error {
 	}
 	if s.polled[0].Revents != 0 {
 		var drained [64]byte
-		_, _ = unix.Read(s.wake[0], drained[:]) // what is left wakes the next Wait
+		_, _ = unix.Read(s.wake[0], drained[:]) // Any bytes that are left end the next Wait.
 	}
 	for i := 1; i < len(s.polled); {
 		if s.polled[i].Revents == 0 {
@@ -204,7 +205,7 @@ func (s *Selector) dispatch(e *Entry) {
 
 // Wake ends the current Wait, or the next.
 func (s *Selector) Wake() {
-	_, _ = unix.Write(s.wake[1], []byte{0}) // a full pipe wakes just as well
+	_, _ = unix.Write(s.wake[1], []byte{0}) // If the pipe is full, Wait ends all the same.
 }
 
 // Close frees the selector's own descriptors.

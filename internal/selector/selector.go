@@ -19,11 +19,11 @@ const (
 	Read Events = 1 << iota
 	// Write means that a write would not block.
 	Write
-	// Unusual means a hang-up, an error or urgent data, after which a short read no longer means "drained".
+	// Unusual means a hang-up, an error or urgent data, after which a short read no longer shows that the input is empty.
 	Unusual
 )
 
-// Handler hears that a descriptor is ready. It is called during Wait, so it only queues work.
+// Handler is told that a descriptor is ready. It is called during Wait, so it only queues work.
 type Handler interface{ Ready(Events) }
 
 // Entry is the registration of one descriptor.
@@ -32,7 +32,7 @@ type Entry struct {
 	fd       int
 	interest Events
 	edge     bool
-	tag      int32 // the system-specific way from an event back to the entry
+	tag      int32 // epoll keeps the entry's generation here, and poll its position.
 }
 
 // milliseconds rounds a timeout up, since waking early would mean spinning. The caller waits again if it is cut short.

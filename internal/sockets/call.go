@@ -2,13 +2,14 @@ package sockets
 
 import "github.com/aio/aio/internal/turn"
 
-// call is a blocking call of package net that runs on a goroutine, one at a time. What it writes belongs to the loop
-// again once collect or join has said so.
+// call runs one blocking call of package net at a time, on a goroutine. The loop may read the variables that the call
+// writes only after collect has reported true or join has returned.
 type call struct {
 	notify   turn.Callback
 	finished chan struct{} // nil unless a call is under way or uncollected
 }
 
+// start runs fn on a new goroutine, and then posts c.notify to the loop.
 func (c *call) start(n *Network, fn func()) {
 	finished, notify := make(chan struct{}), c.notify
 	c.finished = finished
@@ -21,7 +22,7 @@ func (c *call) start(n *Network, fn func()) {
 
 func (c *call) started() bool { return c.finished != nil }
 
-// collect reports whether the call has returned.
+// collect reports whether the call has returned. If it has, the next one may start.
 func (c *call) collect() bool {
 	select {
 	case <-c.finished:

@@ -23,7 +23,9 @@ type descriptor struct {
 	fd       int
 	selector *selector.Selector
 	entry    *selector.Entry
-	ready    selector.Events // Read and Write: worth a system call. Unusual stays once it is set
+
+	// ready has Read or Write while a system call in that direction may succeed. Unusual is never cleared.
+	ready selector.Events
 
 	readable, writable turn.Callback
 
@@ -37,26 +39,30 @@ func detach(file io.Closer) (fd int, err error) {
 	return duplicate(file)
 }
 
+// duplicate returns a close-on-exec copy of the descriptor of one of Go's files.
 func duplicate(file io.Closer) (fd int, err error) {
 	raw, err := file.(syscall.Conn).SyscallConn()
 	if err != nil {
 		return -1, cause(err)
 	}
-	if closed := raw.Control(func(original uintptr) { fd, err = unix.FcntlInt(original, unix.F_DUPFD_CLOEXEC, 0) }); closed != nil {
-		return -1, cause(closed)
+	controlErr := raw.Control(func(original uintptr) { fd, err = unix.FcntlInt(original, unix.F_DUPFD_CLOEXEC, 0) })
+	if controlErr != nil {
+		return -1, cause(controlErr)
 	}
 	return fd, os.NewSyscallError("fcntl", err)
 }
 
-// register takes over fd, even if it fails.
+// register adds fd to the selector and to the open sockets. If that fails, it closes fd.
 func (d *descriptor) register(n *Network, self netcap.Socket, fd int, local net.Addr) (err error) {
-	if d.selector, err = n.Selector(); err == nil {
+	d.selector, err = n.Selector()
+	if err == nil {
 		d.entry, err = d.selector.AddEdge(fd, d)
 	}
 	if err != nil {
 		return errors.Join(err, unix.Close(fd))
 	}
-	d.fd, d.ready = fd, selector.Write // the selector tells of input that is already there
+	// Read is not set, because the selector also reports input that came before the registration.
+	d.fd, d.ready = fd, selector.Write
 	d.track(n, self, local)
 	return nil
 }
@@ -76,7 +82,7 @@ func (d *descriptor) Ready(events selector.Events) {
 	}
 }
 
-// pending notes that side would block.
+// pending records that a call on side would block, and asks the selector to report when it no longer would.
 func (d *descriptor) pending(side selector.Events) error {
 	if err := d.selector.Arm(d.entry, side); err != nil {
 		d.ready |= side // No event will say when the next call is worth a try.

@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-// Addresses go through package syscall: on Linux, x/sys spends a getsockopt on each one that it decodes.
+// Addresses use package syscall because, on Linux, x/sys spends a getsockopt on each one that it decodes.
 
 // toAddr converts sa to the type of like.
 func (n *Network) toAddr(sa syscall.Sockaddr, like net.Addr) net.Addr {
@@ -49,9 +49,10 @@ func (n *Network) toSockaddr(to net.Addr, like syscall.Sockaddr) (syscall.Sockad
 			return sa, nil
 		}
 	default:
-		if path, ok := to.(*net.UnixAddr); ok && path.Net != "unixgram" {
-			return nil, syscall.EAFNOSUPPORT
-		} else if ok {
+		if path, ok := to.(*net.UnixAddr); ok {
+			if path.Net != "unixgram" {
+				return nil, syscall.EAFNOSUPPORT
+			}
 			return &syscall.SockaddrUnix{Name: path.Name}, nil
 		}
 	}

@@ -22,7 +22,7 @@ type conn struct {
 	tcp, pipe bool
 }
 
-// adoptConn takes over inner, unless it fails.
+// adoptConn moves inner to the selector and closes it. If that fails, inner stays open.
 func (n *Network) adoptConn(inner net.Conn) (netcap.Conn, error) {
 	fd, err := duplicate(inner)
 	if err != nil {
@@ -64,17 +64,18 @@ func (c *conn) Read(p []byte) (int, error) {
 		n, err := c.receive(p)
 		switch {
 		case err == unix.EAGAIN && c.ready&selector.Unusual != 0 && c.hasInput(): //nolint:errorlint // A bare errno.
-			continue // at an urgent mark, Linux says this if a signal is pending, and no edge will follow
+			// Linux gives EAGAIN at the mark of urgent data if a signal is pending, and no further event follows.
+			continue
 		case err != nil:
-			if err = c.failure("read", selector.Read, err); err != nil {
+			if err := c.failure("read", selector.Read, err); err != nil {
 				return 0, err
 			}
 			continue
 		case n == 0:
 			return 0, io.EOF
 		case n < len(p) && c.tcp && c.ready&selector.Unusual == 0:
-			// TCP has given all it had, which saves the read that would only say so. Other streams stop at message
-			// boundaries, and an end or urgent data that has already been announced brings no further edge.
+			// A short read has emptied a TCP socket, so the next read would only give EAGAIN. That does not hold for other
+			// streams, which stop at message boundaries, nor once the end or urgent data has been reported.
 			c.ready &^= selector.Read
 		}
 		return n, nil
@@ -96,7 +97,9 @@ func (c *conn) Write(p []byte) (written int, _ error) {
 		n, err := c.send(p[written:min(len(p), written+maxTransfer)])
 		if err == nil {
 			written += n
-		} else if err = c.failure("write", selector.Write, err); err != nil {
+			continue
+		}
+		if err := c.failure("write", selector.Write, err); err != nil {
 			return written, err
 		}
 	}
@@ -109,6 +112,7 @@ func (c *conn) AbortWrite() int {
 }
 
 func (c *conn) CloseWrite() error {
-	c.ready |= selector.Write // a write now fails instead of blocking, of which a Unix socket gives no notice
+	// From now on a write fails at once. A Unix socket reports no event for that.
+	c.ready |= selector.Write
 	return os.NewSyscallError("shutdown", unix.Shutdown(c.fd, unix.SHUT_WR))
 }

@@ -64,15 +64,16 @@ func (l *listener) Accept() (netcap.Conn, error) {
 			return l.network.newConn(fd, l.localOf(fd), l.network.toAddr(peer, l.local))
 		case unix.ECONNABORTED, unix.ENETDOWN, unix.EPROTO, unix.ENOPROTOOPT, unix.EHOSTDOWN, unix.ENONET, //nolint:errorlint // A bare errno.
 			unix.EHOSTUNREACH, unix.EOPNOTSUPP, unix.ENETUNREACH:
-			continue // accept(2): the fault of that one connection
+			continue // By accept(2), these errors concern only that one connection.
 		}
-		if err = l.failure("accept4", selector.Read, err); err != nil {
+		if err := l.failure("accept4", selector.Read, err); err != nil {
 			return nil, err
 		}
 	}
 	return nil, l.pending(selector.Read)
 }
 
+// localOf returns the local address of an accepted socket. It differs from the listener's only if that is a wildcard.
 func (l *listener) localOf(fd int) net.Addr {
 	if tcp, ok := l.local.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
 		if name, err := syscall.Getsockname(fd); err == nil {

@@ -16,29 +16,29 @@ import (
 
 type packetConn struct {
 	descriptor
-	bound syscall.Sockaddr // tells the socket's family
-	pacer *pacer           // nil for UDP
+	bound   syscall.Sockaddr // Its type gives the socket's address family.
+	backoff *backoff         // nil for UDP
 }
 
 // maxPause bounds how late a Unix datagram goes out once its receiver has room.
 const maxPause = 10 * time.Millisecond
 
-// pacer times the tries of a Unix datagram whose receiver is full. The selector cannot tell when that has room: it finds
-// the sender writable all along, and under epoll each failed try is itself an edge.
-type pacer struct {
+// backoff retries a Unix datagram whose receiver is full, after growing pauses. The selector cannot tell when the receiver
+// has room: it always finds the sender writable, and under epoll each failed try causes a new event.
+type backoff struct {
 	writer turn.Callback
 	pause  time.Duration
 	timer  *turn.Timer
 	use    uint64
 }
 
-// Run ignores the selector.
-func (*pacer) Run() {}
+// Run is called in place of writer when the selector finds the socket writable, and ignores that.
+func (*backoff) Run() {}
 
-func (p *pacer) retry(core *turn.Core) {
-	core.Cancel(p.timer, p.use)
-	p.timer, p.use = core.CallAt(core.Clock.Elapsed()+p.pause, p.writer)
-	p.pause = min(2*p.pause+10*time.Microsecond, maxPause)
+func (b *backoff) retry(core *turn.Core) {
+	core.Cancel(b.timer, b.use)
+	b.timer, b.use = core.CallAt(core.Clock.Elapsed()+b.pause, b.writer)
+	b.pause = min(2*b.pause+10*time.Microsecond, maxPause)
 }
 
 func (n *Network) adoptPacketConn(inner net.PacketConn) (netcap.PacketConn, error) {
@@ -50,7 +50,8 @@ func (n *Network) adoptPacketConn(inner net.PacketConn) (netcap.PacketConn, erro
 	if err != nil {
 		return nil, err
 	}
-	if c.bound, err = syscall.Getsockname(fd); err != nil {
+	c.bound, err = syscall.Getsockname(fd)
+	if err != nil {
 		return nil, errors.Join(os.NewSyscallError("getsockname", err), c.Close())
 	}
 	return c, nil
@@ -58,8 +59,8 @@ func (n *Network) adoptPacketConn(inner net.PacketConn) (netcap.PacketConn, erro
 
 func (c *packetConn) Observe(readable, writable turn.Callback) {
 	if _, local := c.bound.(*syscall.SockaddrUnix); local {
-		c.pacer = &pacer{writer: writable}
-		writable = c.pacer
+		c.backoff = &backoff{writer: writable}
+		writable = c.backoff
 	}
 	c.descriptor.Observe(readable, writable)
 }
@@ -69,7 +70,8 @@ func (c *packetConn) ReadFrom(p []byte) (int, net.Addr, error) {
 		n, from, err := syscall.Recvfrom(c.fd, p, 0)
 		if err == nil {
 			return n, c.network.toAddr(from, c.local), nil
-		} else if err = c.failure("recvfrom", selector.Read, err); err != nil {
+		}
+		if err := c.failure("recvfrom", selector.Read, err); err != nil {
 			return 0, nil, err
 		}
 	}
@@ -81,12 +83,12 @@ func (c *packetConn) WriteTo(p []byte, to net.Addr) error {
 	address, err := c.network.toSockaddr(to, c.bound)
 	for err == nil {
 		err = syscall.Sendto(c.fd, p, 0, address)
-		if c.pacer != nil {
+		if c.backoff != nil {
 			if errors.Is(err, syscall.EAGAIN) {
-				c.pacer.retry(c.network.Core)
+				c.backoff.retry(c.network.Core)
 				return netcap.ErrPending
 			}
-			c.pacer.pause = 0
+			c.backoff.pause = 0
 		}
 		if err == nil {
 			return nil

@@ -8,8 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A call that cannot block need not tell Go's scheduler, and recvfrom and sendto skip the kernel's file layer. The race
-// detector takes I/O for synchronisation only when it goes through read and write, so it gets those.
+// These calls are faster than read and write in two ways. A raw system call does not tell Go's scheduler, which is safe
+// because it cannot block, and recvfrom and sendto skip the kernel's file layer. They are not used under the race detector,
+// which treats I/O as synchronisation only when it goes through read and write.
 
 func (c *conn) receive(p []byte) (int, error) {
 	if c.pipe {

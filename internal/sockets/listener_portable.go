@@ -36,14 +36,17 @@ func (l *listener) Accept() (netcap.Conn, error) {
 	}
 	if l.accept.started() && !l.accept.collect() {
 		return nil, netcap.ErrPending
-	} else if l.err != nil {
+	}
+	if l.err != nil {
 		return nil, cause(l.err)
 	}
 	c, err := l.network.adoptConn(l.conn)
-	if err == nil { // otherwise descriptors have run out, and the client waits for the next call as it would in the backlog
-		l.conn = nil
+	if err != nil {
+		// Descriptors have run out. The client stays in l.conn for the next call, as it would stay in the backlog.
+		return nil, err
 	}
-	return c, err
+	l.conn = nil
+	return c, nil
 }
 
 func (l *listener) Close() error {
@@ -52,7 +55,8 @@ func (l *listener) Close() error {
 	}
 	l.file.remove()
 	err := l.inner.Close()
-	if l.accept.join(); l.conn != nil {
+	l.accept.join()
+	if l.conn != nil {
 		_ = l.conn.Close()
 	}
 	return cause(err)

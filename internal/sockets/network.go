@@ -21,7 +21,7 @@ import (
 	"github.com/aio/aio/internal/turn"
 )
 
-// multipathTCP is off whatever GODEBUG says, because only of plain TCP is it known that a short read means "drained".
+// multipathTCP is off whatever GODEBUG says, because a short read is known to empty the socket only with plain TCP.
 const multipathTCP = false
 
 // Network implements netcap.Network and netcap.Pipes.
@@ -45,7 +45,7 @@ func (t *tracked) track(n *Network, self netcap.Socket, local net.Addr) {
 	n.open.PushBack(&t.node)
 }
 
-// untrack reports whether the socket was still open.
+// untrack removes the socket from the open ones, and reports whether it was there.
 func (t *tracked) untrack() bool {
 	wasOpen := t.node.Linked()
 	t.network.open.Remove(&t.node)
@@ -57,7 +57,7 @@ func (t *tracked) LocalAddr() net.Addr { return t.local }
 // Close closes every socket that is still open.
 func (n *Network) Close() {
 	for !n.open.Empty() {
-		_ = n.open.Front().Value.Close() // its owner is gone
+		_ = n.open.Front().Value.Close() // Nobody is left to read the error.
 	}
 }
 
@@ -122,7 +122,8 @@ func (d *dialing) Result() (netcap.Conn, error) {
 	if !d.call.collect() {
 		return nil, netcap.ErrPending
 	}
-	if d.cancel(); d.err != nil {
+	d.cancel()
+	if d.err != nil {
 		return nil, cause(d.err)
 	}
 	c, err := d.network.adoptConn(d.conn)
@@ -134,7 +135,8 @@ func (d *dialing) Result() (netcap.Conn, error) {
 
 func (d *dialing) Abort() {
 	d.cancel()
-	if d.call.join(); d.err == nil {
+	d.call.join()
+	if d.err == nil {
 		_ = d.conn.Close()
 	}
 }

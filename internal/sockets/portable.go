@@ -25,7 +25,7 @@ type closer interface {
 }
 
 // portable is what streams and datagram sockets share. A read goes to a buffer of its own, so that a caller who gives up
-// loses nothing. A write uses the caller's bytes, and giving up interrupts it and learns its count.
+// loses nothing. A write uses the caller's bytes, so AbortWrite has to interrupt it and wait for its count.
 type portable struct {
 	tracked
 	file closer
@@ -109,7 +109,8 @@ func (c *conn) Read(p []byte) (int, error) {
 		return 0, netcap.ErrPending
 	}
 	n := copy(p, c.unread)
-	if c.unread = c.unread[n:]; n > 0 {
+	c.unread = c.unread[n:]
+	if n > 0 {
 		return n, nil
 	}
 	err := c.readErr
@@ -142,7 +143,7 @@ func (n *Network) adoptPacketConn(inner net.PacketConn) (netcap.PacketConn, erro
 
 func (c *packetConn) ReadFrom(p []byte) (int, net.Addr, error) {
 	if !c.read.started() {
-		size := max(len(p), maxReadAhead) // the call that collects it may bring a larger p
+		size := max(len(p), maxReadAhead) // The call that collects the datagram may bring a larger p.
 		c.buffer = slices.Grow(c.buffer[:0], size)[:size]
 		c.read.start(c.network, func() {
 			n, from, err := c.inner.ReadFrom(c.buffer)

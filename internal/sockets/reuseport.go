@@ -14,8 +14,9 @@ func setReusePort(_, _ string, raw syscall.RawConn) error {
 }
 
 func setOption(raw syscall.RawConn, level, name, value int) (err error) {
-	if closed := raw.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), level, name, value) }); closed != nil {
-		return closed
+	controlErr := raw.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), level, name, value) })
+	if controlErr != nil {
+		return controlErr
 	}
 	return os.NewSyscallError("setsockopt", err)
 }

@@ -7,7 +7,9 @@ import (
 )
 
 const (
-	arity        = 4 // half the levels of a binary heap, and siblings lie side by side
+	// arity is 4 because that halves the levels of a binary heap, and siblings lie side by side in memory.
+	arity = 4
+	// keptCapacity is never given back, so that ordinary traffic does not grow and shrink the heap over and over.
 	keptCapacity = 1024
 )
 
@@ -48,7 +50,7 @@ func (h *Heap[T]) Min() (*Entry[T], time.Duration) { return h.slots[0].entry, h.
 func (h *Heap[T]) Push(e *Entry[T], at time.Duration) {
 	h.seq++
 	h.slots = append(h.slots, slot[T]{})
-	h.rise(len(h.slots)-1, slot[T]{at, h.seq, e})
+	h.siftUp(len(h.slots)-1, slot[T]{at, h.seq, e})
 }
 
 // Remove takes out e, which must be in h.
@@ -58,18 +60,18 @@ func (h *Heap[T]) Remove(e *Entry[T]) {
 	e.index, h.slots[last].entry = 0, nil
 	h.slots = h.slots[:last]
 	if hole != last {
-		h.rise(h.sink(hole, &moved), moved)
+		h.siftUp(h.siftDown(hole, &moved), moved)
 	}
 	if cap(h.slots) > keptCapacity && last < cap(h.slots)/4 {
 		h.slots = slices.Clone(h.slots)
 		if last == 0 {
-			h.slots = nil // an empty clone would still point into the old array
+			h.slots = nil // An empty clone would still point into the old array.
 		}
 	}
 }
 
-// rise moves the hole up to where s belongs, and puts s there.
-func (h *Heap[T]) rise(hole int, s slot[T]) {
+// siftUp moves the hole up to where s belongs, and puts s there.
+func (h *Heap[T]) siftUp(hole int, s slot[T]) {
 	for hole > 0 {
 		parent := (hole - 1) / arity
 		if !s.before(&h.slots[parent]) {
@@ -81,8 +83,8 @@ func (h *Heap[T]) rise(hole int, s slot[T]) {
 	h.put(hole, s)
 }
 
-// sink moves the hole down past every slot that comes before s.
-func (h *Heap[T]) sink(hole int, s *slot[T]) int {
+// siftDown moves the hole down past every slot that comes before s.
+func (h *Heap[T]) siftDown(hole int, s *slot[T]) int {
 	for {
 		first := hole*arity + 1
 		if first >= len(h.slots) {

@@ -25,7 +25,8 @@ func (m *model) remove(t *testing.T, i int) *Entry[time.Duration] {
 	if !e.Queued() {
 		t.Fatal("an entry in the heap is not Queued")
 	}
-	if m.heap.Remove(e); e.Queued() {
+	m.heap.Remove(e)
+	if e.Queued() {
 		t.Fatal("a removed entry is still Queued")
 	}
 	m.sorted = slices.Delete(m.sorted, i, i+1)

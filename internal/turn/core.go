@@ -31,12 +31,12 @@ type Core struct {
 	Clock         Clock
 	Inbox         Inbox
 
-	ready  deque.Deque[Callback]
-	left   int // how many callbacks at the front of ready belong to this turn
-	timers timerheap.Heap[*Timer]
-	spare  []*Timer
-	posted deque.Deque[Callback] // the posts that are in ready, where a nextPost stands for each
-	batch  []Callback
+	ready      deque.Deque[Callback]
+	left       int // how many callbacks at the front of ready belong to this turn
+	timers     timerheap.Heap[*Timer]
+	freeTimers []*Timer              // records that CallAt can reuse
+	posted     deque.Deque[Callback] // the collected posts; ready holds one nextPost for each
+	batch      []Callback            // an empty slice to swap with the inbox's
 
 	turns, steps uint64
 }
@@ -63,7 +63,8 @@ func (c *Core) collectPosts() {
 	c.batch = Recycle(c.batch)
 }
 
-// nextPost keeps posts apart from other callbacks, since Close runs those and drops these.
+// nextPost is the callback that runs the oldest collected post. Posts have a deque of their own because Close must run
+// them, while it drops the rest of the ready deque.
 type nextPost Core
 
 func (c *nextPost) Run() {
@@ -92,7 +93,7 @@ func (c *Core) Peek() Callback {
 	return c.ready.Front()
 }
 
-// Take removes the callback that Peek returned. The caller runs it in the turn's stead.
+// Take removes the callback that Peek returned. The caller must run it.
 func (c *Core) Take() Callback {
 	c.left--
 	return c.ready.PopFront()
@@ -116,7 +117,7 @@ func (c *Core) Close() {
 		entry, _ := c.timers.Min()
 		c.Cancel(entry.Value, entry.Value.uses)
 	}
-	c.ready, c.left, c.spare = deque.Deque[Callback]{}, 0, nil
+	c.ready, c.left, c.freeTimers = deque.Deque[Callback]{}, 0, nil
 }
 
 // Recycle empties a batch of callbacks for its next use, unless a burst has made it too large to keep.

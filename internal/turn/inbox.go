@@ -11,7 +11,7 @@ type Waker interface{ Wake() }
 // Inbox carries callbacks from any goroutine to the loop. However many are posted, a sleeping loop is woken once and
 // a busy one not at all.
 type Inbox struct {
-	pending atomic.Bool // lets a turn skip the lock
+	pending atomic.Bool // It lets a turn see that there are no posts without taking the lock.
 
 	mu      sync.Mutex
 	posts   []Callback
@@ -29,7 +29,7 @@ func (in *Inbox) Post(cb Callback) bool {
 	in.posts = append(in.posts, cb)
 	in.pending.Store(true)
 	if in.sleeper != nil {
-		// Under the lock, so that the loop cannot close the wake descriptor first.
+		// This happens under the lock, so that the loop cannot close the wake descriptor first.
 		in.sleeper.Wake()
 		in.sleeper = nil
 	}
@@ -53,13 +53,14 @@ func (in *Inbox) Sleep(w Waker) bool {
 // Awake undoes Sleep.
 func (in *Inbox) Awake() {
 	if in.Pending() {
-		return // The post has done so.
+		return // Post has cleared the sleeper.
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.sleeper = nil
 }
 
+// take returns the posts, and keeps empty to collect the next ones in.
 func (in *Inbox) take(empty []Callback) []Callback {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -69,6 +70,7 @@ func (in *Inbox) take(empty []Callback) []Callback {
 	return posts
 }
 
+// close refuses further posts, and returns those that were accepted.
 func (in *Inbox) close() []Callback {
 	in.mu.Lock()
 	in.closed = true

@@ -6,7 +6,7 @@ import (
 	"github.com/aio/aio/internal/timerheap"
 )
 
-const maxSpareTimers = 1024
+const maxFreeTimers = 1024
 
 // Timer is the record of one CallAt. Records are reused, so a timer is named by its record and a use count.
 type Timer struct {
@@ -18,8 +18,8 @@ type Timer struct {
 
 // CallAt schedules cb for when the clock reads at.
 func (c *Core) CallAt(at time.Duration, cb Callback) (t *Timer, use uint64) {
-	if last := len(c.spare) - 1; last >= 0 {
-		t, c.spare = c.spare[last], c.spare[:last]
+	if last := len(c.freeTimers) - 1; last >= 0 {
+		t, c.freeTimers = c.freeTimers[last], c.freeTimers[:last]
 	} else {
 		t = &Timer{core: c}
 		t.entry.Value = t
@@ -37,25 +37,25 @@ func (c *Core) Cancel(t *Timer, use uint64) bool {
 	t.cb = nil
 	if t.entry.Queued() {
 		c.timers.Remove(&t.entry)
-		t.retire()
+		t.recycle()
 	}
 	return true
 }
 
-// Run is the timer's place in the ready deque.
+// Run calls the timer's callback, unless the timer was cancelled while it was in the ready deque.
 func (t *Timer) Run() {
 	cb := t.cb
-	t.retire()
+	t.recycle()
 	if cb != nil {
 		cb.Run()
 	}
 }
 
-func (t *Timer) retire() {
+func (t *Timer) recycle() {
 	t.cb = nil
 	t.uses++
-	if c := t.core; len(c.spare) < maxSpareTimers {
-		c.spare = append(c.spare, t)
+	if c := t.core; len(c.freeTimers) < maxFreeTimers {
+		c.freeTimers = append(c.freeTimers, t)
 	}
 }
 

@@ -2,7 +2,7 @@ package turn
 
 import "time"
 
-// Idler is how a loop hears of the world outside its deque and its timers. There is one for each kind of clock.
+// Idler is where a loop gets events from, other than its deque and its timers. There is one for each kind of clock.
 type Idler interface {
 	// Poll queues what has happened, without waiting.
 	Poll() error

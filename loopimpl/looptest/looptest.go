@@ -20,8 +20,8 @@ import (
 	"github.com/aio/aio/loopimpl"
 )
 
-// patience only turns a hang into a failure: no check asks a loop to be fast.
-const patience = 20 * time.Second
+// hangLimit only turns a hang into a failure: no check asks a loop to be fast.
+const hangLimit = 20 * time.Second
 
 // Run runs each check as a subtest, on a loop of its own from newLoop, which it closes. The checks of
 // loopimpl.Descriptors are skipped for a loop that does not offer it. A check that hangs fails after 20 s.
@@ -32,21 +32,21 @@ func Run(t *testing.T, newLoop func() loopimpl.Loop) {
 	}
 	for _, c := range slices.Concat(turnChecks, timerChecks, postChecks, closeChecks, descriptorChecks) {
 		t.Run(c.name, func(t *testing.T) {
-			p := &probe{Loop: newLoop()}
-			if p.Loop == nil {
+			f := &fixture{Loop: newLoop()}
+			if f.Loop == nil {
 				t.Fatal("looptest.Run: newLoop returned nil; return a new loop")
 			}
 			done := make(chan struct{})
-			go p.perform(c, done)
+			go f.perform(c, done)
 			select {
 			case <-done:
-			case <-time.After(patience):
-				t.Fatalf("still running after %v: the loop has lost a callback or a wake-up", patience)
+			case <-time.After(hangLimit):
+				t.Fatalf("still running after %v: the loop has lost a callback or a wake-up", hangLimit)
 			}
-			if p.failure != "" {
-				t.Fatal(p.failure)
-			} else if p.skipped != "" {
-				t.Skip(p.skipped)
+			if f.failure != "" {
+				t.Fatal(f.failure)
+			} else if f.skipped != "" {
+				t.Skip(f.skipped)
 			}
 		})
 	}
@@ -54,11 +54,11 @@ func Run(t *testing.T, newLoop func() loopimpl.Loop) {
 
 type check struct {
 	name string
-	run  func(*probe)
+	run  func(*fixture)
 }
 
-// probe is a loop under test. It does not touch testing.T, which a check that hangs would outlive.
-type probe struct {
+// fixture is a loop under test. It does not touch testing.T, which a check that hangs would outlive.
+type fixture struct {
 	loopimpl.Loop
 	log              []string
 	failure, skipped string
@@ -68,67 +68,67 @@ type callback func()
 
 func (fn callback) Run() { fn() }
 
-func (p *probe) perform(c check, done chan<- struct{}) {
+func (f *fixture) perform(c check, done chan<- struct{}) {
 	defer close(done)
 	defer func() {
 		if value := recover(); value != nil {
-			p.failure = fmt.Sprintf("panic: %v\n\n%s", value, debug.Stack())
-		} else if err := p.Close(); err != nil && p.failure == "" {
-			p.failure = "Close: " + err.Error()
+			f.failure = fmt.Sprintf("panic: %v\n\n%s", value, debug.Stack())
+		} else if err := f.Close(); err != nil && f.failure == "" {
+			f.failure = "Close: " + err.Error()
 		}
 	}()
-	c.run(p)
+	c.run(f)
 }
 
 // require ends the check unless ok.
-func (p *probe) require(ok bool, format string, args ...any) {
+func (f *fixture) require(ok bool, format string, args ...any) {
 	if !ok {
-		p.failure = fmt.Sprintf(format, args...)
+		f.failure = fmt.Sprintf(format, args...)
 		runtime.Goexit()
 	}
 }
 
-func (p *probe) skip(why string) {
-	p.skipped = why
+func (f *fixture) skip(why string) {
+	f.skipped = why
 	runtime.Goexit()
 }
 
-func (p *probe) succeed(call string, err error) { p.require(err == nil, "%s: %v", call, err) }
+func (f *fixture) succeed(call string, err error) { f.require(err == nil, "%s: %v", call, err) }
 
-// note returns a callback that logs name.
-func (p *probe) note(name string) callback { return func() { p.log = append(p.log, name) } }
+// logs returns a callback that logs name.
+func (f *fixture) logs(name string) callback { return func() { f.log = append(f.log, name) } }
 
 // expect checks the log and empties it.
-func (p *probe) expect(when string, want ...string) {
-	p.require(slices.Equal(p.log, want), "%s the loop ran %q, want %q", when, p.log, want)
-	p.log = nil
+func (f *fixture) expect(when string, want ...string) {
+	f.require(slices.Equal(f.log, want), "%s the loop ran %q, want %q", when, f.log, want)
+	f.log = nil
 }
 
-func (p *probe) turn() { p.succeed("RunOnce(false)", p.RunOnce(false)) }
+func (f *fixture) turn() { f.succeed("RunOnce(false)", f.RunOnce(false)) }
 
 // runFor runs waiting turns until a timer set for d from now has fired.
-func (p *probe) runFor(d time.Duration) {
+func (f *fixture) runFor(d time.Duration) {
 	fired := false
-	p.CallAt(p.Now().Add(d), callback(func() { fired = true }))
+	f.CallAt(f.Now().Add(d), callback(func() { fired = true }))
 	for !fired {
-		p.succeed("RunOnce(true) with a timer set", p.RunOnce(true))
+		f.succeed("RunOnce(true) with a timer set", f.RunOnce(true))
 	}
 }
 
 // runUntil runs waiting turns until other goroutines have made done true. A loop on virtual time cannot know of those,
 // and may call it a deadlock meanwhile.
-func (p *probe) runUntil(done func() bool) {
+func (f *fixture) runUntil(done func() bool) {
 	for !done() {
-		if err := p.RunOnce(true); errors.Is(err, loopimpl.ErrDeadlock) {
+		if err := f.RunOnce(true); errors.Is(err, loopimpl.ErrDeadlock) {
 			time.Sleep(10 * time.Microsecond)
 		} else {
-			p.succeed("RunOnce(true)", err)
+			f.succeed("RunOnce(true)", err)
 		}
 	}
 }
 
-// aside calls fn on another goroutine and waits until that has ended, even by a panic.
-func aside(fn func()) {
+// onOtherGoroutine calls fn on another goroutine and waits until that has ended, even by a panic.
+func onOtherGoroutine(fn func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

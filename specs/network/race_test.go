@@ -91,6 +91,7 @@ func (a *scriptedAttempt) Result() (netcap.Conn, error) {
 
 func (a *scriptedAttempt) Abort()                     { a.script.open-- }
 func (a *scriptedAttempt) Observe(_, _ turn.Callback) {}
+func (a *scriptedAttempt) LocalAddr() net.Addr        { return &net.TCPAddr{} }
 func (a *scriptedAttempt) RemoteAddr() net.Addr       { return a.remote }
 
 // race dials a name that has the given answers, for at most limit, and returns the address that won.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/callbacks"
+	"github.com/aio/aio/internal/hostdisk"
 	"github.com/aio/aio/internal/netcap"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/simhooks"
@@ -83,6 +84,7 @@ func (h *Host) Crash() {
 	h.mustBeOnLoop("simnet.Host.Crash")
 	crashed := h.machine.Current()
 	h.machine.Crash()
+	hostdisk.Crash(h.loop, crashed)
 	h.cancelTasks(crashed)
 }
 

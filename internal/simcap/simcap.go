@@ -30,5 +30,8 @@ type Simulation struct {
 	Goroutines *simgo.Queue
 }
 
+// Punctual marks the callback of a timer that a seed never makes late, because the seed has picked its time already.
+type Punctual interface{ Punctual() }
+
 // WaitOutside blocks until a post comes or the bell rings, for at most limit of real time, and reports whether one did.
 func (s *Simulation) WaitOutside(limit time.Duration) bool { return s.Core.WaitForPost(s.Bell, limit) }

@@ -52,7 +52,7 @@ func realSystem() *system {
 func simulatedSystem(m *simdisk.Mount) *system {
 	return &system{
 		openFile: func(name string, flag int, perm fs.FileMode) (handle, error) { return m.OpenFile(name, flag, perm) },
-		readFile: func(name string) ([]byte, error) { return readFile(m, name) },
+		readFile: m.ReadFile,
 		stat:     m.Stat, readDir: m.ReadDir, mkdirAll: m.MkdirAll,
 		rename: m.Rename, remove: m.Remove, removeAll: m.RemoveAll,
 	}

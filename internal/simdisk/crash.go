@@ -24,7 +24,7 @@ type crash struct {
 }
 
 // lose asks the nth question about a name.
-func (cr crash) lose(name string, n, options int, what func(answer int) string) int {
+func (cr crash) lose(name string, n int64, options int, what func(answer int) string) int {
 	return cr.world.Choose(Choice{
 		Kind: Loss, Stream: cr.stream(name) + cr.id, N: uint64(n), Options: options,
 		Describe: func(answer int) string { return cr.host + " lost " + what(answer) },
@@ -33,7 +33,7 @@ func (cr crash) lose(name string, n, options int, what func(answer int) string) 
 
 // settleFolders saves or loses each unsynced change to a folder.
 func (cr crash) settleFolders() {
-	asked := map[string]int{}
+	asked := map[string]int64{}
 	for !cr.changes.Empty() {
 		c := cr.changes.Front().Value
 		name := c.String()
@@ -78,19 +78,20 @@ func (cr crash) settleLength(c *contents, path string) {
 	}
 	history := slices.Concat([]int64{c.saved.size}, c.lengths)
 	lost := cr.lose(path, 0, len(history), func(lost int) string {
-		changes := "change"
+		changes := "unsynced change"
 		if lost > 1 {
-			changes = fmt.Sprint(lost, " changes")
+			changes = fmt.Sprint(lost, " unsynced changes")
 		}
-		return fmt.Sprintf("the last %s to the length of %s, which leaves %d bytes", changes, path, history[len(c.lengths)-lost])
+		from, to := history[len(c.lengths)-lost], c.current.size
+		return fmt.Sprintf("the %s in the length of %s from %d to %d bytes", changes, path, from, to)
 	})
 	for _, size := range history[:len(history)-lost] {
 		c.saved.resize(size)
 	}
 }
 
-// settleSectors saves or loses each unsynced sector within the saved length. It numbers them from the end of the file,
-// so that a choice about the tail of a log stays in place when the log is shorter.
+// settleSectors saves or loses each unsynced sector within the saved length. Its choices stay in place when a log is
+// longer or shorter: the dirty sectors are numbered from the end of the file, and those that a Sync skipped from the start.
 func (cr crash) settleSectors(c *contents, path string) {
 	unsynced := map[int64]span{}
 	maps.Copy(unsynced, c.dirty)
@@ -104,7 +105,11 @@ func (cr crash) settleSectors(c *contents, path string) {
 		describe := func(int) string {
 			return fmt.Sprintf("the unsynced bytes %d to %d of %s", bytes.start, min(bytes.end, c.saved.size)-1, path)
 		}
-		if cr.lose(path, len(indexes)-i, 2, describe) == 0 {
+		n := int64(len(indexes) - i)
+		if _, skipped := c.skipped[index]; skipped {
+			n = -1 - index
+		}
+		if cr.lose(path, n, 2, describe) == 0 {
 			kept := new(sector)
 			copy(kept[:min(SectorSize, c.saved.size-index*SectorSize)], c.current.sectors[index][:])
 			c.saved.put(index, kept)

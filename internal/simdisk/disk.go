@@ -89,6 +89,9 @@ func (d *Disk) Mount() *Mount {
 	return d.mount
 }
 
+// Crashed reports whether a crash has ended m.
+func (m *Mount) Crashed() bool { return m.disk.Mount() != m }
+
 // do calls fn under the disk's mutex, unless m has crashed.
 func (m *Mount) do(fn func(*Disk) error) error {
 	d := m.disk

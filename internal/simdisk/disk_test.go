@@ -75,15 +75,6 @@ func wantError(t *testing.T, err, want error) {
 	}
 }
 
-func readFile(m *simdisk.Mount, name string) ([]byte, error) {
-	f, err := m.OpenFile(name, os.O_RDONLY, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return f.ReadAll()
-}
-
 func syncName(t testing.TB, m *simdisk.Mount, name string) {
 	t.Helper()
 	f, err := m.OpenFile(name, os.O_RDONLY, 0)
@@ -111,7 +102,7 @@ func write(t testing.TB, f *simdisk.File, data string, offset int64) {
 
 func wantContents(t *testing.T, d *simdisk.Disk, want string) {
 	t.Helper()
-	got, err := readFile(d.Mount(), "/f")
+	got, err := d.Mount().ReadFile("/f")
 	check(t, err)
 	if string(got) != want {
 		t.Fatalf("/f holds %q, want %q", got, want)
@@ -122,10 +113,10 @@ func TestWhatACrashLoses(t *testing.T) {
 	repeat := strings.Repeat
 	for loss, want := range map[string]string{
 		"nothing": repeat("o", 500) + repeat("n", 1100),
-		"n1 lost the unsynced bytes 500 to 511 of /f":                            repeat("o", 512) + repeat("n", 1088),
-		"n1 lost the unsynced bytes 512 to 1023 of /f":                           repeat("o", 500) + repeat("n", 12) + repeat("o", 88) + repeat("\x00", 424) + repeat("n", 576),
-		"n1 lost the last change to the length of /f, which leaves 1100 bytes":   repeat("o", 500) + repeat("n", 600),
-		"n1 lost the last 2 changes to the length of /f, which leaves 600 bytes": repeat("o", 500) + repeat("n", 100),
+		"n1 lost the unsynced bytes 500 to 511 of /f":                               repeat("o", 512) + repeat("n", 1088),
+		"n1 lost the unsynced bytes 512 to 1023 of /f":                              repeat("o", 500) + repeat("n", 12) + repeat("o", 88) + repeat("\x00", 424) + repeat("n", 576),
+		"n1 lost the unsynced change in the length of /f from 1100 to 1600 bytes":   repeat("o", 500) + repeat("n", 600),
+		"n1 lost the 2 unsynced changes in the length of /f from 600 to 1600 bytes": repeat("o", 500) + repeat("n", 100),
 	} {
 		t.Run(loss, func(t *testing.T) {
 			d := simdisk.New("n1", simdisk.Size, only(loss))
@@ -145,7 +136,7 @@ func TestWhatACrashLoses(t *testing.T) {
 }
 
 func TestALostTruncationBringsTheBytesBack(t *testing.T) {
-	d := simdisk.New("n1", simdisk.Size, only("n1 lost the last change to the length of /f, which leaves 5 bytes"))
+	d := simdisk.New("n1", simdisk.Size, only("n1 lost the unsynced change in the length of /f from 5 to 2 bytes"))
 	check(t, create(t, d.Mount(), "/f", "hello").Truncate(2))
 	d.Crash(1)
 	wantContents(t, d, "hello")
@@ -205,7 +196,7 @@ func list(t *testing.T, m *simdisk.Mount, folder string, files map[string]string
 			folders = append(folders, list(t, m, name, files)...)
 			continue
 		}
-		data, err := readFile(m, name)
+		data, err := m.ReadFile(name)
 		check(t, err)
 		if other, found := files[string(data)]; found {
 			t.Fatalf("one file is both %s and %s", other, name)
@@ -310,7 +301,7 @@ func TestAHoleTakesNothing(t *testing.T) {
 	if !bytes.Equal(got, []byte("\x00\x00end")) {
 		t.Fatalf("read %q", got)
 	}
-	_, err = f.ReadAll()
+	_, err = d.Mount().ReadFile("/f")
 	wantError(t, err, syscall.EFBIG)
 	check(t, f.Truncate(5))
 	check(t, f.Sync())

@@ -92,8 +92,7 @@ func (f *File) readAt(p []byte, offset int64) (int, error) {
 
 func overflows(p []byte, offset int64) bool { return int64(len(p)) > math.MaxInt64-offset }
 
-// ReadAll returns the whole file, as os.ReadFile does. It refuses one that its holes make larger than the disk, with EFBIG.
-func (f *File) ReadAll() (data []byte, err error) {
+func (f *File) readAll() (data []byte, err error) {
 	err = f.do("read", func(d *Disk) error {
 		contents := &f.node.contents.current
 		if contents.size > d.capacity*SectorSize {

@@ -65,6 +65,16 @@ func (d *Disk) create(t target, mode fs.FileMode) (*node, error) {
 	return n, nil
 }
 
+// ReadFile is os.ReadFile, except that it refuses with EFBIG a file that its holes make larger than the disk.
+func (m *Mount) ReadFile(name string) ([]byte, error) {
+	f, err := m.OpenFile(name, os.O_RDONLY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return f.readAll()
+}
+
 // Stat is os.Stat.
 func (m *Mount) Stat(name string) (info fs.FileInfo, err error) {
 	err = m.do(func(d *Disk) error {

@@ -53,6 +53,10 @@ func (v *virtualIdler) collect() bool {
 
 // jump moves the clock to a timer, or a little past it.
 func (v *virtualIdler) jump(at time.Duration, timer turn.Callback) {
+	if _, punctual := timer.(simcap.Punctual); punctual {
+		v.sim.Core.Clock.Jump(at)
+		return
+	}
 	v.jumps++
 	late := v.sim.Choices.Choose(choice.Point{Kind: choice.Lateness, N: v.jumps}, maxLatenessMicros+1, timer)
 	v.sim.Core.Clock.Jump(min(turn.After(at, time.Duration(late)*time.Microsecond), turn.Never-1))

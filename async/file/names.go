@@ -1,0 +1,99 @@
+package file
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"os"
+
+	"github.com/aio/aio/internal/hostdisk"
+)
+
+// Open opens a file, or a folder, for reading. If ctx has ended it opens nothing; once begun, it finishes.
+func Open(ctx context.Context, name string) (*File, error) {
+	return open(ctx, "file.Open", name, os.O_RDONLY, 0)
+}
+
+// Create opens a file for reading and writing. It empties one that exists, and makes one that does not. If ctx has ended
+// it does nothing; once begun, it finishes.
+func Create(ctx context.Context, name string) (*File, error) {
+	return open(ctx, "file.Create", name, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o666)
+}
+
+// OpenFile opens a file with package os's flags, such as os.O_APPEND. If ctx has ended it does nothing; once begun, it
+// finishes.
+func OpenFile(ctx context.Context, name string, flag int, perm fs.FileMode) (*File, error) {
+	return open(ctx, "file.OpenFile", name, flag, perm)
+}
+
+func open(ctx context.Context, op, name string, flag int, perm fs.FileMode) (*File, error) {
+	return byName(ctx, call(op, name), func(d disk) (*File, error) {
+		h, err := d.OpenFile(name, flag, perm)
+		if err != nil {
+			return nil, err
+		}
+		return newFile(op, d, h)
+	})
+}
+
+// ReadFile returns the contents of a file. If ctx has ended it reads nothing; once begun, it finishes.
+func ReadFile(ctx context.Context, name string) ([]byte, error) {
+	return byName(ctx, call("file.ReadFile", name), func(d disk) ([]byte, error) { return d.ReadFile(name) })
+}
+
+// WriteFile empties or makes a file, and writes data to it. It does not sync, and a crash or an error can leave any part of
+// data there. If ctx has ended it does nothing; once begun, it finishes.
+func WriteFile(ctx context.Context, name string, data []byte, perm fs.FileMode) error {
+	// A simulation takes it in two steps, so that others can see the file empty, as they can in production.
+	step := hostdisk.Call{Op: "file.WriteFile", Name: name, Limit: callTime / 2}
+	_, err := byName(ctx, step, func(d disk) (none, error) {
+		h, err := d.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, perm)
+		if err != nil {
+			return none{}, err
+		}
+		return perform(context.Background(), nil, d, step, func() (none, error) {
+			_, err := h.Write(data)
+			return none{}, cmp.Or(err, h.Close())
+		})
+	})
+	return err
+}
+
+// Stat describes a file or a folder. If ctx has ended it returns that error; once begun, it finishes.
+func Stat(ctx context.Context, name string) (fs.FileInfo, error) {
+	return byName(ctx, call("file.Stat", name), func(d disk) (fs.FileInfo, error) { return d.Stat(name) })
+}
+
+// ReadDir returns a folder's entries, sorted by name. An entry's Info method may ask the system without suspending the
+// task, so use Stat for that. If ctx has ended ReadDir returns that error; once begun, it finishes.
+func ReadDir(ctx context.Context, name string) ([]fs.DirEntry, error) {
+	return byName(ctx, call("file.ReadDir", name), func(d disk) ([]fs.DirEntry, error) { return d.ReadDir(name) })
+}
+
+// MkdirAll makes a folder, and those above it that are missing. Each lasts through a crash once the folder that holds it
+// has been synced. If ctx has ended MkdirAll does nothing; once begun, it finishes.
+func MkdirAll(ctx context.Context, name string, perm fs.FileMode) error {
+	return change(ctx, "file.MkdirAll", name, func(d disk) error { return d.MkdirAll(name, perm) })
+}
+
+// Rename moves a file or a folder, and replaces a file that has the new name. The change lasts through a crash once the
+// folder has been synced. If ctx has ended Rename does nothing; once begun, it finishes.
+func Rename(ctx context.Context, oldName, newName string) error {
+	return change(ctx, "file.Rename", oldName, func(d disk) error { return d.Rename(oldName, newName) })
+}
+
+// Remove removes a file or an empty folder. If ctx has ended it does nothing; once begun, it finishes.
+func Remove(ctx context.Context, name string) error {
+	return change(ctx, "file.Remove", name, func(d disk) error { return d.Remove(name) })
+}
+
+// RemoveAll removes name and all that is under it, and returns nil if there is no such name. If ctx has ended it does
+// nothing; once begun, it finishes.
+func RemoveAll(ctx context.Context, name string) error {
+	return change(ctx, "file.RemoveAll", name, func(d disk) error { return d.RemoveAll(name) })
+}
+
+func change(ctx context.Context, op, name string, fn func(disk) error) error {
+	_, err := byName(ctx, call(op, name), func(d disk) (none, error) { return none{}, fn(d) })
+	return err
+}

@@ -1,0 +1,62 @@
+package hostdisk
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/aio/aio/internal/choice"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/simdelay"
+	"github.com/aio/aio/internal/simhooks"
+)
+
+// early is the choice that a call takes effect as it begins. Its result is then out of date by the time that its task goes
+// on, as it can be in production.
+var early = choice.NewKind("early file call", choice.Often)
+
+// Call describes a call on a disk.
+type Call struct {
+	Op    string
+	Name  string        // of the file
+	Limit time.Duration // the most virtual time that it takes, apart from a delay
+}
+
+// Perform makes a call on m, whose effect is fn. A task of m's loop is suspended for as long as the call takes, whatever
+// becomes of its ctx. If the host crashes meanwhile, the call fails.
+func Perform[T any](m *Mount, c Call, fn func() (T, error)) (T, error) {
+	f := m.loop.Running()
+	if f == nil || f.RunsCallbacks() {
+		return fn()
+	}
+	describe := func(int) string { return fmt.Sprintf("had its %s of %s take effect early", c.Op, c.Name) }
+	if simhooks.Of(m.loop).Choose(f.Task(), early, 2, describe) == 0 {
+		m.passTime(f, c)
+		return fn()
+	}
+	result, err := fn()
+	m.passTime(f, c)
+	if m.Crashed() {
+		return fn() // On a crashed mount this does nothing but return the call's own form of the error.
+	}
+	return result, err
+}
+
+func (m *Mount) passTime(f *sched.Fiber, c Call) {
+	sim := simhooks.SimulationOf(m.loop)
+	point := simhooks.Of(m.loop).Point(f.Task(), simdelay.File)
+	delay := sim.Delays.Pick(point, func() string { return fmt.Sprintf("%s of %s on %s", c.Op, c.Name, m.hostName) })
+	done := new(completion)
+	if delay > 0 {
+		sim.Delays.Hold(delay, done)
+		f.ParkUntilWoken(&done.WaitList, c.Op)
+	}
+	micros := 1 + sim.Choices.Draw(point.Stream, point.N)%uint64(c.Limit.Microseconds())
+	m.loop.StartTimer(m.loop.After(time.Duration(micros)*time.Microsecond), done)
+	f.ParkUntilWoken(&done.WaitList, c.Op)
+}
+
+// completion is the timer that ends a call.
+type completion struct{ sched.WaitList }
+
+// Punctual implements simcap.Punctual.
+func (*completion) Punctual() {}

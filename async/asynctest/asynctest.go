@@ -11,6 +11,7 @@ import (
 	"os"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/aio/aio/internal/errs"
 )
@@ -79,6 +80,7 @@ type program struct {
 	op       string
 	fn       func(context.Context) error
 	maxSteps uint64
+	maxDelay time.Duration
 	setUps   []func(*run) // Each is called when a run has its loop, before that starts.
 	replay   seed         // from the environment
 	// watchTest is whether t.Failed can tell that a run failed the test. Ginkgo's changes only after the spec, and costs

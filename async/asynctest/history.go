@@ -67,6 +67,10 @@ func describeDeparture(l *sched.Loop, d choice.Departure) string {
 	switch s := d.Subject.(type) {
 	case choice.Description:
 		return fmt.Sprintf("%s at %v", errs.Printable(s(d.Value)), l.Elapsed())
+	case simhooks.Fault:
+		return fmt.Sprintf("%s met the fault %q%s", s.Task.Label(), s.Name, callsite.Here().At())
+	case simhooks.Pause:
+		return fmt.Sprintf("%s was held up for %v%s", s.Task.Label(), s.Length, callsite.Here().At())
 	case simhooks.Act:
 		return s.Task.Label() + " " + errs.Printable(s.Describe(d.Value)) + callsite.Here().At()
 	}

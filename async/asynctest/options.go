@@ -1,9 +1,12 @@
 package asynctest
 
 import (
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/aio/aio/internal/choice"
+	"github.com/aio/aio/internal/simwire"
 )
 
 const defaultMaxSteps = 1_000_000
@@ -29,6 +32,33 @@ func (n stepLimit) apply(p *program) error {
 	}
 	p.maxSteps = uint64(n)
 	return nil
+}
+
+// MaxDelay lets a seed make time pass, by up to d at once: before or after any await, while a job runs, and while a
+// segment, a datagram or a file call is under way. Delays add up, and half of the seeds take none. A loop that never
+// falls idle then takes time too, with or without a seed.
+//
+// Choose d a little above the longest timeout that is to fire. Any timeout can then fire, so the test must accept that.
+func MaxDelay(d time.Duration) Option { return Option{delayLimit(d)} }
+
+type delayLimit time.Duration
+
+func (d delayLimit) apply(p *program) error {
+	if d < 0 {
+		return fmt.Errorf("asynctest.MaxDelay: %v is negative; pass the longest delay, or 0 for none", time.Duration(d))
+	}
+	p.maxDelay = time.Duration(d)
+	return nil
+}
+
+// NetworkFaults lets a seed reset an open TCP connection as a write or its end crosses it, and drop or duplicate a UDP
+// datagram. After a reset both ends can read what had arrived, and then get ECONNRESET.
+func NetworkFaults() Option { return Option{networkFaults{}} }
+
+type networkFaults struct{}
+
+func (networkFaults) apply(p *program) error {
+	return errors.Join(enable{simwire.Reset}.apply(p), enable{simwire.Drop}.apply(p), enable{simwire.Duplicate}.apply(p))
 }
 
 // enable lets the seed of each run make choices of an opt-in kind.

@@ -79,6 +79,9 @@ func (r *run) runLoop() {
 	if err == nil {
 		r.loop, r.sim, r.limit = l.Core(), simhooks.SimulationOf(l.Core()), r.maxSteps
 		r.sim.Choices.Steer(r.allow)
+		if r.maxDelay > 0 {
+			r.sim.Delays.SetLimit(r.maxDelay)
+		}
 		for _, setUp := range r.setUps {
 			setUp(r)
 		}
@@ -174,7 +177,9 @@ func (r *run) allow(d choice.Departure) bool {
 	if r.only != nil && !r.only[d.Point] {
 		return false
 	}
-	r.yielded = d.Kind == choice.Yield
+	if d.Kind == choice.Yield {
+		r.yielded = true
+	}
 	if r.record {
 		if r.taken = append(r.taken, d.Point); r.lines && len(r.labels) < maxDepartures {
 			r.labels = append(r.labels, describeDeparture(r.loop, d))

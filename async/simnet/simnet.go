@@ -4,8 +4,8 @@
 // unchanged: start it with Host.Spawn, have it listen on ":port", and have others dial "name:port". A ctx that names no
 // host gets a default one, which answers to localhost and the loopback addresses.
 //
-// Everything here is for the loop alone, and nothing awaits. No call has an error to return, so a mistake is a panic
-// with an error that names it.
+// Everything here is for the loop alone. Only Chaos awaits, and only it has an error to return: elsewhere a mistake is a
+// panic with an error that names it.
 package simnet
 
 import (
@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/callbacks"
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/hostdisk"
 	"github.com/aio/aio/internal/netcap"
 	"github.com/aio/aio/internal/sched"
@@ -82,22 +83,31 @@ func (h *Host) Spawn(fn func(context.Context) error) *task.Task[struct{}] {
 // they have ended. A peer gets what was already written and then the reset, as the link allows.
 func (h *Host) Crash() {
 	h.mustBeOnLoop("simnet.Host.Crash")
-	crashed := h.machine.Current()
-	h.machine.Crash()
-	hostdisk.Crash(h.loop, crashed)
-	h.cancelTasks(crashed)
+	h.event(func() string { return h.machine.Name() + " crashed" })
+	h.crash(0, func() {})
 }
 
-func (h *Host) cancelTasks(crashed *simhost.Incarnation) {
+// crash calls ended once the last of the crashed tasks has ended. stream is that of the next incarnation.
+func (h *Host) crash(stream uint64, ended func()) {
+	crashed := h.machine.Current()
+	h.machine.Crash()
+	h.machine.Current().Stream = stream
+	hostdisk.Crash(h.loop, crashed)
+	h.cancelTasks(crashed, ended)
+}
+
+func (h *Host) cancelTasks(crashed *simhost.Incarnation, ended func()) {
 	// A task that closing has given up on is live, but done.
 	doomed := slices.DeleteFunc(simhooks.Of(h.loop).TasksOn(crashed), func(t *sched.Task) bool { return t.Result().IsDone() })
 	for _, t := range doomed {
 		t.Cancel()
 	}
-	if len(doomed) > 0 {
-		// A cancelled task still runs, and may start a detached one, which must not live on beside the restart.
-		afterAll(doomed, func() { h.cancelTasks(crashed) })
+	if len(doomed) == 0 {
+		ended()
+		return
 	}
+	// A cancelled task still runs, and may start a detached one, which must not live on beside the restart.
+	afterAll(doomed, func() { h.cancelTasks(crashed, ended) })
 }
 
 // afterAll calls fn once tasks are done. It reads none of their errors.
@@ -110,6 +120,30 @@ func afterAll(tasks []*sched.Task, fn func()) {
 	}
 	fn()
 }
+
+// Pause stops h for d, as a long garbage collection or a frozen virtual machine does: none of its tasks runs, and its
+// sockets deliver nothing. Its timeouts still expire. Afterwards the tasks go on in their order, and nothing is lost.
+//
+// A task of h that calls Pause runs on until it is next suspended. Pauses that overlap end with the latest; a crash or the
+// closing of the loop ends them all. Jobs, goroutines and plain callbacks are not stopped. It panics if d is negative.
+func (h *Host) Pause(d time.Duration) {
+	const op = "simnet.Host.Pause"
+	h.mustBeOnLoop(op)
+	if d < 0 {
+		panic(fmt.Errorf("%s: %v is negative; pass how long the host is to stand still", op, d))
+	}
+	h.event(func() string { return h.describePause(d) })
+	h.pause(d)
+}
+
+func (h *Host) pause(d time.Duration) { simhooks.SimulationOf(h.loop).Delays.Shut(&h.machine.Pause, d) }
+
+func (h *Host) describePause(d time.Duration) string {
+	return fmt.Sprintf("%s was paused for %v", h.machine.Name(), d)
+}
+
+// event puts what the test does to h among the steps of a report.
+func (h *Host) event(describe func() string) { simhooks.SimulationOf(h.loop).Event(describe) }
 
 // SetLink sets the direction from h to another host, or to itself, for open connections too. What is already on its way
 // keeps its delay, but does not arrive while the link is down.
@@ -133,8 +167,26 @@ func (h *Host) SetLink(to *Host, l Link) {
 }
 
 func (h *Host) mustBeOnLoop(op string) {
-	if h == nil || h.loop == nil {
-		panic(fmt.Errorf("%s: the host is nil or zero; make one with simnet.NewHost", op))
+	if err := checkHosts(op, h); err != nil {
+		panic(err)
 	}
-	h.loop.MustBeOn(op)
+}
+
+// checkHosts returns an error unless the hosts are distinct, and all of the simulation that the caller is on.
+func checkHosts(op string, hosts ...*Host) error {
+	seen := map[*Host]bool{}
+	for _, h := range hosts {
+		switch {
+		case h == nil || h.loop == nil:
+			return fmt.Errorf("%s: the host is nil or zero; make one with simnet.NewHost", op)
+		case h.loop != hosts[0].loop:
+			return fmt.Errorf("%s: the hosts are of different simulations; pass those that NewHost made on this loop", op)
+		case !h.loop.OnLoop():
+			return errs.OffLoop(op)
+		case seen[h]:
+			return fmt.Errorf("%s: host %s is there twice; pass each host once", op, h.machine.Name())
+		}
+		seen[h] = true
+	}
+	return nil
 }

@@ -18,6 +18,8 @@ var (
 	Often = Rates{0, 4, 16, 48, 96, 128, 192, 240}
 	// Rarely suits a fault, of which too many would keep a program from getting anywhere.
 	Rarely = Rates{0, 0, 1, 4, 16, 32, 64, 64}
+	// Always suits a choice that the program has asked for.
+	Always = Rates{256}
 )
 
 // Kind is something that production can vary.

@@ -73,6 +73,12 @@ func (s *Source) Propose(p Point) (bits uint64, departs bool) {
 	return h >> 8, h&0xff < rate
 }
 
+// Chance reports whether the seed departs at p, which it does with the given chance whatever the rates of p's kind. The
+// caller goes on to Take.
+func (s *Source) Chance(p Point, chance float64) bool {
+	return s.seeded && float64(s.hash(p.Kind.domain, p.Stream, p.N)>>11)/(1<<53) < chance
+}
+
 // Take reports whether a departure that the seed has proposed is to happen. Shrinking refuses some.
 func (s *Source) Take(d Departure) bool {
 	if s.allow == nil {

@@ -31,6 +31,16 @@ func (d *Deque[T]) PushBack(v T) {
 	d.n++
 }
 
+// PushFront adds v before the oldest item.
+func (d *Deque[T]) PushFront(v T) {
+	if d.n == len(d.ring) {
+		d.resize()
+	}
+	d.head = (d.head - 1) & (len(d.ring) - 1)
+	d.ring[d.head] = v
+	d.n++
+}
+
 // Front returns the oldest item.
 func (d *Deque[T]) Front() T { return d.ring[d.head] }
 

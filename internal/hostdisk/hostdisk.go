@@ -7,6 +7,7 @@
 package hostdisk
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -87,7 +88,7 @@ func Crash(l *sched.Loop, in *simhost.Incarnation) {
 	d := all.of(l, in)
 	all.crashed[in] = d.Mount()
 	d.crashes++
-	d.Crash(d.crashes)
+	d.Crash(cmp.Or(in.Host().Current().Stream, d.crashes))
 }
 
 // world implements simdisk.World.

@@ -5,7 +5,6 @@ import (
 	"github.com/aio/aio/internal/owner"
 	"github.com/aio/aio/internal/pool"
 	"github.com/aio/aio/internal/simcap"
-	"github.com/aio/aio/internal/simdelay"
 	"github.com/aio/aio/internal/simgo"
 	"github.com/aio/aio/internal/turn"
 )
@@ -30,7 +29,11 @@ func (e *bubbleExecutor) submit(j *job) {
 	e.submitted++
 	j.serial = e.submitted
 	describe := choice.Description(func(int) string { return "a job of " + j.task.Label() + " started late" })
-	e.startAfter(j, e.sim.Choices.Choose(choice.Point{Kind: lateStart, N: j.serial}, maxLateTurns+1, describe))
+	turns := e.sim.Choices.Choose(choice.Point{Kind: lateStart, N: j.serial}, maxLateTurns+1, describe)
+	start := turn.Func(func() { e.startAfter(j, turns) })
+	if !j.startGate().Holds(start) {
+		start()
+	}
 }
 
 // startAfter starts j once it has let some turns go by.
@@ -50,16 +53,5 @@ func (e *bubbleExecutor) ended(j *job) {
 		l.Do(j)
 		return
 	}
-	e.sim.Goroutines.Submit(&simgo.Request{Class: simgo.JobEnded, ID: j.serial, Work: turn.Func(func() { e.complete(j) })})
-}
-
-// complete runs on the loop. Under asynctest.MaxDelay the seed may have j take longer.
-func (e *bubbleExecutor) complete(j *job) {
-	delays := &e.sim.Delays
-	length := delays.Pick(choice.Point{Kind: simdelay.Job, N: j.serial}, func() string { return "a job of " + j.task.Label() })
-	if length > 0 {
-		delays.Hold(length, j)
-	} else {
-		j.Run()
-	}
+	e.sim.Goroutines.Submit(&simgo.Request{Class: simgo.JobEnded, ID: j.serial, Work: j})
 }

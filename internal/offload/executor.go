@@ -40,7 +40,7 @@ func (e simulatedExecutor) submit(j *job) {
 	if limiting == e.defaultPool {
 		limiting = nil // Its size depends on the machine, and a schedule must not.
 	}
-	j.held = e.queue.Add(j.task, limiting)
+	j.held = e.queue.Add(j.task, limiting, j.startGate())
 	j.held.StartWith(j.startUnlessCancelled)
 }
 

@@ -26,6 +26,8 @@ type job struct {
 	labels context.Context // for the profile of a worker, which has inherited those of whichever task started it
 	pool   *pool.Pool      // nil for a goroutine of its own
 	held   *simjob.Job     // the simulated executor's
+	gates  *gates          // nil unless the simulation has delays
+	begun  bool            // The simulation counts the job as running, although its body has yet to be called.
 	serial uint64          // the bubble executor's
 
 	node   list.Node[*job]
@@ -62,6 +64,7 @@ func (j *job) admit() bool {
 		return false
 	}
 	j.scope.Watch(&j.watch)
+	j.jobs.delays.pick(j)
 	j.jobs.executor.submit(j)
 	return true
 }
@@ -91,7 +94,7 @@ func (j *job) start() {
 }
 
 func (j *job) startUnlessCancelled() {
-	if j.scope.Err() != nil {
+	if j.scope.Err() != nil && !j.begun {
 		j.drop()
 	} else {
 		j.start()
@@ -135,7 +138,7 @@ func (j *job) Work() {
 
 // Call implements sched.Body. A job that is cancelled before a worker gets to it never runs.
 func (j *job) Call(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
+	if err := ctx.Err(); err != nil && !j.begun {
 		return err
 	}
 	switch {
@@ -164,6 +167,7 @@ func (j *job) Run() {
 	switch {
 	case j.jobs.loop.Phase() >= owner.Sealed:
 		j.reportLate()
+	case j.gates != nil && j.gates.end.Holds(j):
 	case j.isTask:
 		j.release()
 		j.task.Finish(j.err, j.panicked)

@@ -30,6 +30,7 @@ type jobs struct {
 	loop     *sched.Loop
 	pool     *pool.Pool
 	executor executor
+	delays   *delays // nil on a real loop
 	live     list.List[*job]
 	count    int
 	awaited  int    // how many of those are not tasks
@@ -52,6 +53,9 @@ func Init(l *sched.Loop, p *pool.Pool, sim *simcap.Simulation) {
 		js.executor = &bubbleExecutor{sim: sim, defaultPool: defaultPool}
 	default:
 		js.executor = simulatedExecutor{queue: &sim.Jobs, defaultPool: defaultPool}
+	}
+	if sim != nil {
+		js.delays = &delays{sim: sim, defaultPool: defaultPool, byPool: map[*pool.Pool]*gates{}}
 	}
 	jobsOf.Set(l, js)
 }

@@ -28,10 +28,33 @@ type Simulation struct {
 
 	// Goroutines is nil unless the loop is in a synctest bubble with the program's goroutines. Any of them may use it.
 	Goroutines *simgo.Queue
+
+	// Witness is nil unless a test harness runs the loop. It is set before the loop starts.
+	Witness Witness
 }
 
 // Punctual marks the callback of a timer that a seed never makes late, because the seed has picked its time already.
 type Punctual interface{ Punctual() }
+
+// Witness is told what a test harness reports, apart from steps and departures.
+type Witness interface {
+	// Event is something that is no task's step and no choice of the seed, as "n1 crashed".
+	Event(describe func() string)
+	// Tracing reports whether the witness wants an Event for each message on the network too.
+	Tracing() bool
+	// Sometimes is async.Sometimes. Any goroutine may call it.
+	Sometimes(name string, cond bool)
+}
+
+// Event tells the Witness, if there is one. describe is called before Event returns, if at all.
+func (s *Simulation) Event(describe func() string) {
+	if s.Witness != nil {
+		s.Witness.Event(describe)
+	}
+}
+
+// Tracing reports whether the Witness wants an Event for each message.
+func (s *Simulation) Tracing() bool { return s.Witness != nil && s.Witness.Tracing() }
 
 // WaitOutside blocks until a post comes or the bell rings, for at most limit of real time, and reports whether one did.
 func (s *Simulation) WaitOutside(limit time.Duration) bool { return s.Core.WaitForPost(s.Bell, limit) }

@@ -31,7 +31,10 @@ type Delays struct {
 	choices *choice.Source
 	limit   time.Duration
 	stopped bool
-	holds   list.List[*hold]
+	shut    list.List[*Gate]
+
+	busyTurns int           // since the loop was last idle, or last took time for being busy
+	busyTime  time.Duration // what it took then
 }
 
 // Init readies the zero Delays.
@@ -59,8 +62,8 @@ func (d *Delays) Pick(p choice.Point, what func() string) time.Duration {
 	if length == 0 {
 		return 0
 	}
-	text := what() + " was delayed by " + length.String()
-	if !d.choices.Take(choice.Departure{Point: p, Value: 1, Subject: choice.Description(func(int) string { return text })}) {
+	describe := choice.Description(func(int) string { return what() + " was delayed by " + length.String() })
+	if !d.choices.Take(choice.Departure{Point: p, Value: 1, Subject: describe}) {
 		return 0
 	}
 	return length
@@ -117,50 +120,33 @@ func (d *Delays) Stall(length time.Duration) {
 	clock.Jump(min(turn.After(clock.Elapsed(), length), turn.Never-1))
 }
 
-// StallUntilTimer is Stall until the next timer is due, or for the limit if that is sooner. It returns for how long.
-func (d *Delays) StallUntilTimer() time.Duration {
-	length := min(d.untilNextTimer(), d.limit)
+// A loop that has not been idle for turnsPerStall turns takes firstStall, and twice as long for each further such stretch.
+// So a short burst of work takes a realistic time, and a task that spins gets to a distant timer in few steps.
+const (
+	turnsPerStall = 128
+	firstStall    = turnsPerStall * time.Microsecond
+)
+
+// BeforeTurn lets time pass in a loop that never falls idle, and returns how much. That needs no seed.
+func (d *Delays) BeforeTurn() time.Duration {
+	if d.limit == 0 || d.core.Ready() == 0 {
+		d.busyTurns, d.busyTime = 0, 0
+		return 0
+	}
+	d.busyTurns++
+	if d.busyTurns < turnsPerStall {
+		return 0
+	}
+	d.busyTurns, d.busyTime = 0, min(max(turn.After(d.busyTime, d.busyTime), firstStall), d.limit)
+	length := min(d.busyTime, d.untilNextTimer())
 	d.Stall(length)
 	return length
 }
 
-// hold is a delay that is under way.
-type hold struct {
-	delays *Delays
-	node   list.Node[*hold]
-	timer  *turn.Timer
-	use    uint64
-	then   turn.Callback
-}
-
-// Hold has the loop run then after length, or as soon as it starts to close.
-func (d *Delays) Hold(length time.Duration, then turn.Callback) {
-	if d.stopped {
-		d.core.CallSoon(then)
-		return
-	}
-	h := &hold{delays: d, then: then}
-	h.node.Value = h
-	h.timer, h.use = d.core.CallAt(turn.After(d.core.Clock.Elapsed(), length), h)
-	d.holds.PushBack(&h.node)
-}
-
-// Run ends the delay.
-func (h *hold) Run() {
-	h.delays.holds.Remove(&h.node)
-	h.then.Run()
-}
-
-// String names the timer of h in a report.
-func (h *hold) String() string { return "a delay" }
-
 // Stop ends the delays that are under way, and allows no more.
 func (d *Delays) Stop() {
 	d.limit, d.stopped = 0, true
-	for !d.holds.Empty() {
-		h := d.holds.Front().Value
-		d.holds.Remove(&h.node)
-		d.core.Cancel(h.timer, h.use)
-		d.core.CallSoon(h.then)
+	for !d.shut.Empty() {
+		d.shut.Front().Value.Open()
 	}
 }

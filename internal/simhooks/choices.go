@@ -3,6 +3,7 @@ package simhooks
 import (
 	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/simhost"
 )
 
 // lineage numbers a task by where it comes from: its parent, its host, its name, and how many tasks with the same three
@@ -37,13 +38,21 @@ func (h *Hooks) descend(t *sched.Task, state *task) {
 	case f.Loop() == h.loop:
 		parent = &stateOf(f.Task()).lineage
 	}
-	var host uint64
-	if state.host != nil {
-		host = state.host.Host().ID()
-	}
-	birth := parent.next(nil, choice.Stream(host, t.Name()))
+	birth := parent.next(nil, choice.Stream(streamOf(state.host), t.Name()))
 	state.lineage.id = choice.Substream(birth.Stream, birth.N)
 }
+
+// streamOf numbers a host, which is the default one if in is nil.
+func streamOf(in *simhost.Incarnation) uint64 {
+	if in == nil {
+		return 0
+	}
+	return in.Host().ID() ^ in.Stream
+}
+
+// NumberByLineage has the tasks that start from now on number their yields by their lineage too. The order of all starts,
+// which fixes the schedule of a run without faults, shifts whenever a fault is taken away.
+func (h *Hooks) NumberByLineage() { h.byLineage = true }
 
 // Act is the subject of a departure that a task takes. A report puts the task's name before the description, and its line
 // after.

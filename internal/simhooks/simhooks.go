@@ -9,7 +9,6 @@ package simhooks
 import (
 	"slices"
 
-	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/owner"
@@ -19,7 +18,6 @@ import (
 	"github.com/aio/aio/internal/simgo"
 	"github.com/aio/aio/internal/simhost"
 	"github.com/aio/aio/internal/turn"
-	"github.com/aio/aio/loopimpl"
 )
 
 // Observer follows a simulation step by step, for a test harness. Its methods are those of sched.Hooks.
@@ -38,6 +36,9 @@ type Hooks struct {
 
 	onHost  map[*simhost.Incarnation]*list.List[*sched.Task]
 	streams uint64
+	// byLineage is whether the tasks that start from now on number their yields by their lineage; see NumberByLineage.
+	byLineage bool
+	faults    offLoopFaults
 	// These stand for the parents of tasks that no task has started.
 	orphans, proxies lineage
 	lastPicks        rotations // of whichever task
@@ -46,6 +47,7 @@ type Hooks struct {
 // task is what a simulation keeps for a live task.
 type task struct {
 	stream    uint64 // zero for a proxy task
+	mayPause  bool   // The seed has yet to say whether time passes before the task's next step.
 	awaits    uint64
 	lineage   lineage
 	lastPicks rotations
@@ -57,6 +59,7 @@ func stateOf(t *sched.Task) *task { return t.HookData().(*task) }
 
 // New returns the hooks for l, which is yet to be initialised with them. observer may be nil.
 func New(l *sched.Loop, sim *simcap.Simulation, observer Observer) *Hooks {
+	everSimulated.Store(true)
 	return &Hooks{loop: l, sim: sim, observer: observer, proxies: lineage{id: 1}, onHost: map[*simhost.Incarnation]*list.List[*sched.Task]{}}
 }
 
@@ -90,6 +93,9 @@ func (h *Hooks) BeforeTurn() error {
 	if h.loop.Phase() != owner.Open {
 		h.sim.Delays.Stop()
 	}
+	if length := h.sim.Delays.BeforeTurn(); length > 0 {
+		h.sim.Event(func() string { return length.String() + " passed, because the loop never fell idle" })
+	}
 	if h.observer == nil {
 		return nil
 	}
@@ -103,7 +109,10 @@ func (h *Hooks) TaskStarted(t *sched.Task) {
 	h.descend(t, state)
 	if t.Kind() != sched.Proxy {
 		h.streams++
-		state.stream = h.streams
+		state.stream, state.mayPause = h.streams, true
+		if h.byLineage {
+			state.stream = state.lineage.id | 1
+		}
 	}
 	if state.host == nil {
 		return
@@ -126,25 +135,6 @@ func (h *Hooks) TaskFinished(t *sched.Task, err error) {
 	}
 	if h.observer != nil {
 		h.observer.TaskFinished(t, err)
-	}
-}
-
-// BeforeStep implements sched.Hooks.
-func (h *Hooks) BeforeStep(*sched.Task, loopimpl.Callback) bool { return true }
-
-// BeforeAwait lets the seed make the call yield first.
-func (h *Hooks) BeforeAwait(f *sched.Fiber, op string) {
-	if !h.sim.Choices.Seeded() {
-		return
-	}
-	t := f.Task()
-	state := stateOf(t)
-	if state.stream == 0 {
-		return
-	}
-	state.awaits++
-	if h.sim.Choices.Choose(choice.Point{Kind: choice.Yield, Stream: state.stream, N: state.awaits}, 2, t) == 1 {
-		f.Reschedule(op)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/internal/simdelay"
 )
 
 // DefaultName is the name of the host of a ctx that names none.
@@ -53,6 +54,9 @@ func (r *Registry) Of(ctx context.Context) *Incarnation {
 
 // Host is a machine. It outlasts a crash.
 type Host struct {
+	// Pause is shut while the host is paused. Its tasks' steps and what arrives for its sockets wait there.
+	Pause simdelay.Gate
+
 	registry *Registry
 	name     string
 	id       uint64
@@ -68,7 +72,7 @@ func (h *Host) ID() uint64 { return h.id }
 // Current returns h's current incarnation.
 func (h *Host) Current() *Incarnation { return h.current }
 
-// Crash ends h's current incarnation, with all its resources, oldest first, and begins the next.
+// Crash ends h's current incarnation, with all its resources, oldest first, and begins the next, which is not paused.
 func (h *Host) Crash() {
 	old := h.current
 	old.crashed = true
@@ -77,10 +81,15 @@ func (h *Host) Crash() {
 		old.resources.Remove(n)
 		n.Value.Crash()
 	}
+	h.Pause.Open()
 }
 
 // Incarnation is a host from one start to the next crash.
 type Incarnation struct {
+	// Stream, if it is not zero, numbers the choices of what runs in the incarnation. They then stay as they are when an
+	// earlier crash is taken away. It is set before anything runs there.
+	Stream uint64
+
 	host      *Host
 	crashed   bool
 	resources list.List[Resource]

@@ -15,6 +15,7 @@ import (
 	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/pool"
+	"github.com/aio/aio/internal/simdelay"
 	"github.com/aio/aio/internal/turn"
 )
 
@@ -59,16 +60,25 @@ func (q *Queue) Init(core *turn.Core, bell *turn.Bell, choices *choice.Source) {
 func (q *Queue) Len() int { return len(q.open) }
 
 // Add holds the clock for a job. The caller goes on to Job.StartWith. A job overtakes no more of the older jobs of p than
-// its workers allow. A nil p allows any order.
-func (q *Queue) Add(subject any, p *pool.Pool) *Job {
+// its workers allow. A nil p allows any order. While gate is shut, the job neither starts nor holds the clock.
+func (q *Queue) Add(subject any, p *pool.Pool, gate *simdelay.Gate) *Job {
+	j := &Job{queue: q, subject: subject, pool: p}
+	if gate.IsShut() {
+		gate.Holds(turn.Func(func() { q.enter(j) }))
+	} else {
+		q.enter(j)
+	}
+	return j
+}
+
+func (q *Queue) enter(j *Job) {
 	q.added++
-	j := &Job{queue: q, subject: subject, pool: p, due: q.core.Turns() + busyTurns}
-	if n := q.choices.Choose(choice.Point{Kind: choice.JobTime, N: q.added}, earlyTurns+1, subject); n > 0 {
+	j.due = q.core.Turns() + busyTurns
+	if n := q.choices.Choose(choice.Point{Kind: choice.JobTime, N: q.added}, earlyTurns+1, j.subject); n > 0 {
 		j.due = q.core.Turns() + uint64(n-1)
 	}
 	q.open = append(q.open, j)
 	q.nextDue = min(q.nextDue, j.due)
-	return j
 }
 
 // CompleteDue completes the jobs whose turn has come, although callbacks may be ready.

@@ -89,12 +89,14 @@ func (c *connectedConn) refuse(dest *Host) {
 	if back.loses(&c.socket) {
 		return
 	}
-	c.host.net.core.CallAt(back.arrival(&c.socket), turn.Func(func() {
-		if !back.Down {
+	var arrive turn.Func
+	arrive = func() {
+		if !back.down() && !c.host.pause.Holds(arrive) {
 			c.refused = true
 			c.notify(c.readable)
 		}
-	}))
+	}
+	c.host.net.core.CallAt(back.arrival(&c.socket), arrive)
 }
 
 func (c *connectedConn) takeRefusal(call string) error {

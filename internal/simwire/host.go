@@ -7,7 +7,9 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/list"
+	"github.com/aio/aio/internal/simdelay"
 	"github.com/aio/aio/internal/simhost"
 	"github.com/aio/aio/internal/turn"
 )
@@ -15,6 +17,7 @@ import (
 // Host is a machine's place in the network. Its addresses and links outlast a crash.
 type Host struct {
 	net      *Network
+	pause    *simdelay.Gate
 	name     string
 	id       uint64
 	ip4, ip6 netip.Addr
@@ -22,13 +25,14 @@ type Host struct {
 	tcp, udp ports
 	paths    map[string]*binding
 	opened   uint64
+	stream   uint64 // the Stream of the incarnation that opened counts in
 }
 
 func (n *Network) newHost(machine *simhost.Host) *Host {
 	id := machine.ID()
 	a, b, c := byte(id>>16), byte(id>>8), byte(id)
 	h := &Host{
-		net: n, name: machine.Name(), id: id,
+		net: n, pause: &machine.Pause, name: machine.Name(), id: id,
 		ip4: netip.AddrFrom4([4]byte{10, a, b, c}),
 		ip6: netip.AddrFrom16([16]byte{0: 0xfd, 13: a, 14: b, 15: c}),
 	}
@@ -83,8 +87,14 @@ type socket struct {
 
 func (s *socket) open(at origin, self simhost.Resource) {
 	h := at.host
+	if h.stream != at.incarnation.Stream {
+		h.stream, h.opened = at.incarnation.Stream, 0
+	}
 	h.opened++
 	s.host, s.id, s.incarnation, s.node.Value = h, h.id<<32+h.opened, at.incarnation, self
+	if h.stream != 0 {
+		s.id = choice.Substream(h.stream, s.id)>>2 | 1<<62 // The top bit stands for the server's end.
+	}
 	at.incarnation.Attach(&s.node)
 }
 

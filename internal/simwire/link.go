@@ -17,6 +17,7 @@ type Link struct {
 
 type link struct {
 	Link
+	cuts int              // the partitions that lie over it
 	held list.List[*pipe] // those that wait for it to heal
 }
 
@@ -24,7 +25,24 @@ type link struct {
 func (h *Host) SetLink(to *Host, settings Link) {
 	l := h.linkTo(to)
 	l.Link = settings
-	for !l.Down && !l.held.Empty() {
+	l.resend()
+}
+
+// Cut takes the direction from h to another host down until the matching Heal, whatever SetLink does.
+func (h *Host) Cut(to *Host) { h.linkTo(to).cuts++ }
+
+// Heal undoes one Cut.
+func (h *Host) Heal(to *Host) {
+	l := h.linkTo(to)
+	l.cuts--
+	l.resend()
+}
+
+func (l *link) down() bool { return l.Down || l.cuts > 0 }
+
+// resend lets what l has held go on, if it is up.
+func (l *link) resend() {
+	for !l.down() && !l.held.Empty() {
 		l.held.Front().Value.resend()
 	}
 }
@@ -51,7 +69,7 @@ func (l *link) arrival(s *socket) time.Duration {
 
 // loses reports whether a datagram that s sends now is lost.
 func (l *link) loses(s *socket) bool {
-	return l.Down || l.Loss > 0 && float64(s.draw()>>11)/(1<<53) < l.Loss
+	return l.down() || l.Loss > 0 && float64(s.draw()>>11)/(1<<53) < l.Loss
 }
 
 // maxLag bounds the turns by which a seed puts off an arrival.

@@ -4,8 +4,8 @@
 // Invariants:
 //   - Everything here belongs to the loop.
 //   - Maps are only looked up in. Whatever is walked is a list, so no map order reaches the schedule.
-//   - Whatever is under way has a callback in the ready deque or a timer, unless a link that is down holds it. So the
-//     loop reports a deadlock only if nothing can arrive.
+//   - Whatever is under way has a callback in the ready deque or a timer, unless a link that is down or a paused host
+//     holds it. So the loop reports a deadlock only if nothing can arrive.
 package simwire
 
 import (
@@ -32,6 +32,7 @@ const (
 
 // Network is the hosts of one simulation.
 type Network struct {
+	sim       *simcap.Simulation
 	core      *turn.Core
 	choices   *choice.Source
 	machines  *simhost.Registry
@@ -46,7 +47,7 @@ var _ netcap.Network = (*Network)(nil)
 // New returns a network that has only the default host.
 func New(sim *simcap.Simulation) *Network {
 	n := &Network{
-		core: &sim.Core, choices: &sim.Choices, machines: &sim.Hosts,
+		sim: sim, core: &sim.Core, choices: &sim.Choices, machines: &sim.Hosts,
 		byMachine: map[*simhost.Host]*Host{}, byName: map[string]*Host{}, byIP: map[netip.Addr]*Host{},
 	}
 	n.fallback = n.newHost(sim.Hosts.Default())

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"syscall"
+	"time"
 
 	"github.com/aio/aio/internal/deque"
 	"github.com/aio/aio/internal/list"
@@ -25,6 +26,7 @@ type packetConn struct {
 	used    int
 	hidden  int // the newest datagrams, whose arrival the seed has put off; hiding them together keeps their order
 	lag     lag
+	sent    uint64
 	blocked list.List[*packetConn] // unixgram senders that wait for room
 	waitsAt *packetConn
 	inLine  list.Node[*packetConn]
@@ -100,16 +102,22 @@ func (c *packetConn) sendToPort(p []byte, to address) error {
 		return nil
 	}
 	l := h.linkTo(dest)
+	d := &datagram{payload: bytes.Clone(p), from: h.sender(b, to.ip), to: to, source: h, dest: dest, link: l, sender: c.connected}
 	if l.loses(&c.socket) {
+		d.trace("was lost")
 		return nil
 	}
-	d := &datagram{payload: bytes.Clone(p), from: h.sender(b, to.ip), to: to, source: h, dest: dest, link: l, sender: c.connected}
-	if due := l.arrival(&c.socket); due > h.net.core.Clock.Elapsed() {
-		h.net.core.CallAt(due, d)
+	c.dispatch(d, l.arrival(&c.socket))
+	return nil
+}
+
+// arriveAt has d arrive at the given time, or now if that has passed.
+func (d *datagram) arriveAt(due time.Duration) {
+	if core := d.dest.net.core; due > core.Clock.Elapsed() {
+		core.CallAt(due, d)
 	} else {
 		d.Run()
 	}
-	return nil
 }
 
 // sendToPath loses nothing: where UDP would drop a datagram, a Unix socket has its sender wait.
@@ -150,14 +158,30 @@ func (c *packetConn) unblock() {
 
 func (d *datagram) String() string { return d.from.label(d.source) + " -> " + d.to.label(d.dest) }
 
+func (d *datagram) describe() string {
+	return "a datagram of " + countBytes(len(d.payload)) + " on " + d.String()
+}
+
+func (d *datagram) trace(fate string) {
+	if sim := d.dest.net.sim; sim.Tracing() {
+		sim.Event(func() string { return d.describe() + " " + fate + ": " + excerpt(d.payload) })
+	}
+}
+
 // Run is the datagram's arrival.
 func (d *datagram) Run() {
 	switch b := d.dest.findPort(&d.dest.udp, d.to, d.from); {
-	case d.link.Down:
+	case d.link.down():
+		d.trace("was lost")
+	case d.dest.pause.Holds(d):
 	case b == nil || !b.packets.connected.accepts(d.from):
+		d.trace("found no socket")
 		d.sender.refuse(d.dest)
 	case b.packets.fits(d.payload):
+		d.trace("arrived")
 		b.packets.receive(d)
+	default:
+		d.trace("found no room")
 	}
 }
 

@@ -2,6 +2,7 @@ package simwire
 
 import (
 	"bytes"
+	"strconv"
 	"time"
 
 	"github.com/aio/aio/internal/choice"
@@ -25,10 +26,28 @@ const (
 	rst
 )
 
+var segmentNames = [...]string{syn: "SYN", synAck: "SYN-ACK", ack: "ACK", fin: "FIN", rst: "RST"}
+
 type segment struct {
 	kind segmentKind
 	size int
 	due  time.Duration
+	// number counts the segments that the pipe has sent. It is zero for the first half of one that the seed has cut.
+	number uint64
+}
+
+func (s segment) String() string {
+	if s.kind == data {
+		return countBytes(s.size)
+	}
+	return segmentNames[s.kind]
+}
+
+func countBytes(n int) string {
+	if n == 1 {
+		return "1 byte"
+	}
+	return strconv.Itoa(n) + " bytes"
 }
 
 // pipe is one direction of a connection. Only its first segment is ever waited for, which keeps them all in order
@@ -49,6 +68,7 @@ type pipe struct {
 	taken   int64              // read so far
 	cuts    deque.Deque[int64] // the offsets in the stream at which a read stops
 	writes  uint64
+	sent    uint64
 }
 
 func (p *pipe) String() string {
@@ -56,7 +76,7 @@ func (p *pipe) String() string {
 }
 
 func (p *pipe) send(kind segmentKind, size int) {
-	p.segments.PushBack(segment{kind, size, p.link.arrival(&p.from.socket)})
+	p.enqueue(segment{kind: kind, size: size, due: p.link.arrival(&p.from.socket)})
 	if !p.busy {
 		p.Run()
 	}
@@ -66,13 +86,17 @@ func (p *pipe) send(kind segmentKind, size int) {
 func (p *pipe) Run() {
 	s, core := &p.from.socket, p.from.host.net.core
 	for p.busy = true; p.segments.Len() > 0; {
-		if due := p.segments.Front().due; due > core.Clock.Elapsed() && !p.link.Down {
+		if due := p.segments.Front().due; due > core.Clock.Elapsed() && !p.link.down() {
 			p.timer, p.timerUse = core.CallAt(due, p)
 			return
 		}
-		if p.link.Down {
+		if p.link.down() {
 			p.lagging = false
 			p.link.held.PushBack(&p.held)
+			return
+		}
+		if p.to.host.pause.Holds(p) {
+			p.lagging = false
 			return
 		}
 		if p.lagging {
@@ -83,7 +107,7 @@ func (p *pipe) Run() {
 		if p.lagging {
 			return
 		}
-		p.to.receive(p.segments.PopFront())
+		p.deliver(p.segments.PopFront())
 	}
 	p.busy = false
 }

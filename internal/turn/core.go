@@ -44,6 +44,12 @@ type Core struct {
 // CallSoon appends cb to the ready deque.
 func (c *Core) CallSoon(cb Callback) { c.ready.PushBack(cb) }
 
+// CallNext puts cb at the front of the ready deque, in the current turn. It is for a callback that a simulation has held up.
+func (c *Core) CallNext(cb Callback) {
+	c.ready.PushFront(cb)
+	c.left++
+}
+
 // Ready returns the length of the ready deque.
 func (c *Core) Ready() int { return c.ready.Len() }
 

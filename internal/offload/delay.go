@@ -1,0 +1,57 @@
+package offload
+
+import (
+	"github.com/aio/aio/internal/choice"
+	"github.com/aio/aio/internal/pool"
+	"github.com/aio/aio/internal/simcap"
+	"github.com/aio/aio/internal/simdelay"
+)
+
+// delays lets a seed make a job take virtual time. A job's body runs at one instant, so the time passes before it or after
+// it. Either way the job counts as running meanwhile, and cancelling it does not keep the body from being called.
+type delays struct {
+	sim         *simcap.Simulation
+	defaultPool *pool.Pool
+	admitted    uint64
+	// The jobs of a pool that the program has made share their gates, which keeps them in the order that its limit forces.
+	byPool map[*pool.Pool]*gates
+}
+
+// gates is where a job waits before its body and after it.
+type gates struct{ start, end simdelay.Gate }
+
+// pick gives j its gates, if the run has delays. d is nil on a real loop.
+func (d *delays) pick(j *job) {
+	if d == nil || d.sim.Delays.Limit() == 0 {
+		return
+	}
+	d.admitted++
+	unlimited := j.pool == nil || j.pool == d.defaultPool
+	if unlimited {
+		j.gates = new(gates)
+	} else {
+		j.gates = d.gatesOf(j.pool)
+	}
+	delay := func(n uint64, gate *simdelay.Gate, what string) {
+		point := choice.Point{Kind: simdelay.Job, Stream: n, N: d.admitted}
+		d.sim.Delays.Shut(gate, d.sim.Delays.Pick(point, func() string { return what + j.task.Label() }))
+	}
+	delay(0, &j.gates.start, "the work of job ")
+	delay(1, &j.gates.end, "the result of job ")
+	j.begun = j.gates.start.IsShut() && (unlimited || j.jobs.count <= j.pool.Limit())
+}
+
+func (d *delays) gatesOf(p *pool.Pool) *gates {
+	if d.byPool[p] == nil {
+		d.byPool[p] = new(gates)
+	}
+	return d.byPool[p]
+}
+
+// startGate returns where j waits before its body, or nil.
+func (j *job) startGate() *simdelay.Gate {
+	if j.gates == nil {
+		return nil
+	}
+	return &j.gates.start
+}

@@ -1,0 +1,77 @@
+package simdelay
+
+import (
+	"slices"
+	"time"
+
+	"github.com/aio/aio/internal/list"
+	"github.com/aio/aio/internal/turn"
+)
+
+// Gate holds up some of a loop's callbacks for a time, while the others go on. The zero value is open.
+type Gate struct {
+	delays  *Delays // nil while the gate is open
+	node    list.Node[*Gate]
+	until   time.Duration
+	timer   *turn.Timer
+	use     uint64
+	waiting []turn.Callback
+}
+
+// Shut keeps g shut for at least length from now, or until the loop starts to close.
+func (d *Delays) Shut(g *Gate, length time.Duration) {
+	until := turn.After(d.core.Clock.Elapsed(), length)
+	switch {
+	case d.stopped || length <= 0 || g.IsShut() && g.until >= until:
+		return
+	case g.IsShut():
+		d.core.Cancel(g.timer, g.use)
+	default:
+		g.delays, g.node.Value = d, g
+		d.shut.PushBack(&g.node)
+	}
+	g.until = until
+	g.timer, g.use = d.core.CallAt(until, (*opening)(g))
+}
+
+// IsShut reports whether g holds callbacks up. A nil Gate is open.
+func (g *Gate) IsShut() bool { return g != nil && g.delays != nil }
+
+// Holds reports whether g is shut. If so, the loop runs cb when g opens.
+func (g *Gate) Holds(cb turn.Callback) bool {
+	if g.IsShut() {
+		g.waiting = append(g.waiting, cb)
+	}
+	return g.IsShut()
+}
+
+// Open has the callbacks that g has held run in their order, before any that became ready after them.
+func (g *Gate) Open() {
+	if !g.IsShut() {
+		return
+	}
+	d := g.delays
+	d.core.Cancel(g.timer, g.use)
+	d.shut.Remove(&g.node)
+	for _, cb := range slices.Backward(g.waiting) {
+		d.core.CallNext(cb)
+	}
+	g.delays, g.waiting = nil, nil
+}
+
+// opening is a Gate as the callback of its timer.
+type opening Gate
+
+func (o *opening) Run() { (*Gate)(o).Open() }
+
+// String names the timer in a report.
+func (*opening) String() string { return "a delay" }
+
+// Hold has the loop run then after length, or as soon as it starts to close.
+func (d *Delays) Hold(length time.Duration, then turn.Callback) {
+	g := new(Gate)
+	d.Shut(g, length)
+	if !g.Holds(then) {
+		d.core.CallSoon(then)
+	}
+}

@@ -9,20 +9,21 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/stream"
+	. "github.com/aio/aio/specs/internal/bubbles"
 	. "github.com/aio/aio/specs/internal/harness"
 )
 
 var _ = Describe("The clock", func() {
-	It("is one for tasks and goroutines", inBubble(func(ctx context.Context) {
+	It("is one for tasks and goroutines", InBubble(func(ctx context.Context) {
 		start := async.Now(ctx)
 		Expect(start).To(BeTemporally("==", time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)))
-		offLoop(ctx, func() { time.Sleep(time.Hour) })
+		OffLoop(ctx, func() { time.Sleep(time.Hour) })
 		Expect(async.Sleep(ctx, 24*time.Hour)).To(Succeed())
 		Expect(time.Since(start)).To(Equal(25 * time.Hour))
 		Expect(async.Now(ctx)).To(BeTemporally("==", time.Now()))
 	}))
 
-	It("lets a task receive a ticker's ticks", inBubbles(func(ctx context.Context) {
+	It("lets a task receive a ticker's ticks", InBubbles(func(ctx context.Context) {
 		start, ticker := time.Now(), time.NewTicker(time.Minute)
 		defer ticker.Stop()
 		for i := range time.Duration(3) {
@@ -32,7 +33,7 @@ var _ = Describe("The clock", func() {
 		}
 	}))
 
-	It("ends a task's wait at the deadline of a standard context", inBubbles(func(ctx context.Context) {
+	It("ends a task's wait at the deadline of a standard context", InBubbles(func(ctx context.Context) {
 		start := time.Now()
 		timed, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
@@ -40,7 +41,7 @@ var _ = Describe("The clock", func() {
 		Expect(time.Since(start)).To(Equal(time.Minute))
 	}))
 
-	It("shows a goroutine the deadline of a Timeout, and ends its ctx then", inBubbles(func(ctx context.Context) {
+	It("shows a goroutine the deadline of a Timeout, and ends its ctx then", InBubbles(func(ctx context.Context) {
 		start := time.Now()
 		_, err := async.Timeout(ctx, time.Minute, func(ctx context.Context) (int, error) {
 			return async.ToGoroutine(ctx, func(ctx context.Context) (int, error) {
@@ -54,7 +55,7 @@ var _ = Describe("The clock", func() {
 		Expect(time.Since(start)).To(BeAbout(time.Minute))
 	}))
 
-	It("stands still while a goroutine computes, and waits for a goroutine that is about to wake a task", inBubbles(func(ctx context.Context) {
+	It("stands still while a goroutine computes, and waits for a goroutine that is about to wake a task", InBubbles(func(ctx context.Context) {
 		start, answer := time.Now(), async.NewFuture[int](ctx)
 		go func() {
 			sum := 0
@@ -67,7 +68,7 @@ var _ = Describe("The clock", func() {
 		Expect(time.Since(start)).To(BeZero())
 	}))
 
-	It("lets any number of pool jobs sleep side by side, whatever the machine", inBubble(func(ctx context.Context) {
+	It("lets any number of pool jobs sleep side by side, whatever the machine", InBubble(func(ctx context.Context) {
 		start := time.Now()
 		Expect(async.WithGroup(ctx, func(_ context.Context, g *async.Group) error {
 			for range 300 {
@@ -83,15 +84,15 @@ var _ = Describe("The clock", func() {
 		Expect(time.Since(start)).To(Equal(time.Second))
 	}))
 
-	It("lets a goroutine use a stream socket, with a deadline from time.Now", inBubbles(func(ctx context.Context) {
+	It("lets a goroutine use a stream socket, with a deadline from time.Now", InBubbles(func(ctx context.Context) {
 		l := Must(stream.Listen(ctx, "tcp", ":7"))
-		async.Spawn(ctx, infallible(func(ctx context.Context) {
+		async.Spawn(ctx, Infallible(func(ctx context.Context) {
 			c := Must(l.Accept())
 			ExpectText(c, "ping")
 			Expect(async.Sleep(ctx, time.Hour)).To(Succeed())
 			WriteText(c, "pong")
 		}))
-		offLoop(ctx, func() {
+		OffLoop(ctx, func() {
 			start, c := time.Now(), Must(stream.Dial(ctx, "tcp", "localhost:7"))
 			Must(c.Write([]byte("ping")))
 			Expect(c.SetReadDeadline(start.Add(time.Minute))).To(Succeed())
@@ -103,7 +104,7 @@ var _ = Describe("The clock", func() {
 		})
 	}))
 
-	It("gives goroutines an hour to end once the loop has closed", inBubble(func(context.Context) {
+	It("gives goroutines an hour to end once the loop has closed", InBubble(func(context.Context) {
 		go time.Sleep(59 * time.Minute)
 	}))
 })

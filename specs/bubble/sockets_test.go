@@ -20,6 +20,7 @@ import (
 	"github.com/aio/aio/async/gonet"
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
+	. "github.com/aio/aio/specs/internal/bubbles"
 	. "github.com/aio/aio/specs/internal/harness"
 )
 
@@ -53,18 +54,18 @@ var _ = Describe("gonet", func() {
 		Expect(ErrOf(gonet.NewDialer(ctx).Dial("tcp", "localhost:80"))).To(MatchError(errors.ErrUnsupported))
 	}))
 
-	It("carries net/http between hosts, at the link's delay", inBubbles(func(ctx context.Context) {
-		client, server := newMachine(ctx, "client"), newMachine(ctx, "server")
-		link(client, server, simnet.Link{MinDelay: time.Second, MaxDelay: time.Second})
-		serveHTTP(server.ctx, func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.URL.Path) })
+	It("carries net/http between hosts, at the link's delay", InBubbles(func(ctx context.Context) {
+		client, server := NewMachine(ctx, "client"), NewMachine(ctx, "server")
+		LinkBoth(client, server, simnet.Link{MinDelay: time.Second, MaxDelay: time.Second})
+		serveHTTP(server.Ctx, func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.URL.Path) })
 		start := time.Now()
-		offLoop(ctx, func() { Expect(get(httpClient(client.ctx), "http://server/hello")).To(Equal("/hello")) })
+		OffLoop(ctx, func() { Expect(get(httpClient(client.Ctx), "http://server/hello")).To(Equal("/hello")) })
 		Expect(time.Since(start)).To(BeAbout(4 * time.Second))
 	}))
 
-	It("talks to package stream, in both roles", inBubbles(func(ctx context.Context) {
+	It("talks to package stream, in both roles", InBubbles(func(ctx context.Context) {
 		forTasks, forGoroutines := Must(stream.Listen(ctx, "tcp", ":1")), Must(gonet.Listen(ctx, "unix", "/run/relay"))
-		join := beside(ctx, func() {
+		join := Beside(ctx, func() {
 			in, out := Must(forGoroutines.Accept()), Must(gonet.NewDialer(ctx).Dial("tcp", "localhost:1"))
 			defer out.Close()
 			Must(io.Copy(out, in))
@@ -77,9 +78,9 @@ var _ = Describe("gonet", func() {
 		join()
 	}))
 
-	It("sends what was written before Close or CloseWrite", inBubbles(func(ctx context.Context) {
+	It("sends what was written before Close or CloseWrite", InBubbles(func(ctx context.Context) {
 		p := connect(ctx)
-		offLoop(ctx, func() {
+		OffLoop(ctx, func() {
 			Must(p.near.Write(make([]byte, 1<<20)))
 			Expect(p.near.(interface{ CloseWrite() error }).CloseWrite()).To(Succeed())
 			Expect(ErrOf(p.near.Write([]byte("more")))).To(MatchError(syscall.EPIPE))
@@ -90,9 +91,9 @@ var _ = Describe("gonet", func() {
 		})
 	}))
 
-	It("resets a connection that is closed with bytes unread", inBubbles(func(ctx context.Context) {
+	It("resets a connection that is closed with bytes unread", InBubbles(func(ctx context.Context) {
 		p := connect(ctx)
-		offLoop(ctx, func() {
+		OffLoop(ctx, func() {
 			Must(p.near.Write([]byte("unread")))
 			time.Sleep(time.Second)
 			Expect(p.far.Close()).To(Succeed())
@@ -101,9 +102,9 @@ var _ = Describe("gonet", func() {
 		})
 	}))
 
-	It("makes a writer wait in the end if its peer never reads", inBubble(func(ctx context.Context) {
+	It("makes a writer wait in the end if its peer never reads", InBubble(func(ctx context.Context) {
 		p := connect(ctx)
-		offLoop(ctx, func() {
+		OffLoop(ctx, func() {
 			Expect(p.near.SetWriteDeadline(time.Now().Add(time.Minute))).To(Succeed())
 			n, err := p.near.Write(make([]byte, 20<<20))
 			Expect(err).To(timeOut())
@@ -114,19 +115,19 @@ var _ = Describe("gonet", func() {
 
 	It("shows a reader the pieces that a seed cuts", func() {
 		sizes := map[int]bool{}
-		asynctest.Explore(GinkgoT(), 20, infallible(func(ctx context.Context) {
+		asynctest.Explore(GinkgoT(), 20, Infallible(func(ctx context.Context) {
 			p := connect(ctx)
-			offLoop(ctx, func() {
+			OffLoop(ctx, func() {
 				Must(p.near.Write(make([]byte, 100)))
 				sizes[Must(p.far.Read(make([]byte, 100)))] = true
 			})
-		}), goroutines())
+		}), WithGoroutines())
 		Expect(len(sizes)).To(BeNumerically(">", 3))
 	})
 
-	It("fails a dial as package net does", inBubbles(func(ctx context.Context) {
+	It("fails a dial as package net does", InBubbles(func(ctx context.Context) {
 		d := gonet.NewDialer(ctx)
-		offLoop(ctx, func() {
+		OffLoop(ctx, func() {
 			Expect(ErrOf(d.Dial("tcp", "localhost:80"))).To(MatchError("dial tcp 127.0.0.1:80: connect: connection refused"))
 			Expect(ErrOf(d.Dial("tcp", "nowhere:80"))).To(MatchError("dial tcp: lookup nowhere: no such host"))
 			Expect(ErrOf(d.Dial("tcp", "localhost"))).To(MatchError(ContainSubstring("missing port")))
@@ -136,22 +137,22 @@ var _ = Describe("gonet", func() {
 		})
 	}))
 
-	It("gives a dial up with its ctx, and leaves no connection", inBubbles(func(ctx context.Context) {
+	It("gives a dial up with its ctx, and leaves no connection", InBubbles(func(ctx context.Context) {
 		p := connect(ctx)
-		link(p.client, p.server, simnet.Link{Down: true})
-		offLoop(ctx, func() {
+		LinkBoth(p.client, p.server, simnet.Link{Down: true})
+		OffLoop(ctx, func() {
 			timed, cancel := context.WithTimeout(context.Background(), time.Second)
 			defer cancel()
-			_, err := gonet.NewDialer(p.client.ctx).DialContext(timed, "tcp", "server:80")
+			_, err := gonet.NewDialer(p.client.Ctx).DialContext(timed, "tcp", "server:80")
 			Expect(err).To(And(MatchError(context.DeadlineExceeded), MatchError(os.IsTimeout, "os.IsTimeout")))
 		})
 		Expect(async.Sleep(ctx, time.Second)).To(Succeed())
-		link(p.client, p.server, simnet.Link{})
+		LinkBoth(p.client, p.server, simnet.Link{})
 		time.AfterFunc(time.Hour, func() { _ = p.listener.Close() })
-		offLoop(ctx, func() { Expect(ErrOf(p.listener.Accept())).To(MatchError(net.ErrClosed)) })
+		OffLoop(ctx, func() { Expect(ErrOf(p.listener.Accept())).To(MatchError(net.ErrClosed)) })
 	}))
 
-	It("frees a listener's address for the next call, on a goroutine and in a task", inBubbles(func(ctx context.Context) {
+	It("frees a listener's address for the next call, on a goroutine and in a task", InBubbles(func(ctx context.Context) {
 		relisten := func() {
 			for range 3 {
 				l := Must(gonet.Listen(ctx, "tcp", ":80"))
@@ -159,13 +160,13 @@ var _ = Describe("gonet", func() {
 				Expect(l.Close()).To(Succeed())
 			}
 		}
-		offLoop(ctx, relisten)
+		OffLoop(ctx, relisten)
 		relisten()
 	}))
 
-	It("carries datagrams whole", inBubbles(func(ctx context.Context) {
+	It("carries datagrams whole", InBubbles(func(ctx context.Context) {
 		a, b := Must(gonet.ListenPacket(ctx, "udp", "127.0.0.1:1")), Must(gonet.ListenPacket(ctx, "udp", "127.0.0.1:2"))
-		offLoop(ctx, func() {
+		OffLoop(ctx, func() {
 			words := []string{"one", "", "three"}
 			for _, word := range words {
 				Must(a.WriteTo([]byte(word), b.LocalAddr()))
@@ -182,33 +183,33 @@ var _ = Describe("gonet", func() {
 		})
 	}))
 
-	It("fails a crashed host's sockets and dialers for good, and resets their peers", inBubbles(func(ctx context.Context) {
+	It("fails a crashed host's sockets and dialers for good, and resets their peers", InBubbles(func(ctx context.Context) {
 		p := connect(ctx)
-		dialer, packets := gonet.NewDialer(p.server.ctx), Must(gonet.ListenPacket(p.server.ctx, "udp", ":53"))
+		dialer, packets := gonet.NewDialer(p.server.Ctx), Must(gonet.ListenPacket(p.server.Ctx, "udp", ":53"))
 		joins := []func(){
-			beside(ctx, func() { Expect(ErrOf(p.listener.Accept())).To(failForGood()) }),
-			beside(ctx, func() { Expect(ErrOf(p.far.Read(make([]byte, 1)))).To(failForGood()) }),
-			beside(ctx, func() { Expect(ErrOf2(packets.ReadFrom(nil))).To(failForGood()) }),
-			beside(ctx, func() { Expect(ErrOf(p.near.Read(make([]byte, 1)))).To(MatchError(syscall.ECONNRESET)) }),
+			Beside(ctx, func() { Expect(ErrOf(p.listener.Accept())).To(failForGood()) }),
+			Beside(ctx, func() { Expect(ErrOf(p.far.Read(make([]byte, 1)))).To(failForGood()) }),
+			Beside(ctx, func() { Expect(ErrOf2(packets.ReadFrom(nil))).To(failForGood()) }),
+			Beside(ctx, func() { Expect(ErrOf(p.near.Read(make([]byte, 1)))).To(MatchError(syscall.ECONNRESET)) }),
 		}
 		Expect(async.Sleep(ctx, time.Second)).To(Succeed())
 		p.server.Crash()
 		for _, join := range joins {
 			join()
 		}
-		Must(gonet.Listen(p.server.boot(ctx).ctx, "tcp", ":80"))
-		offLoop(ctx, func() {
+		Must(gonet.Listen(p.server.Boot(ctx).Ctx, "tcp", ":80"))
+		OffLoop(ctx, func() {
 			Expect(ErrOf(p.far.Write([]byte("late")))).To(failForGood())
 			Expect(ErrOf(dialer.Dial("tcp", "server:80"))).To(failForGood())
-			Expect(ErrOf(gonet.Listen(p.server.ctx, "tcp", ":81"))).To(failForGood())
-			Must(gonet.NewDialer(p.client.ctx).Dial("tcp", "server:80"))
+			Expect(ErrOf(gonet.Listen(context.WithoutCancel(p.server.Ctx), "tcp", ":81"))).To(failForGood())
+			Must(gonet.NewDialer(p.client.Ctx).Dial("tcp", "server:80"))
 		})
 	}))
 
 	It("closes its sockets with the loop, and lets a test's clean-up close them again", func() {
 		var p pair
 		var accepting, reading error
-		inBubble(func(ctx context.Context) {
+		InBubble(func(ctx context.Context) {
 			p = connect(ctx)
 			go func() { accepting = ErrOf(p.listener.Accept()) }()
 			go func() { reading = ErrOf(p.near.Read(make([]byte, 1))) }()
@@ -216,10 +217,10 @@ var _ = Describe("gonet", func() {
 		Expect(accepting).To(MatchError(net.ErrClosed))
 		Expect(reading).To(MatchError(net.ErrClosed))
 		Expect(p.near.Close()).To(Succeed())
-		Expect(ErrOf(gonet.NewDialer(p.client.ctx).Dial("tcp", "server:80"))).To(MatchError(async.ErrClosed))
+		Expect(ErrOf(gonet.NewDialer(p.client.Ctx).Dial("tcp", "server:80"))).To(MatchError(async.ErrClosed))
 	})
 
-	It("refuses a call that would block a task", inBubble(func(ctx context.Context) {
+	It("refuses a call that would block a task", InBubble(func(ctx context.Context) {
 		p := connect(ctx)
 		cure := MatchError(ContainSubstring("async.ToGoroutine"))
 		Expect(ErrOf(p.near.Read(make([]byte, 1)))).To(cure)

@@ -15,12 +15,13 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/gonet"
+	. "github.com/aio/aio/specs/internal/bubbles"
 	. "github.com/aio/aio/specs/internal/harness"
 )
 
 // reportOf returns the report of the first seed of main.
 func reportOf(main func(context.Context), opts ...asynctest.Option) string {
-	return RecordExplore(1, infallible(main), append(opts, goroutines())...).Fatal
+	return RecordExplore(1, Infallible(main), append(opts, WithGoroutines())...).Fatal
 }
 
 // tickUntil keeps the clock moving until ctx ends.
@@ -79,7 +80,7 @@ var _ = Describe("A run that cannot end", Label(Abandons), func() {
 		report := RecordRun(func(context.Context) error {
 			go receive(make(chan int))
 			return ErrBoom
-		}, goroutines()).Fatal
+		}, WithGoroutines()).Fatal
 		Expect(report).To(And(ContainSubstring("boom"), Not(ContainSubstring("left over"))))
 	})
 
@@ -122,11 +123,11 @@ var _ = Describe("A run that cannot end", Label(Abandons), func() {
 		Expect(report).To(MatchRegexp(`task main at %s blocks the loop.*async.ToGoroutine`, receiveLine))
 	})
 
-	It("lets a task hold the loop with time.Sleep, as in production", inBubble(func(ctx context.Context) {
+	It("lets a task hold the loop with time.Sleep, as in production", InBubble(func(ctx context.Context) {
 		p := connect(ctx)
 		go func() { _, _ = p.near.Write([]byte("ping")) }()
 		sleep()
-		offLoop(ctx, func() { ExpectText(p.far, "ping") })
+		OffLoop(ctx, func() { ExpectText(p.far, "ping") })
 	}))
 
 	// These take seconds of real time to tell, so they run side by side.
@@ -144,15 +145,15 @@ var _ = Describe("A run that cannot end", Label(Abandons), func() {
 			start(&mutex, func(ctx context.Context) {
 				var mu sync.Mutex
 				go sleepUnder(&mu)
-				offLoop(ctx, func() { sleepUnder(&mu) })
+				OffLoop(ctx, func() { sleepUnder(&mu) })
 			})
 			start(&taskMutex, func(ctx context.Context) {
 				var mu sync.Mutex
 				mu.Lock()
-				_, _ = async.Spawn(ctx, infallible(func(context.Context) { lock(&mu) }), async.Named("second")).Await(ctx)
+				_, _ = async.Spawn(ctx, Infallible(func(context.Context) { lock(&mu) }), async.Named("second")).Await(ctx)
 			})
-			start(&socket, func(ctx context.Context) { offLoop(ctx, func() { read(silent) }) })
-			start(&outside, func(ctx context.Context) { offLoop(ctx, func() { receive(global) }) })
+			start(&socket, func(ctx context.Context) { OffLoop(ctx, func() { read(silent) }) })
+			start(&outside, func(ctx context.Context) { OffLoop(ctx, func() { receive(global) }) })
 			start(&ticker, func(ctx context.Context) {
 				go tickUntil(ctx, 10*time.Millisecond)
 				awaitForEver(ctx)
@@ -185,20 +186,20 @@ var _ = Describe("A run that cannot end", Label(Abandons), func() {
 
 var _ = Describe("Goroutines", func() {
 	It("refuses a nil t", func() {
-		Expect(RecordRun(infallible(func(context.Context) {}), asynctest.Goroutines(nil)).Fatal).To(ContainSubstring("t is nil"))
+		Expect(RecordRun(Infallible(func(context.Context) {}), asynctest.Goroutines(nil)).Fatal).To(ContainSubstring("t is nil"))
 	})
 
 	It("refuses to run in another bubble", func() {
 		var report string
-		option := goroutines()
-		synctest.Test(SuiteT(), func(*testing.T) { report = RecordRun(infallible(func(context.Context) {}), option).Fatal })
+		option := WithGoroutines()
+		synctest.Test(SuiteT(), func(*testing.T) { report = RecordRun(Infallible(func(context.Context) {}), option).Fatal })
 		Expect(report).To(ContainSubstring("take synctest.Test away"))
 	})
 
-	It("is not misled by a long wait beside a ticker", inBubble(func(ctx context.Context) {
+	It("is not misled by a long wait beside a ticker", InBubble(func(ctx context.Context) {
 		go tickUntil(ctx, time.Second)
 		l := Must(gonet.Listen(ctx, "tcp", ":80"))
 		time.AfterFunc(2*time.Hour, func() { _ = l.Close() })
-		offLoop(ctx, func() { Expect(ErrOf(l.Accept())).To(MatchError(net.ErrClosed)) })
+		OffLoop(ctx, func() { Expect(ErrOf(l.Accept())).To(MatchError(net.ErrClosed)) })
 	}))
 })

@@ -113,7 +113,7 @@ var _ = Describe("The public packages", func() {
 	It("import only the standard library and x/sys, and net/http or testing only where that is their job", func() {
 		job := map[string][]string{
 			"net/http": {module + "/async/inspect", module + "/async/web"},
-			"testing":  {module + "/loopimpl/looptest"},
+			"testing":  {module + "/loopimpl/looptest", module + "/async/asynctest"},
 		}
 		listing := goCommand(append([]string{"list", "-f", `{{.ImportPath}} {{join .Deps " "}}`}, publicPackages()...)...)
 		for line := range strings.Lines(listing) {

@@ -1,0 +1,242 @@
+package bubble_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asynctest"
+	"github.com/aio/aio/async/gonet"
+	"github.com/aio/aio/async/simnet"
+	. "github.com/aio/aio/specs/internal/bubbles"
+	. "github.com/aio/aio/specs/internal/harness"
+)
+
+// payment has a client retry a charge until it is answered. Unless the server remembers it, a retry charges again.
+func payment(remembers bool) Proc {
+	return func(ctx context.Context) error {
+		client, server := NewMachine(ctx, "client"), NewMachine(ctx, "server")
+		LinkBoth(client, server, simnet.Link{MinDelay: 10 * time.Millisecond, MaxDelay: 35 * time.Millisecond})
+		var charges atomic.Int32
+		serveHTTP(server.Ctx, func(http.ResponseWriter, *http.Request) {
+			if remembers {
+				charges.Store(1)
+			} else {
+				charges.Add(1)
+			}
+		})
+		c := httpClient(client.Ctx)
+		c.Timeout = 120 * time.Millisecond
+		OffLoop(ctx, func() {
+			for ErrOf(c.Post("http://server/charge", "", nil)) != nil {
+			}
+		})
+		if n := charges.Load(); n != 1 {
+			return fmt.Errorf("charged %d times", n)
+		}
+		return nil
+	}
+}
+
+// oneRead takes one Read for one message.
+func oneRead(ctx context.Context) error {
+	p := connect(ctx)
+	return ErrOf(async.ToGoroutine(ctx, func(context.Context) (int, error) {
+		for range 10 {
+			WriteText(p.near, "a whole message")
+			if n := Must(p.far.Read(make([]byte, 100))); n != len("a whole message") {
+				return 0, fmt.Errorf("read %d bytes", n)
+			}
+		}
+		return 0, nil
+	}))
+}
+
+func seedOf(report string) string {
+	GinkgoHelper()
+	match := regexp.MustCompile(`Replay it with AIO_SEED=(\d+)`).FindStringSubmatch(report)
+	Expect(match).NotTo(BeNil(), report)
+	return match[1]
+}
+
+var _ = Describe("Explore, with goroutines", func() {
+	It("finds a retry that charges twice, and AIO_SEED replays it", func() {
+		asynctest.Run(GinkgoT(), payment(false), WithGoroutines())
+		report := RecordExplore(200, payment(false), WithGoroutines()).Fatal
+		Expect(report).To(And(ContainSubstring("charged 2 times"), Not(ContainSubstring("does not replay"))))
+		GinkgoT().Setenv("AIO_SEED", seedOf(report))
+		Expect(RecordExplore(200, payment(false), WithGoroutines()).Fatal).To(Equal(report))
+	})
+
+	It("passes the same retry against a server that remembers", func() {
+		asynctest.Explore(GinkgoT(), 100, payment(true), WithGoroutines())
+	})
+
+	It("shrinks a failure to the departure that it needs", func() {
+		report := RecordExplore(200, oneRead, WithGoroutines()).Fatal
+		Expect(report).To(MatchRegexp(`needs \(1 of the seed's \d+\):\n  bytes on client:\d+ -> server:80 arrived in pieces$`))
+	})
+
+	It("starts jobs in another order under some seed", func() {
+		report := RecordExplore(200, func(ctx context.Context) error {
+			var last atomic.Int32
+			first := async.Spawn(ctx, Infallible(func(ctx context.Context) { OffLoop(ctx, func() { last.Store(1) }) }), async.Named("first"))
+			Expect(async.Yield(ctx)).To(Succeed())
+			Expect(async.Yield(ctx)).To(Succeed())
+			OffLoop(ctx, func() { last.Store(2) })
+			Must(first.Await(ctx))
+			if last.Load() != 2 {
+				return ErrBoom
+			}
+			return nil
+		}, WithGoroutines()).Fatal
+		Expect(report).To(ContainSubstring("a job of first started late"))
+	})
+
+	It("reports a failure that does not replay whole, and says so", func() {
+		runs := 0
+		report := RecordExplore(5, func(ctx context.Context) error {
+			OffLoop(ctx, func() { runs++ })
+			if runs == 2 {
+				return ErrBoom
+			}
+			return nil
+		}, WithGoroutines()).Fatal
+		Expect(report).To(MatchRegexp(`(?s)failed on seed 2:\n  boom\n.*main  fails: boom\n.*does not replay`))
+	})
+
+	It("tells tasks of standard contexts that end together in a fixed order", InBubble(func(ctx context.Context) {
+		var order, want []int
+		Expect(async.WithGroup(ctx, func(_ context.Context, g *async.Group) error {
+			for i := range 50 {
+				want = append(want, i)
+				g.Spawn(func(ctx context.Context) error {
+					timed, cancel := context.WithTimeout(ctx, time.Second)
+					defer cancel()
+					_ = async.Sleep(timed, time.Hour)
+					order = append(order, i)
+					return nil
+				})
+			}
+			return nil
+		})).To(Succeed())
+		Expect(order).To(Equal(want))
+	}))
+})
+
+func oneRequest(ctx context.Context) error {
+	l, err := gonet.Listen(ctx, "tcp", ":80")
+	if err != nil {
+		return err
+	}
+	go func() {
+		_ = http.Serve(l, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hello") }))
+	}()
+	body, err := async.ToGoroutine(ctx, func(context.Context) (string, error) { return get(httpClient(ctx), "http://localhost/") })
+	if err == nil && body != "hello" {
+		return fmt.Errorf("the body is %q", body)
+	}
+	return err
+}
+
+const childVariable = "BUBBLE_CHILD"
+
+func inChild() bool { return os.Getenv(childVariable) != "" }
+
+// child runs this test binary again, and returns its output and whether it passed.
+func child(args ...string) (string, bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, os.Args[0], args...)
+	cmd.Env = append(os.Environ(), childVariable+"=1", "GORACE=atexit_sleep_ms=0")
+	out, err := cmd.CombinedOutput()
+	return string(out), err == nil
+}
+
+// failInTask has a task call fail on the third run.
+func failInTask(t asynctest.TB, goroutines asynctest.Option, fail func()) {
+	runs := 0
+	asynctest.Explore(t, 10, func(ctx context.Context) error {
+		runs++
+		fmt.Println("(a run)")
+		err := oneRequest(ctx)
+		if runs == 3 {
+			fail()
+		}
+		return err
+	}, goroutines)
+}
+
+var (
+	expectLine = NextLine()
+	failExpect = func() { Expect(1).To(Equal(2)) }
+	fatalLine  = NextLine()
+	failFatal  = func(t *testing.T) { t.Fatal("no") }
+)
+
+func TestChild(t *testing.T) {
+	if !inChild() {
+		t.Skip("needs a process of its own, which a spec starts")
+	}
+	t.Run("Fatal", func(t *testing.T) {
+		failInTask(t, asynctest.Goroutines(t), func() { failFatal(t) })
+		fmt.Println("(went on)")
+	})
+	for range 4 {
+		t.Run("Parallel", func(t *testing.T) {
+			t.Parallel()
+			asynctest.Explore(t, 25, func(ctx context.Context) error {
+				_, err := async.ToGoroutine(ctx, func(ctx context.Context) ([]net.IPAddr, error) {
+					return net.DefaultResolver.LookupIPAddr(ctx, "localhost")
+				})
+				if err != nil {
+					return err
+				}
+				return oneRequest(ctx)
+			}, asynctest.Goroutines(t))
+		})
+	}
+}
+
+var _ = Describe("In a real test binary", func() {
+	if inChild() {
+		It("child: Expect", func() { failInTask(GinkgoT(), WithGoroutines(), failExpect) })
+	}
+	expectThirdRun := func(out string, passed bool) string {
+		GinkgoHelper()
+		Expect(passed).To(BeFalse())
+		Expect(seedOf(out)).To(Equal("3"))
+		Expect(strings.Count(out, "(a run)")).To(Equal(3))
+		return out
+	}
+
+	It("a failed Expect in a task fails the spec at its own line", func() {
+		out := expectThirdRun(child("-test.run=TestBubble", "-ginkgo.no-color", "-ginkgo.focus=child: Expect"))
+		Expect(out).To(MatchRegexp(`Summarizing 1 Failure:\n.*\n.*%s\n`, expectLine))
+	})
+
+	It("t.Fatal in a task ends the test at its own line", func() {
+		out := expectThirdRun(child("-test.run=TestChild/Fatal"))
+		Expect(out).To(ContainSubstring(fatalLine + ": no\n"))
+		Expect(out).NotTo(Or(ContainSubstring("(went on)"), ContainSubstring("panic")))
+	})
+
+	It("parallel tests can look localhost up on the real resolver, in run after run", func() {
+		out, passed := child("-test.run=TestChild/Parallel", "-test.parallel=4", "-test.v")
+		Expect(passed).To(BeTrue(), out)
+		Expect(strings.Count(out, "--- PASS: TestChild/Parallel")).To(Equal(4))
+	})
+})

@@ -85,8 +85,11 @@ type Conn interface {
 	CloseWrite() error
 }
 
-// Resetter is a simulated stream.
-type Resetter interface {
+// SimulatedConn is a stream of the simulated network.
+type SimulatedConn interface {
+	Conn
+	// Room returns how many bytes a Write would take now.
+	Room() int
 	// Reset is Close for a connection with bytes that its user has not read: the peer gets a reset.
 	Reset()
 }

@@ -11,15 +11,20 @@ import (
 	"github.com/aio/aio/internal/netcap"
 )
 
-// readAhead bounds the bytes that a connection takes from the network before they are read.
-const readAhead = 256 << 10
+const (
+	// readAhead bounds the bytes that a connection takes from the network before they are read.
+	readAhead = 256 << 10
+	// minRoom is the room that a connection waits for before it sends part of what it has. If it filled the gap that each
+	// piece leaves, and the seed cut that again, a long stream would soon go a byte at a time.
+	minRoom = 64 << 10
+)
 
 var errBrokenPipe = os.NewSyscallError("write", syscall.EPIPE)
 
 // conn is a TCP or Unix stream.
 type conn struct {
 	socket
-	stream netcap.Conn
+	stream netcap.SimulatedConn
 
 	in, out           bytes.Buffer
 	readErr, writeErr error // readErr follows the bytes of in
@@ -29,7 +34,7 @@ type conn struct {
 
 // newConn runs on the loop.
 func (h *Home) newConn(network string, raw netcap.Conn) *conn {
-	c := &conn{stream: raw}
+	c := &conn{stream: raw.(netcap.SimulatedConn)}
 	c.remote = raw.RemoteAddr()
 	c.init(h, network, raw, c.receive, c.send)
 	c.read.schedule()
@@ -136,7 +141,11 @@ func (c *conn) send() {
 		return
 	}
 	if c.writeErr == nil {
-		n, err := c.stream.Write(c.out.Bytes())
+		next := c.out.Bytes()
+		if c.stream.Room() < min(len(next), minRoom) {
+			next = nil // An empty write still tells whether the connection has broken.
+		}
+		n, err := c.stream.Write(next)
 		c.out.Next(n)
 		if err != nil && !pending(err) {
 			c.writeErr, c.out = err, bytes.Buffer{}
@@ -158,7 +167,7 @@ func (c *conn) send() {
 }
 
 func (c *conn) reset() {
-	c.stream.(netcap.Resetter).Reset()
+	c.stream.Reset()
 	c.release()
 }
 

@@ -95,7 +95,10 @@ func (c *conn) Close() error {
 	return nil
 }
 
-// Reset implements netcap.Resetter.
+// Room implements netcap.SimulatedConn.
+func (c *conn) Room() int { return window - c.out.bytes.Len() }
+
+// Reset implements netcap.SimulatedConn.
 func (c *conn) Reset() { c.end(true) }
 
 // Crash implements simhost.Resource.

@@ -42,7 +42,7 @@ func (l *defaultLoop) Poll() error {
 	if l.descriptorCount() == 0 {
 		return nil
 	}
-	return l.selector.Wait(0)
+	return l.waitForDescriptors(0)
 }
 
 // Idle implements turn.Idler.
@@ -52,10 +52,16 @@ func (l *defaultLoop) Idle(limit time.Duration) error {
 		return nil
 	}
 	if !l.core.Inbox.Sleep(l.selector) {
-		return l.selector.Wait(0)
+		return l.waitForDescriptors(0)
 	}
 	defer l.core.Inbox.Awake()
-	return l.selector.Wait(limit)
+	return l.waitForDescriptors(limit)
+}
+
+func (l *defaultLoop) waitForDescriptors(limit time.Duration) error {
+	err := l.selector.Wait(limit)
+	l.core.Polls.Polled(l.core.Clock.Elapsed())
+	return err
 }
 
 // descriptorCount counts the watched descriptors. A snapshot of a stalled loop calls it from another goroutine, so it reads

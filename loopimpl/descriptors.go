@@ -76,6 +76,7 @@ func (ds *descriptors) add(fd uintptr, side selector.Events, role string, cb Cal
 	}
 	ds.byNumber[fd] = d
 	d.interest |= side
+	ds.loop.core.Polls.Watchers++
 	r := &removable{cb}
 	if side == selector.Read {
 		d.reader = r
@@ -87,6 +88,7 @@ func (ds *descriptors) add(fd uintptr, side selector.Events, role string, cb Cal
 			return
 		}
 		r.cb = nil
+		ds.loop.core.Polls.Watchers--
 		d.interest &^= side
 		if d.interest != 0 {
 			_ = s.SetInterest(d.entry, d.interest) // This fails only if the descriptor is already closed.

@@ -1,8 +1,11 @@
 package offload
 
 import (
+	"runtime"
+
 	"github.com/aio/aio/internal/owner"
 	"github.com/aio/aio/internal/pool"
+	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/simjob"
 	"github.com/aio/aio/internal/turn"
 )
@@ -27,6 +30,31 @@ func (realExecutor) cancelled(*job) {}
 func (realExecutor) ended(j *job) {
 	j.reportPanic()
 	j.jobs.loop.Do(j)
+}
+
+// oneProcessorExecutor is a realExecutor for a GOMAXPROCS of 1. There, a new worker would get the processor only when the
+// loop fell idle or was preempted, which takes a busy loop 10 ms. So the next turn gives the processor up.
+type oneProcessorExecutor struct {
+	realExecutor
+	loop   *sched.Loop
+	queued bool
+}
+
+func (e *oneProcessorExecutor) submit(j *job) {
+	j.start()
+	if !e.queued {
+		e.queued = true
+		e.loop.CallSoon(e)
+	}
+}
+
+// Run lets the workers start.
+func (e *oneProcessorExecutor) Run() {
+	e.queued = false
+	e.loop.EndStep() // The time that they take is no task's.
+	// Once in 61 times, Go's scheduler looks at its global queue first, and resumes the caller at once.
+	runtime.Gosched()
+	runtime.Gosched()
 }
 
 // simulatedExecutor leaves both to the simulation's schedule.

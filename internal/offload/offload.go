@@ -48,6 +48,8 @@ func Init(l *sched.Loop, p *pool.Pool, sim *simcap.Simulation) {
 		js.pool = defaultPool
 	}
 	switch {
+	case sim == nil && runtime.GOMAXPROCS(0) == 1:
+		js.executor = &oneProcessorExecutor{loop: l}
 	case sim == nil:
 	case sim.Goroutines != nil:
 		js.executor = &bubbleExecutor{sim: sim, defaultPool: defaultPool}

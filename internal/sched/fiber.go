@@ -12,8 +12,6 @@ import (
 	"github.com/aio/aio/loopimpl"
 )
 
-const maxSpareFibers = 1024
-
 // Fiber is a coroutine that runs one task after another. It holds all that a task needs only once it has started.
 //
 // Fibers are pooled by loop and made by the driver, never globally or in Go: the runtime kills the process if a
@@ -55,14 +53,12 @@ func (l *Loop) newFiber(t *Task) *Fiber {
 	f.wait.init(f)
 	f.task.Store(t)
 	l.counts.Fibers++
+	l.spare.Missed()
 	return f
 }
 
 func (l *Loop) reuseFiber(t *Task) *Fiber {
-	last := len(l.spare) - 1
-	f := l.spare[last]
-	l.spare[last] = nil
-	l.spare = l.spare[:last]
+	f := l.spare.Pop()
 	f.task.Store(t)
 	return f
 }
@@ -81,7 +77,7 @@ func (f *Fiber) main() {
 			f.runTask()
 		}
 		f.task.Store(nil)
-		if len(f.loop.spare) == maxSpareFibers {
+		if !f.loop.spare.Admit() {
 			return
 		}
 		f.waitAsSpare()

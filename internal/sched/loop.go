@@ -20,6 +20,7 @@ import (
 	"github.com/aio/aio/internal/listen"
 	"github.com/aio/aio/internal/owner"
 	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/internal/spares"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/internal/unread"
 	"github.com/aio/aio/internal/watchdog"
@@ -60,7 +61,7 @@ type switcher struct {
 	direct     *turn.Core // core, if fibers may take steps from it without going through the driver
 	fastAwaits int        // how many awaits in a row may take the fast path of Begin
 	goal       goal
-	spare      []*Fiber
+	spare      spares.Stack[*Fiber]
 }
 
 // Counts is a loop's counters.
@@ -79,6 +80,7 @@ func (l *Loop) Init(cfg Config) {
 	if cfg.Hooks == nil {
 		l.direct = l.core
 		l.fastAwaits = awaitBudget
+		l.spare.Init(l.postShrink)
 	}
 	l.owner.Init(cfg.Impl)
 	l.tree.Init(treeHost{l}, l.clock)

@@ -9,6 +9,7 @@ import (
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/owner"
 	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
 
@@ -23,7 +24,7 @@ func (t *Task) Run() {
 	l := t.result.loop
 	switch {
 	case !l.mayStep(t, t):
-	case len(l.spare) > 0:
+	case l.spare.Len() > 0:
 		l.driver.Resume(&l.reuseFiber(t).co)
 	default:
 		f := l.newFiber(t)
@@ -61,7 +62,7 @@ func (l *Loop) successor() *coro.Coroutine {
 		l.direct.Take()
 		return &step.co
 	case *Task:
-		if len(l.spare) > 0 {
+		if l.spare.Len() > 0 {
 			l.direct.Take()
 			return &l.reuseFiber(step).co
 		}
@@ -87,16 +88,36 @@ func (f *Fiber) takeNextTask() bool {
 // waitAsSpare puts f in the pool, and returns when it has a task or is to exit.
 func (f *Fiber) waitAsSpare() {
 	next := f.loop.successor()
-	f.loop.spare = append(f.loop.spare, f)
+	f.loop.spare.Push(f)
 	f.co.SwitchTo(next)
 }
 
 // StopSpareFibers ends the pooled coroutines, which the collector never would. The driver calls it.
 func (l *Loop) StopSpareFibers() {
-	for _, f := range l.spare {
+	for _, f := range l.spare.Drain() {
 		l.driver.Resume(&f.co)
 	}
-	l.spare = nil
+}
+
+// stopSurplusFibers ends the pooled coroutines that there is no demand for, a few in each turn. The driver calls it.
+func (l *Loop) stopSurplusFibers() {
+	const perTurn = 256
+	for range min(l.spare.Surplus(), perTurn) {
+		l.driver.Resume(&l.spare.Pop().co)
+	}
+	if l.spare.Surplus() > 0 {
+		l.CallSoon(turn.Func(l.stopSurplusFibers))
+	} else {
+		l.spare.Compact()
+	}
+}
+
+// postShrink has the driver shrink the pool. Any goroutine may call it.
+func (l *Loop) postShrink() {
+	_ = l.cfg.Impl.Post(turn.Func(func() { // A closed loop has no pool.
+		l.spare.Shrink()
+		l.stopSurplusFibers()
+	}))
 }
 
 // Reschedule sends f's task to the back of the ready deque, and returns when it has come up there.

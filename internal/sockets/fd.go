@@ -64,8 +64,13 @@ func (d *descriptor) register(n *Network, self netcap.Socket, fd int, local net.
 	// Read is not set, because the selector also reports input that came before the registration.
 	d.fd, d.ready = fd, selector.Write
 	d.track(n, self, local)
+	d.requirePoll()
 	return nil
 }
+
+// requirePoll goes with each call that can make a socket ready. That may be one of this loop's own, and its task then runs
+// in the next turn.
+func (d *descriptor) requirePoll() { d.network.Core.Polls.Require() }
 
 func (d *descriptor) Observe(readable, writable turn.Callback) {
 	d.readable, d.writable = readable, writable
@@ -111,6 +116,7 @@ func (d *descriptor) Close() error {
 		return nil
 	}
 	d.selector.Remove(d.entry)
+	d.requirePoll()
 	d.closeMu.Lock()
 	defer d.closeMu.Unlock()
 	d.closed = true

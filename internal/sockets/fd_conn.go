@@ -90,6 +90,7 @@ func (c *conn) hasInput() bool {
 }
 
 func (c *conn) Write(p []byte) (written int, _ error) {
+	c.requirePoll()
 	for written < len(p) {
 		if c.ready&selector.Write == 0 {
 			return written, c.pending(selector.Write)
@@ -112,6 +113,7 @@ func (c *conn) AbortWrite() int {
 }
 
 func (c *conn) CloseWrite() error {
+	c.requirePoll()
 	// From now on a write fails at once. A Unix socket reports no event for that.
 	c.ready |= selector.Write
 	return os.NewSyscallError("shutdown", unix.Shutdown(c.fd, unix.SHUT_WR))

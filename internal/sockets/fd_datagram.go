@@ -27,6 +27,7 @@ func (c datagramConn) Read(p []byte) (int, error) {
 }
 
 func (c datagramConn) Write(p []byte) (int, error) {
+	c.requirePoll()
 	for {
 		n, err := unix.Write(c.fd, p)
 		if err == nil {

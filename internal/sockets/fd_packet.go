@@ -80,6 +80,7 @@ func (c *packetConn) ReadFrom(p []byte) (int, net.Addr, error) {
 
 // WriteTo always tries: whether a Unix datagram fits depends on its receiver, not on this socket.
 func (c *packetConn) WriteTo(p []byte, to net.Addr) error {
+	c.requirePoll()
 	address, err := c.network.toSockaddr(to, c.bound)
 	for err == nil {
 		err = syscall.Sendto(c.fd, p, 0, address)

@@ -30,6 +30,7 @@ type Core struct {
 	AfterCallback func()
 	Clock         Clock
 	Inbox         Inbox
+	Polls         PollSchedule
 
 	ready      deque.Deque[Callback]
 	left       int // how many callbacks at the front of ready belong to this turn
@@ -79,14 +80,18 @@ func (c *nextPost) Run() {
 	cb.Run()
 }
 
-// StartQuietTurn begins the next turn in place, from the last callback of this one, if that turn has nothing to poll and
-// nothing to wait for. It reports whether it did.
+// StartQuietTurn begins the next turn in place, from the last callback of this one, if that turn need neither poll nor
+// wait. It reports whether it did.
 func (c *Core) StartQuietTurn() bool {
-	if c.ready.Len() == 0 || c.Inbox.Pending() || c.Descriptors() > 0 {
+	switch {
+	case c.ready.Len() == 0 || c.Inbox.Pending():
+		return false
+	case c.Descriptors() == 0:
+		c.CollectTimers()
+	case !c.skipPoll():
 		return false
 	}
 	c.ready.Trim()
-	c.CollectTimers()
 	c.left = c.ready.Len()
 	return true
 }

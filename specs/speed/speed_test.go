@@ -40,6 +40,8 @@ func BenchmarkSpawn(b *testing.B) {
 
 func BenchmarkPingPong(b *testing.B) {
 	bench(b, "aio", speed.PingPong)
+	bench(b, "listening", speed.PingPongListening)
+	bench(b, "undercancel", speed.PingPongUnderCancel)
 	bench(b, "channels", speed.Channels)
 }
 
@@ -58,6 +60,26 @@ func BenchmarkTimeout(b *testing.B) {
 func BenchmarkToThread(b *testing.B) {
 	bench(b, "aio", speed.ToThread)
 	bench(b, "goroutine", speed.GoAndChannel)
+}
+
+func BenchmarkBusyOnOneProcessor(b *testing.B) {
+	bench(b, "aio", speed.OnOneProcessor(speed.ToThreadBesideBusyTask))
+	bench(b, "goroutine", speed.OnOneProcessor(speed.GoAndChannelBesideBusyGoroutine))
+}
+
+func BenchmarkWaves(b *testing.B) {
+	bench(b, "aio", speed.SleepWaves)
+	bench(b, "goroutines", speed.GoroutineWaves)
+}
+
+func BenchmarkConnect(b *testing.B) {
+	bench(b, "aio", speed.Connect)
+	bench(b, "net", speed.NetConnect)
+}
+
+func BenchmarkDatagramEcho(b *testing.B) {
+	bench(b, "aio", speed.DatagramEcho)
+	bench(b, "net", speed.NetDatagramEcho)
 }
 
 func BenchmarkCPUJobs(b *testing.B) {

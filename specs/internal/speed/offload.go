@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aio/aio/async"
@@ -14,15 +15,43 @@ import (
 
 // ToThread is a round trip to the loop's pool with an empty job.
 func ToThread(t Timer, n int) {
+	onLoop(func(ctx context.Context) { roundTrips(ctx, t, n) })
+}
+
+func roundTrips(ctx context.Context, t Timer, n int) {
+	t.StartTimer()
+	defer t.StopTimer()
+	for range n {
+		v, err := async.ToThread(ctx, one)
+		must(err)
+		expect(v, 1)
+	}
+}
+
+// ToThreadBesideBusyTask is ToThread while another task does nothing but yield.
+func ToThreadBesideBusyTask(t Timer, n int) {
 	onLoop(func(ctx context.Context) {
-		t.StartTimer()
-		defer t.StopTimer()
-		for range n {
-			v, err := async.ToThread(ctx, one)
-			must(err)
-			expect(v, 1)
+		async.Spawn(ctx, func(ctx context.Context) error {
+			for async.Yield(ctx) == nil {
+			}
+			return nil
+		})
+		roundTrips(ctx, t, n)
+	})
+}
+
+// GoAndChannelBesideBusyGoroutine is GoAndChannel while another goroutine does nothing but call runtime.Gosched.
+func GoAndChannelBesideBusyGoroutine(t Timer, n int) {
+	var done atomic.Bool
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		for !done.Load() {
+			runtime.Gosched()
 		}
 	})
+	GoAndChannel(t, n)
+	done.Store(true)
+	wg.Wait()
 }
 
 // GoAndChannel is ToThread with a new goroutine that sends its result on a channel.

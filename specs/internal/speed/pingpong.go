@@ -10,28 +10,52 @@ import (
 
 // PingPong is a round trip between two tasks, over two queues of 1.
 func PingPong(t Timer, n int) {
+	onLoop(func(ctx context.Context) { pingPong(ctx, t, n, sameContext) })
+}
+
+// PingPongListening is PingPong on a loop that has a listener open.
+func PingPongListening(t Timer, n int) {
 	onLoop(func(ctx context.Context) {
-		ping, pong := queue.New[int](ctx, 1), queue.New[int](ctx, 1)
-		async.Spawn(ctx, func(ctx context.Context) error {
-			for {
-				v, err := ping.Get(ctx)
-				if err != nil {
-					return err
-				}
-				if err := pong.Put(ctx, v); err != nil {
-					return err
-				}
+		listen(ctx)
+		pingPong(ctx, t, n, sameContext)
+	})
+}
+
+// PingPongUnderCancel is PingPongListening with each task under a context.WithCancel.
+func PingPongUnderCancel(t Timer, n int) {
+	onLoop(func(ctx context.Context) {
+		listen(ctx)
+		pingPong(ctx, t, n, context.WithCancel)
+	})
+}
+
+func sameContext(ctx context.Context) (context.Context, context.CancelFunc) { return ctx, func() {} }
+
+func pingPong(ctx context.Context, t Timer, n int, derive func(context.Context) (context.Context, context.CancelFunc)) {
+	ping, pong := queue.New[int](ctx, 1), queue.New[int](ctx, 1)
+	async.Spawn(ctx, func(ctx context.Context) error {
+		ctx, cancel := derive(ctx)
+		defer cancel()
+		for {
+			v, err := ping.Get(ctx)
+			if err != nil {
+				return err
 			}
-		})
-		t.StartTimer()
-		defer t.StopTimer()
-		for i := range n {
-			must(ping.Put(ctx, i))
-			v, err := pong.Get(ctx)
-			must(err)
-			expect(v, i)
+			if err := pong.Put(ctx, v); err != nil {
+				return err
+			}
 		}
 	})
+	ctx, cancel := derive(ctx)
+	defer cancel()
+	t.StartTimer()
+	defer t.StopTimer()
+	for i := range n {
+		must(ping.Put(ctx, i))
+		v, err := pong.Get(ctx)
+		must(err)
+		expect(v, i)
+	}
 }
 
 // Channels is PingPong between goroutines, with a select on ctx.Done() around each operation. Each side has a ctx of

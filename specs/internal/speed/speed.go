@@ -7,8 +7,10 @@ package speed
 import (
 	"context"
 	"fmt"
+	"runtime"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/stream"
 )
 
 // Timer is the part of testing.B that keeps set-up out of a measurement.
@@ -20,6 +22,14 @@ type Timer interface {
 // Work does n operations. It is given t stopped, and runs it for the operations alone. A wrong result panics.
 type Work func(t Timer, n int)
 
+// OnOneProcessor returns work that runs with a GOMAXPROCS of 1.
+func OnOneProcessor(work Work) Work {
+	return func(t Timer, n int) {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+		work(t, n)
+	}
+}
+
 // onLoop runs main on a default loop.
 func onLoop(main func(context.Context), opts ...async.Option) {
 	must(async.Run(context.Background(), func(ctx context.Context) error {
@@ -27,6 +37,15 @@ func onLoop(main func(context.Context), opts ...async.Option) {
 		return nil
 	}, opts...))
 }
+
+// listen opens a listener on loopback, which closes with the loop.
+func listen(ctx context.Context) *stream.Listener {
+	l, err := stream.Listen(ctx, "tcp", anyPort)
+	must(err)
+	return l
+}
+
+const anyPort = "127.0.0.1:0"
 
 // share returns worker i's part of n operations.
 func share(n, workers, i int) int { return (n + i) / workers }

@@ -87,6 +87,9 @@ func (i *idler) Idle(time.Duration) error {
 			return i.tickerDeadlock(w, fmt.Sprintf("shorten the loop's next timer, which is still %v away", length-w.waited))
 		}
 	}
+	if _, punctual := timer.(simcap.Punctual); punctual {
+		return nil
+	}
 	i.jumps++
 	late := i.sim.Choices.Choose(choice.Point{Kind: choice.Lateness, N: i.jumps}, int(turn.MaxLateness/time.Microsecond)+1, timer)
 	if late > 0 {

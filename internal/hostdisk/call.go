@@ -21,11 +21,17 @@ type Call struct {
 	Limit time.Duration // the most virtual time that it takes, apart from a delay
 }
 
+// length turns random bits into the time that c takes.
+func (c Call) length(bits uint64) time.Duration {
+	return time.Duration(1+bits%uint64(c.Limit.Microseconds())) * time.Microsecond
+}
+
 // Perform makes a call on m, whose effect is fn. A task of m's loop is suspended for as long as the call takes, whatever
 // becomes of its ctx. If the host crashes meanwhile, the call fails.
 func Perform[T any](m *Mount, c Call, fn func() (T, error)) (T, error) {
 	f := m.loop.Running()
 	if f == nil || f.RunsCallbacks() {
+		m.disk.pacer.pace(m, c)
 		return fn()
 	}
 	describe := func(int) string { return fmt.Sprintf("had its %s of %s take effect early", c.Op, c.Name) }
@@ -44,14 +50,13 @@ func Perform[T any](m *Mount, c Call, fn func() (T, error)) (T, error) {
 func (m *Mount) passTime(f *sched.Fiber, c Call) {
 	sim := simhooks.SimulationOf(m.loop)
 	point := simhooks.Of(m.loop).Point(f.Task(), simdelay.File)
-	delay := sim.Delays.Pick(point, func() string { return fmt.Sprintf("%s of %s on %s", c.Op, c.Name, m.hostName) })
+	delay := sim.Delays.Pick(point, func() string { return fmt.Sprintf("%s of %s on %s", c.Op, c.Name, m.disk.hostName) })
 	done := new(completion)
 	if delay > 0 {
 		sim.Delays.Hold(delay, done)
 		f.ParkUntilWoken(&done.WaitList, c.Op)
 	}
-	micros := 1 + sim.Choices.Draw(point.Stream, point.N)%uint64(c.Limit.Microseconds())
-	m.loop.StartTimer(m.loop.After(time.Duration(micros)*time.Microsecond), done)
+	m.loop.StartTimer(m.loop.After(c.length(sim.Choices.Draw(point.Stream, point.N))), done)
 	f.ParkUntilWoken(&done.WaitList, c.Op)
 }
 

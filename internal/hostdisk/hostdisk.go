@@ -2,8 +2,7 @@
 //
 // Invariants:
 //   - Any goroutine may use a disk, and never waits for the loop to do so.
-//   - Only the loop's own tasks spend virtual time on a call. A goroutine may hold a sync.Mutex across its call, and the
-//     clock of a synctest bubble stands still while another waits for that mutex.
+//   - A task's call takes virtual time. A goroutine's takes none, within the limit that pacer sets.
 package hostdisk
 
 import (
@@ -39,13 +38,14 @@ type disk struct {
 	*simdisk.Disk
 	hostName string
 	crashes  uint64
+	pacer    pacer
 }
 
 // Mount is a host's disk, as one incarnation sees it.
 type Mount struct {
 	*simdisk.Mount
-	loop     *sched.Loop
-	hostName string
+	loop *sched.Loop
+	disk *disk
 }
 
 // Of returns the mount of ctx's incarnation, on the simulated loop l.
@@ -59,7 +59,7 @@ func Of(ctx context.Context, l *sched.Loop) *Mount {
 	if mount == nil {
 		mount = d.Mount()
 	}
-	return &Mount{Mount: mount, loop: l, hostName: d.hostName}
+	return &Mount{Mount: mount, loop: l, disk: d}
 }
 
 // of returns the disk of in's host, or of the default host if in is nil.

@@ -117,6 +117,9 @@ type resource struct {
 }
 
 func (r *resource) Close() error {
+	if r.closed {
+		return os.ErrClosed
+	}
 	*r.open--
 	r.closed = true
 	return nil

@@ -25,7 +25,7 @@ var selectKinds = []*kind{
 // selectOne selects over the queues as its variant says, and over other things as the bits of s.extras say.
 func (w *world) selectOne(ctx context.Context, s *step) error {
 	happened := 0
-	happen := func() error {
+	happen := func() error { //nolint:unparam // A case takes a function of this type.
 		happened++
 		return nil
 	}

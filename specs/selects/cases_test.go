@@ -113,10 +113,10 @@ var _ = Describe("DoneCase", func() {
 			foreign, cancel := context.WithCancel(context.Background())
 			f := async.NewFuture[int](ctx)
 			async.RunningLoop(ctx).CallSoon(func() {
-				MustReceive(OnGoroutine(func() error {
+				Expect(MustReceive(OnGoroutine(func() error {
 					cancel()
 					return f.SetResult(1)
-				}))
+				}))).To(Succeed())
 			})
 			Expect(async.Select(foreign, async.DoneCase(f, never))).To(MatchError(context.Canceled))
 		}

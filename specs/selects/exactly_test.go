@@ -45,6 +45,12 @@ var _ = Describe("Select", func() {
 		done.Cancel()
 		Expect(async.Select(Ended(ctx), q.GetCase(neverGets), async.SendCase(ch, 1, never), async.DoneCase(done, never),
 			async.TimerCase(0, never), async.DefaultCase(never))).To(MatchError(context.Canceled))
+		foreign, cancel := context.WithCancel(context.Background())
+		cancel()
+		for _, alone := range []async.Case{q.GetCase(neverGets), holding(ctx).GetCase(neverGets), {}} {
+			Expect(async.Select(Ended(ctx), alone)).To(MatchError(context.Canceled))
+			Expect(async.Select(foreign, alone)).To(MatchError(context.Canceled))
+		}
 		Expect(q.Len()).To(Equal(1))
 		Expect(ch).To(BeEmpty())
 	}))
@@ -184,13 +190,13 @@ var _ = Describe("Select", func() {
 				for i := 0; running.Err() == nil; i++ {
 					_ = timeout.Do(running, time.Duration(i%200)*time.Microsecond, selecting(cases...))
 				}
-				return nil
+				return running.Err()
 			}
 			var everybody sync.WaitGroup
 			defer everybody.Wait()
 			defer stop()
 			for _, ctx := range []context.Context{here, here, there} {
-				everybody.Go(func() { <-async.Spawn(ctx, consume).Done() })
+				everybody.Go(func() { _ = AwaitErr(ctx, async.Spawn(ctx, consume)) })
 			}
 			everybody.Go(func() { _ = consume(running) })
 			for first := range 2 {

@@ -58,7 +58,7 @@ var _ = Describe("Select in a simulation with goroutines", func() {
 			for i := 0; ctx.Err() == nil; i++ {
 				_ = timeout.Do(ctx, time.Duration(i%3+1)*time.Second, selecting(cases...))
 			}
-			return nil
+			return ctx.Err()
 		}
 		running, stop := context.WithCancel(ctx)
 		defer stop()

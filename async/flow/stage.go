@@ -61,18 +61,21 @@ func begin(ctx context.Context, loop *sched.Loop, op string) error {
 
 // run is a stage that has been started.
 type run[T any] struct {
-	op       string
-	out      *queue.Queue[T]
-	task     *async.Task[struct{}]
+	op  string
+	out *queue.Queue[T]
+	// The task's value is the producer's error. Its own error is the same without the panics, since closing reports that
+	// one if the consumer is a goroutine that has not come for it yet.
+	task     *async.Task[error]
 	finished bool // The task's error has been taken for the consumer.
 }
 
 func start[T any](ctx context.Context, op string, capacity int, produce func(context.Context, *queue.Queue[T]) error) *run[T] {
 	out := queue.New[T](ctx, capacity)
-	task := async.Spawn(ctx, func(ctx context.Context) error {
+	task := async.Go(ctx, func(ctx context.Context) (whole, unreported error) {
 		defer out.Close()
 		// A producer that answers a cancellation with nil must not make a part of the stream pass for the whole.
-		return cmp.Or(produce(ctx, out), ctx.Err())
+		whole = cmp.Or(produce(ctx, out), ctx.Err())
+		return whole, withoutPanics(whole)
 	}, async.Named(op))
 	if task.IsDone() {
 		out.Close() // A closing loop may have refused the task.
@@ -88,8 +91,7 @@ func (r *run[T]) stop(ctx context.Context) error {
 }
 
 func (r *run[T]) join(ctx context.Context) error {
-	_, err := r.task.Await(context.WithoutCancel(ctx))
-	return err
+	return cmp.Or(r.task.Await(context.WithoutCancel(ctx)))
 }
 
 // finish returns the stream's last error, if it has one, given the error of the consumer's Get.
@@ -99,7 +101,7 @@ func (r *run[T]) finish(ctx context.Context, getErr error) error {
 		return r.join(ctx)
 	}
 	err := r.stop(ctx)
-	if err == nil || r.task.Cancelled() {
+	if err == nil || r.task.Cancelled() && !hasPanic(err) {
 		return getErr
 	}
 	return err
@@ -116,11 +118,16 @@ func (r *run[T]) abandon(ctx context.Context) {
 	}
 }
 
+func hasPanic(err error) bool {
+	_, found := errors.AsType[*async.PanicError](err)
+	return found
+}
+
 // withoutPanics removes the panics from an error that groups have joined. The handler was given each when it happened.
 //
 //nolint:errorlint // This walks the tree itself, one level at a time.
 func withoutPanics(err error) error {
-	if _, found := errors.AsType[*async.PanicError](err); !found {
+	if !hasPanic(err) {
 		return err
 	}
 	switch e := err.(type) {

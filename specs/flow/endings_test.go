@@ -180,6 +180,26 @@ var _ = Describe("A stream", func() {
 		})
 	}
 
+	It("reports a panic once, and still yields it, if the loop closes under a goroutine's range", func() {
+		reports := make(chan error, 2)
+		loop, ctx := NewRunningLoop(async.WithErrorHandler(func(err error) { reports <- err }))
+		panicsAtTheSecond := flow.Map(upTo(2), 1, func(_ context.Context, v int) (int, error) {
+			if v == 1 {
+				panic(ErrBoom)
+			}
+			return v, nil
+		})
+		var last error
+		for _, last = range panicsAtTheSecond(ctx) {
+			if last == nil {
+				Expect(MustReceive(reports)).To(MatchError(ErrBoom))
+				Expect(loop.Close()).To(Succeed())
+			}
+		}
+		Expect(last).To(MatchError(ErrBoom))
+		Expect(reports).To(BeEmpty())
+	})
+
 	It("reports the real error beside a panic, when both come after a break", func() {
 		failing := lingering{cleanUp: func() error { return errCleanUp }}
 		panicking := lingering{cleanUp: func() error { panic(ErrBoom) }}

@@ -3,6 +3,7 @@ package random_test
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/queue"
@@ -10,6 +11,7 @@ import (
 
 var selectKinds = []*kind{
 	{name: "Select", weight: 8, places: waiting, variants: []string{"get", "put", "get or put", "one queue twice"}, run: (*world).selectOne},
+	{name: "Select on the channel", weight: 6, places: waiting, variants: []string{"receive", "send"}, allowed: ifUnruly, run: (*world).selectOne},
 	{name: "Publish", weight: 2, places: anywhere, run: func(w *world, _ context.Context, s *step) error {
 		s.published.Add(1)
 		w.broadcast.Publish(s)
@@ -22,7 +24,7 @@ var selectKinds = []*kind{
 	{name: "RWMutex", weight: 4, places: inTask, variants: []string{"Lock", "RLock", "TryLock", "TryRLock"}, blocks: inline, run: (*world).rwLock},
 }
 
-// selectOne selects over the queues as its variant says, and over other things as the bits of s.extras say.
+// selectOne selects over the queues or the channel as its variant says, and over other things as the bits of s.extras say.
 func (w *world) selectOne(ctx context.Context, s *step) error {
 	happened := 0
 	happen := func() error { //nolint:unparam // A case takes a function of this type.
@@ -39,18 +41,17 @@ func (w *world) selectOne(ctx context.Context, s *step) error {
 		}
 		return happen()
 	}
-	var cases []async.Case
-	for _, q := range []*queue.Queue[*step]{w.queue, w.otherQueue} {
-		if s.is("one queue twice") {
-			q = w.queue
-		}
-		if !s.is("put") {
-			cases = append(cases, q.GetCase(received))
-		}
-		if s.is("put") || s.is("get or put") {
-			cases = append(cases, q.PutCase(s, sent))
-		}
-	}
+	gets := []async.Case{w.queue.GetCase(received), w.otherQueue.GetCase(received)}
+	puts := []async.Case{w.queue.PutCase(s, sent), w.otherQueue.PutCase(s, sent)}
+	receive, send := async.RecvCase(w.channel, received), async.SendCase(w.channel, s, sent)
+	cases := map[string][]async.Case{
+		"get":             gets,
+		"put":             puts,
+		"get or put":      slices.Concat(gets, puts),
+		"one queue twice": {gets[0], w.queue.GetCase(received)},
+		"receive":         {receive, gets[1]},
+		"send":            {send, gets[1]},
+	}[s.kind.variants[s.variant]]
 	extras := s.extras
 	maybe := func(allowed bool, c async.Case) {
 		if allowed && extras%4 == 0 {
@@ -62,8 +63,8 @@ func (w *world) selectOne(ctx context.Context, s *step) error {
 	maybe(true, async.DefaultCase(happen))
 	maybe(true, async.DoneCase(w.halfTime, happen))
 	maybe(s.at == inTask, w.event.WaitCase(happen))
-	maybe(w.unruly, async.RecvCase(w.channel, received))
-	maybe(w.unruly, async.SendCase(w.channel, s, sent))
+	maybe(w.unruly, receive)
+	maybe(w.unruly, send)
 	maybe(true, w.subscription.GetCase(func(item *step, _ bool) error {
 		item.heard.Add(1)
 		return happen()

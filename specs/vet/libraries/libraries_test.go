@@ -19,12 +19,14 @@ func TestReportsTheCallsThatWaitAndNoOthers(t *testing.T) {
 	out, err := build.CombinedOutput()
 	g.Expect(err).NotTo(HaveOccurred(), "%s", out)
 
-	source, err := os.ReadFile("service/service.go")
-	g.Expect(err).NotTo(HaveOccurred())
 	var wanted []any
-	for i, line := range strings.Split(string(source), "\n") {
-		if _, text, found := strings.Cut(line, "// want "); found {
-			wanted = append(wanted, And(ContainSubstring(fmt.Sprintf("service.go:%d:", i+1)), ContainSubstring(text)))
+	for _, name := range []string{"service.go", "server.go"} {
+		source, err := os.ReadFile(filepath.Join("service", name))
+		g.Expect(err).NotTo(HaveOccurred())
+		for i, line := range strings.Split(string(source), "\n") {
+			if _, text, found := strings.Cut(line, "// want "); found {
+				wanted = append(wanted, And(ContainSubstring(fmt.Sprintf("%s:%d:", name, i+1)), ContainSubstring(text)))
+			}
 		}
 	}
 

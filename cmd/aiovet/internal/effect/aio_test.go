@@ -59,6 +59,9 @@ func describe(s *Summary) string {
 	return strings.Join(words, " ")
 }
 
+const exceptionsAt = "the table of exceptions in cmd/aiovet/internal/effect/aio.go"
+
+// A function that is added to the API cannot fail this test, since its summary is derived.
 func TestSummariesFitTheRealAPI(t *testing.T) {
 	g := NewWithT(t)
 	api := publicAPI(g)
@@ -67,12 +70,17 @@ func TestSummariesFitTheRealAPI(t *testing.T) {
 	}
 
 	for key := range exceptions {
-		g.Expect(api[key]).NotTo(BeNil(), "the exception for %s names no function", key)
-		g.Expect(Key(api[key])).To(Equal(key), "the exception for %s is never found", key)
+		if api[key] == nil {
+			t.Errorf("the API has no %s; rename or remove its entry in %s", key, exceptionsAt)
+		} else if declared := Key(api[key]); declared != key {
+			t.Errorf("%s is declared as %s; use that name in %s", key, declared, exceptionsAt)
+		}
 	}
 	for key, want := range map[string]string{
 		"async.Run":                        "task",
 		"async.Now":                        "",
+		"async.Select":                     "awaits inline",
+		"async.TimerCase":                  "wrapped",
 		"async.Timeout":                    "inline",
 		"async.ToThread":                   "awaits job",
 		"async.Loop.CallLater":             "callback",
@@ -85,8 +93,13 @@ func TestSummariesFitTheRealAPI(t *testing.T) {
 		"async/stream.Conn.Read":           "awaits",
 		"async/stream.Serve":               "awaits task",
 		"async/stream.WithTLS":             "task",
+		"async/web.Handler":                "task",
 	} {
-		g.Expect(api[key]).NotTo(BeNil(), key)
-		g.Expect(describe(Listed(api[key]))).To(Equal(want), key)
+		if api[key] == nil {
+			t.Errorf("the API has no %s; rename or remove its line in this test", key)
+		} else if got := describe(Listed(api[key])); got != want {
+			t.Errorf("aiovet takes %s for %q, not %q; if that is right, change its line in this test, "+
+				"and otherwise add an entry to %s", key, got, want, exceptionsAt)
+		}
 	}
 }

@@ -74,6 +74,11 @@ func IsClientCall(fn *types.Func) bool {
 	return std[Key(fn)] != nil && strings.HasPrefix(Key(fn), "net/http.Client.")
 }
 
+// IsDefaultClientCall reports whether fn makes a request through http.DefaultClient.
+func IsDefaultClientCall(fn *types.Func) bool {
+	return slices.Contains([]string{"net/http.Get", "net/http.Head", "net/http.Post", "net/http.PostForm"}, Key(fn))
+}
+
 // LocksAround returns the cure if fn gives its first argument to something that
 // holds a sync.Mutex while it writes there, and "" otherwise.
 func LocksAround(fn *types.Func) string { return locksAround[Key(fn)] }

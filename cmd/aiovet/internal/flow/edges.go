@@ -43,7 +43,7 @@ func (g *graph) link(f *function) bool {
 					continue
 				}
 				for _, arg := range g.arguments(call, p.Index+callee.skip) {
-					for _, t := range g.resolveArgument(arg) {
+					for _, t := range append(g.resolveArgument(arg), g.defaultRoutes(callee, arg)...) {
 						t.under = cmp.Or(t.under, p.Under)
 						add(t, p.Mode, arg, callee.Summary)
 					}

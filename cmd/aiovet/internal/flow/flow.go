@@ -44,7 +44,11 @@ type graph struct {
 	declared map[*types.Func]*function
 	literals map[*ast.FuncLit]*function
 	vars     map[*types.Var]*variable
-	origins  *origin.Tracer // nil until it is known which functions are tasks
+
+	groups     map[*ast.CallExpr]*variable // the routers that calls make from others
+	defaultMux variable                    // http.DefaultServeMux
+
+	origins *origin.Tracer // nil until it is known which functions are tasks
 }
 
 // A function is a declaration, a literal, or the initialisers of a var declaration.
@@ -78,6 +82,7 @@ func run(pass *analysis.Pass) (any, error) {
 		declared: map[*types.Func]*function{},
 		literals: map[*ast.FuncLit]*function{},
 		vars:     map[*types.Var]*variable{},
+		groups:   map[*ast.CallExpr]*variable{},
 	}
 	for _, file := range pass.Files {
 		g.collectFuncs(file)

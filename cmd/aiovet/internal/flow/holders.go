@@ -72,42 +72,6 @@ func (g *graph) setPart(lhs, value ast.Expr) {
 	}
 }
 
-// collectRoutes records the handlers that a call registers with a router, and the holders that it passes to a function of this package.
-func (g *graph) collectRoutes(call *ast.CallExpr) {
-	if method, ok := call.Fun.(*ast.SelectorExpr); ok {
-		router := g.variableAt(method.X)
-		for _, arg := range call.Args {
-			if router != nil && serveHTTP(g.info.TypeOf(method.X)) != nil && isHandler(g.info.TypeOf(arg)) {
-				router.parts = append(router.parts, arg)
-			}
-		}
-	}
-	fn := typeutil.StaticCallee(g.info, call)
-	if fn == nil || fn.Signature().Params().Len() != len(call.Args) {
-		return
-	}
-	for i, arg := range call.Args {
-		holder, param := g.variableAt(arg), g.variable(fn.Signature().Params().At(i))
-		if holder != nil && param != nil && isHolder(g.info.TypeOf(arg)) {
-			holder.lent = append(holder.lent, param)
-		}
-	}
-}
-
-// allParts returns the parts that v is given, under its own name or as a parameter.
-func (v *variable) allParts() (parts []ast.Expr) {
-	names := []*variable{v}
-	for i := 0; i < len(names); i++ {
-		parts = append(parts, names[i].parts...)
-		for _, param := range names[i].lent {
-			if !slices.Contains(names, param) {
-				names = append(names, param)
-			}
-		}
-	}
-	return parts
-}
-
 // ownServeHTTP returns the method that answers for e, if e is a handler of one of the user's types.
 func (g *graph) ownServeHTTP(e ast.Expr) []target {
 	t := g.info.TypeOf(e)

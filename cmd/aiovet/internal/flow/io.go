@@ -64,6 +64,10 @@ func (g *graph) judgeIO(callee target, call *ast.CallExpr) target {
 		switch from := operand(index); {
 		case from.Is(origin.Stdin):
 			callee.Summary = &effect.Summary{Cure: effect.ReadStdin}
+		case from.Is(origin.HTTP):
+			callee.Summary = &effect.Summary{Cure: "read the response in async.ToGoroutine, or use a client from web.NewClient"}
+		case from.Is(origin.Socket) && callee.fn.Name() == "Accept":
+			callee.Summary = &effect.Summary{Cure: "use stream.Listen"}
 		case from.Is(origin.Socket):
 			callee.Summary = &effect.Summary{Cure: "use a connection from package stream, or stream.WrapConn"}
 		case from.Is(origin.Aio|origin.AnyConn) && callee.Cure == "":

@@ -8,6 +8,7 @@ import (
 
 	"github.com/aio/aio/cmd/aiovet/internal/effect"
 	"github.com/aio/aio/cmd/aiovet/internal/library"
+	"github.com/aio/aio/cmd/aiovet/internal/source"
 )
 
 // A target is a function that an expression may stand for.
@@ -94,7 +95,8 @@ func (t tracer) traceSelector(e *ast.SelectorExpr) []target {
 	if sel.Kind() == types.MethodVal && e.Sel.Name == "ServeHTTP" {
 		return t.trace(e.X)
 	}
-	targets := t.named(sel.Obj().(*types.Func).Origin(), sel)
+	method := t.implementation(e, sel)
+	targets := t.named(method.Obj().(*types.Func).Origin(), method)
 	for i := range targets {
 		if sel.Kind() == types.MethodExpr {
 			targets[i].skip = 1
@@ -103,6 +105,28 @@ func (t tracer) traceSelector(e *ast.SelectorExpr) []target {
 		}
 	}
 	return targets
+}
+
+// implementation returns the method behind that of an interface, if the package shows which it is, and otherwise sel.
+// The standard library's interfaces are left to judgeIO.
+func (g *graph) implementation(e *ast.SelectorExpr, sel *types.Selection) *types.Selection {
+	owner := sel.Obj().Pkg()
+	if g.origins == nil || sel.Kind() != types.MethodVal || !types.IsInterface(sel.Recv()) {
+		return sel
+	}
+	if owner == nil || (effect.InStd(owner.Path()) && !g.isUsers(owner)) {
+		return sel
+	}
+	dynamic := g.origins.DynamicType(e.X)
+	if dynamic == nil {
+		return sel
+	}
+	return cmp.Or(types.NewMethodSet(dynamic).Lookup(owner, e.Sel.Name), sel)
+}
+
+// isUsers reports whether pkg is this package or another of the user's.
+func (g *graph) isUsers(pkg *types.Package) bool {
+	return pkg == g.pass.Pkg || g.pass.ImportPackageFact(pkg, new(source.UserPackage))
 }
 
 func (t tracer) traceName(id *ast.Ident) []target {
@@ -115,7 +139,7 @@ func (t tracer) traceName(id *ast.Ident) []target {
 	case v == nil || v.writes > 1:
 		return nil
 	case v.param != nil:
-		return append(t.trace(v.allParts()...), target{Summary: &effect.Summary{}, name: id.Name, param: v.param})
+		return append(t.traceParts(v), target{Summary: &effect.Summary{}, name: id.Name, param: v.param})
 	}
 	targets := t.trace(v.values...)
 	for i := range targets {
@@ -123,7 +147,7 @@ func (t tracer) traceName(id *ast.Ident) []target {
 			targets[i].name = id.Name
 		}
 	}
-	return append(targets, t.trace(v.allParts()...)...)
+	return append(targets, t.traceParts(v)...)
 }
 
 // named returns the target for a declared function. For a method, sel is how it is selected.

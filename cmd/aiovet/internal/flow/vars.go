@@ -16,7 +16,10 @@ type variable struct {
 	writes int
 
 	parts []ast.Expr  // for a holder: the functions that are set on it or registered with it
-	lent  []*variable // for a holder: the parameters that it is passed as, which may be given more parts
+	lent  []*variable // for a holder: the parameters that it is passed as, and its groups, which may be given more parts
+
+	middleware []ast.Expr // for a router: the functions that it wraps its parts in
+	tracing    bool       // traceParts is at it
 }
 
 // A param is a parameter, whose value each caller supplies.
@@ -29,6 +32,9 @@ type param struct {
 // can be written out of sight.
 func (g *graph) variable(obj types.Object) *variable {
 	v, ok := obj.(*types.Var)
+	if ok && v.Name() == "DefaultServeMux" && v.Pkg().Path() == "net/http" {
+		return &g.defaultMux
+	}
 	if !ok || (v.IsField() && !isHolder(v.Type())) || v.Pkg() != g.pass.Pkg || (v.Exported() && v.Parent() == v.Pkg().Scope()) {
 		return nil
 	}

@@ -25,7 +25,7 @@ const (
 	Lent                    // another package made it out of such a value
 	Socket                  // a connection or a listener for goroutines
 	Stdin                   // the process's standard input
-	HTTP                    // a client or a transport of net/http's own
+	HTTP                    // a client or a transport of net/http's own, or a response from one
 	Outside                 // another of the user's packages supplies it
 	AnyConn                 // a net.Conn of unknown origin, whose I/O either awaits or blocks
 	Unknown
@@ -43,11 +43,16 @@ type Tracer struct {
 	info   *types.Info
 	vars   map[*types.Var]Set
 	stores []store
+	values map[*types.Var][]value // those of stores, by variable
+	open   map[*types.Var]bool    // the variables that can be set out of sight
 }
 
 // New returns a tracer that has read the package. Its answers are complete after Solve.
 func New(pass *analysis.Pass) *Tracer {
-	t := &Tracer{pass: pass, info: pass.TypesInfo, vars: map[*types.Var]Set{}}
+	t := &Tracer{
+		pass: pass, info: pass.TypesInfo,
+		vars: map[*types.Var]Set{}, values: map[*types.Var][]value{}, open: map[*types.Var]bool{},
+	}
 	for _, file := range pass.Files {
 		t.collect(file)
 	}
@@ -55,7 +60,10 @@ func New(pass *analysis.Pass) *Tracer {
 }
 
 // Add gives a variable an origin that the source does not show.
-func (t *Tracer) Add(v *types.Var, s Set) { t.vars[v.Origin()] |= s }
+func (t *Tracer) Add(v *types.Var, s Set) {
+	t.vars[v.Origin()] |= s
+	t.open[v.Origin()] = true
+}
 
 // AddTask records that aio calls a function, so that the connection or the request that it gets is aio's.
 func (t *Tracer) AddTask(sig *types.Signature) {
@@ -73,7 +81,7 @@ func (t *Tracer) Solve() {
 		again = false
 		for _, s := range t.stores {
 			before := t.vars[s.to]
-			t.vars[s.to] |= s.from()
+			t.vars[s.to] |= s.from.origins()
 			again = again || t.vars[s.to] != before
 		}
 	}
@@ -162,6 +170,9 @@ func (t *Tracer) ofForeignField(e *ast.SelectorExpr) Set {
 	if effect.Is(t.info.TypeOf(e.X), "net/http", "Request") && e.Sel.Name == "Body" && holder.Is(Aio) {
 		return Aio
 	}
+	if isResponseBody(t.info, e) && (holder.Is(Aio) || holder.Is(HTTP)) {
+		return holder
+	}
 	return derived(holder) | holder&Outside | t.outside(t.info.Uses[e.Sel])
 }
 
@@ -210,6 +221,9 @@ func (t *Tracer) ofResult(call *ast.CallExpr, i int) Set {
 	case *types.Builtin:
 		return t.ofBuiltin(call, callee.Name(), args)
 	case *types.Func:
+		if result := t.passedOn(callee, call); result != nil && i == 0 {
+			return t.vars[result]
+		}
 		var recv Set
 		if sel, ok := ast.Unparen(call.Fun).(*ast.SelectorExpr); ok {
 			recv = t.OfReceiver(sel)
@@ -217,6 +231,20 @@ func (t *Tracer) ofResult(call *ast.CallExpr, i int) Set {
 		return t.ofFunction(callee, i, recv, args)
 	}
 	return Unknown
+}
+
+// passedOn returns the first result of the literal that ends a call, if fn gives that as its own, as ToGoroutine does.
+func (t *Tracer) passedOn(fn *types.Func, call *ast.CallExpr) *types.Var {
+	results := fn.Origin().Signature().Results()
+	if fn.Pkg() == nil || !effect.InAio(fn.Pkg().Path()) || results.Len() == 0 || len(call.Args) == 0 {
+		return nil
+	}
+	_, isGeneric := results.At(0).Type().(*types.TypeParam)
+	literal, isLiteral := call.Args[len(call.Args)-1].(*ast.FuncLit)
+	if !isGeneric || !isLiteral || literal.Type.Results.NumFields() != results.Len() {
+		return nil
+	}
+	return t.info.TypeOf(literal).(*types.Signature).Results().At(0)
 }
 
 func (t *Tracer) ofBuiltin(call *ast.CallExpr, name string, args Set) Set {
@@ -243,6 +271,10 @@ func (t *Tracer) ofFunction(fn *types.Func, i int, recv, args Set) Set {
 		return Socket
 	case effect.InAio(fn.Pkg().Path()) && isIO(result.Type()):
 		return Aio
+	case effect.IsClientCall(fn) && (recv == Aio || recv == HTTP):
+		return recv
+	case effect.IsDefaultClientCall(fn):
+		return HTTP
 	case fn.Name() == "Accept" && (recv == Aio || recv == Socket):
 		return recv
 	case effect.Wraps(fn) && args != 0:

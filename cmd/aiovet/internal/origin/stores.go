@@ -2,6 +2,7 @@ package origin
 
 import (
 	"go/ast"
+	"go/token"
 	"go/types"
 
 	"golang.org/x/tools/go/types/typeutil"
@@ -12,12 +13,20 @@ import (
 // A store puts a value in a variable, a parameter, a result or a field.
 type store struct {
 	to   *types.Var
-	from func() Set
+	from value
 }
 
-func (t *Tracer) store(to *types.Var, from func() Set) {
+// A value is what a store puts there.
+type value struct {
+	origins func() Set
+	expr    ast.Expr // nil if the value is only a part of an expression, such as an element
+	result  int      // which one, if expr is a call with several results
+}
+
+func (t *Tracer) store(to *types.Var, from value) {
 	if to != nil && carries(to.Type()) {
 		t.stores = append(t.stores, store{to.Origin(), from})
+		t.values[to.Origin()] = append(t.values[to.Origin()], from)
 	}
 }
 
@@ -40,8 +49,12 @@ func (t *Tracer) collect(file *ast.File) {
 		case *ast.ValueSpec:
 			t.collectDeclaration(n)
 		case *ast.RangeStmt:
-			t.assign(n.Key, t.later(n.X))
-			t.assign(n.Value, t.later(n.X))
+			t.assign(n.Key, t.partOf(n.X))
+			t.assign(n.Value, t.partOf(n.X))
+		case *ast.UnaryExpr:
+			if _, v := t.source(t.valueOf(n.X)); v != nil && n.Op == token.AND {
+				t.open[v] = true
+			}
 		case *ast.CompositeLit:
 			t.collectFields(n)
 		case *ast.CallExpr:
@@ -52,23 +65,30 @@ func (t *Tracer) collect(file *ast.File) {
 
 func (t *Tracer) isImportable() bool { return t.pass.Pkg.Name() != "main" }
 
-// later defers Of until the variables are known.
-func (t *Tracer) later(e ast.Expr) func() Set { return func() Set { return t.Of(e) } }
+// valueOf returns the value of e. Its origins are asked for later, when the variables are known.
+func (t *Tracer) valueOf(e ast.Expr) value {
+	return value{origins: func() Set { return t.Of(e) }, expr: e}
+}
 
-// nth returns the origins of the i-th of n values that a list of expressions gives.
-func (t *Tracer) nth(values []ast.Expr, i, n int) func() Set {
-	if len(values) == n {
-		return t.later(values[i])
+// partOf returns a value that is taken out of e, and so has its origins.
+func (t *Tracer) partOf(e ast.Expr) value { return value{origins: t.valueOf(e).origins} }
+
+func unknown() Set { return Unknown }
+
+// nth returns the i-th of n values that a list of expressions gives.
+func (t *Tracer) nth(list []ast.Expr, i, n int) value {
+	if len(list) == n {
+		return t.valueOf(list[i])
 	}
-	switch value := ast.Unparen(values[0]).(type) {
+	switch e := ast.Unparen(list[0]).(type) {
 	case *ast.CallExpr:
-		return func() Set { return t.ofResult(value, i) }
+		return value{origins: func() Set { return t.ofResult(e, i) }, expr: e, result: i}
 	case *ast.TypeAssertExpr:
-		return t.later(value.X)
+		return t.partOf(e.X)
 	case *ast.IndexExpr:
-		return t.later(value.X)
+		return t.partOf(e.X)
 	}
-	return func() Set { return Unknown }
+	return value{origins: unknown}
 }
 
 func (t *Tracer) collectDeclaration(spec *ast.ValueSpec) {
@@ -99,7 +119,7 @@ func (t *Tracer) collectFunc(sig *types.Signature, body *ast.BlockStmt, exported
 	})
 }
 
-func (t *Tracer) assign(lhs ast.Expr, from func() Set) {
+func (t *Tracer) assign(lhs ast.Expr, from value) {
 	if lhs == nil {
 		return
 	}
@@ -110,7 +130,7 @@ func (t *Tracer) assign(lhs ast.Expr, from func() Set) {
 	case *ast.StarExpr:
 		t.assign(lhs.X, from)
 	case *ast.IndexExpr:
-		t.assign(lhs.X, t.later(lhs.Index))
+		t.assign(lhs.X, t.valueOf(lhs.Index))
 		if carries(t.info.TypeOf(lhs)) {
 			t.assign(lhs.X, from)
 		}
@@ -124,8 +144,10 @@ func (t *Tracer) assign(lhs ast.Expr, from func() Set) {
 			if v.Name() == "Transport" {
 				t.assign(lhs.X, from)
 			}
+		case isResponseBody(t.info, lhs):
+			t.assign(lhs.X, value{origins: unknown})
 		default: // Setting a field of another package's struct lends it the value.
-			t.assign(lhs.X, func() Set { return derived(from()) & Lent })
+			t.assign(lhs.X, value{origins: func() Set { return derived(from.origins()) & Lent }})
 		}
 	}
 }
@@ -137,9 +159,9 @@ func (t *Tracer) collectFields(literal *ast.CompositeLit) {
 	}
 	for i, element := range literal.Elts {
 		if pair, ok := element.(*ast.KeyValueExpr); ok {
-			t.assign(pair.Key, t.later(pair.Value))
+			t.assign(pair.Key, t.valueOf(pair.Value))
 		} else {
-			t.store(owner.Type().Underlying().(*types.Struct).Field(i), t.later(element))
+			t.store(owner.Type().Underlying().(*types.Struct).Field(i), t.valueOf(element))
 		}
 	}
 }
@@ -162,7 +184,7 @@ func (t *Tracer) Pass(sig *types.Signature, args []ast.Expr) {
 	params := sig.Params()
 	for i, arg := range args {
 		if params.Len() > 0 {
-			t.store(params.At(min(i, params.Len()-1)), t.later(arg))
+			t.store(params.At(min(i, params.Len()-1)), t.valueOf(arg))
 		}
 	}
 }

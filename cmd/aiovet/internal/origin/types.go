@@ -1,6 +1,7 @@
 package origin
 
 import (
+	"go/ast"
 	"go/types"
 
 	"github.com/aio/aio/cmd/aiovet/internal/effect"
@@ -38,6 +39,10 @@ func isStruct(t types.Type) bool {
 
 func isHTTP(t types.Type) bool {
 	return effect.Is(t, "net/http", "Client") || effect.Is(t, "net/http", "Transport")
+}
+
+func isResponseBody(info *types.Info, e *ast.SelectorExpr) bool {
+	return e.Sel.Name == "Body" && effect.Is(info.TypeOf(e.X), "net/http", "Response")
 }
 
 // isIO reports whether t is a reader, a writer, a listener, or a client or transport for HTTP.

@@ -124,7 +124,7 @@ func telemetry(ctx context.Context) error {
 }
 
 func start(ctx context.Context) {
-	for _, body := range []func(context.Context) error{postgres, cache, rpc, concurrency, telemetry} {
+	for _, body := range []func(context.Context) error{postgres, cache, rpc, concurrency, telemetry, serve, standard, streams} {
 		async.Spawn(ctx, body)
 	}
 }

@@ -3,8 +3,12 @@ package clients
 import (
 	"client"
 	"context"
+	"encoding/json"
+	"io"
 	"log/slog"
+	"net"
 	"net/http"
+	"strings"
 	"sync"
 
 	"example.com/routes"
@@ -52,6 +56,31 @@ func httpClients(ctx context.Context) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		_, err := s.awaits.Get("") // want `await of http.Client.Get while s.mu is held`
+		return err
+	})
+}
+
+func resultsOfJobs(ctx context.Context, mu *sync.Mutex) {
+	async.Spawn(ctx, func(ctx context.Context) error {
+		conn, _ := async.ToGoroutine(ctx, func(context.Context) (net.Conn, error) { return net.Dial("", "") })
+		conn.Read(nil) // want `net.Conn.Read blocks the loop; use a connection from package stream, or stream.WrapConn`
+
+		plain, _ := async.ToGoroutine(ctx, func(context.Context) (*http.Response, error) { return http.Get("") })
+		json.NewDecoder(plain.Body).Decode(nil) // want `Decode blocks the loop; read the response in async.ToGoroutine`
+
+		buffered, _ := async.ToGoroutine(ctx, func(context.Context) (*http.Response, error) {
+			response, err := http.Get("")
+			data, _ := io.ReadAll(response.Body)
+			response.Body = io.NopCloser(strings.NewReader(string(data)))
+			return response, err
+		})
+		io.ReadAll(buffered.Body)
+
+		awaited, _ := web.NewClient(ctx).Get("")
+		io.ReadAll(awaited.Body)
+		mu.Lock()
+		defer mu.Unlock()
+		_, err := io.ReadAll(awaited.Body) // want `await of io.ReadAll while mu is held`
 		return err
 	})
 }

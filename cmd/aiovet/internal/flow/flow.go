@@ -44,6 +44,7 @@ type graph struct {
 	declared map[*types.Func]*function
 	literals map[*ast.FuncLit]*function
 	vars     map[*types.Var]*variable
+	buffered map[types.Object]bool // the local variables that hold a channel with a capacity
 
 	groups     map[*ast.CallExpr]*variable // the routers that calls make from others
 	defaultMux variable                    // http.DefaultServeMux
@@ -82,9 +83,11 @@ func run(pass *analysis.Pass) (any, error) {
 		declared: map[*types.Func]*function{},
 		literals: map[*ast.FuncLit]*function{},
 		vars:     map[*types.Var]*variable{},
+		buffered: map[types.Object]bool{},
 		groups:   map[*ast.CallExpr]*variable{},
 	}
 	for _, file := range pass.Files {
+		g.collectBuffered(file)
 		g.collectFuncs(file)
 		g.collectVars(file)
 	}

@@ -101,15 +101,7 @@ func (t *start) owns(v *types.Var) bool {
 
 // repeatsWith reports whether the task is started, and left to run, in a loop that v is declared outside.
 func (t *start) repeatsWith(v *types.Var) bool {
-	for n := range ast.Preorder(t.starter.node) {
-		switch n.(type) {
-		case *ast.ForStmt, *ast.RangeStmt:
-			if t.unused && within(t.node, n) && (v.Pos() < n.Pos() || n.End() <= v.Pos()) {
-				return true
-			}
-		}
-	}
-	return false
+	return t.unused && repeats(t.node, t.starter.node, v)
 }
 
 // follow adds to t what the function at the end of an edge does. The map gives the variable that each

@@ -96,7 +96,9 @@ func (g *graph) collectSteps(f *function, root ast.Node) {
 			g.literals[n] = g.addFunc(n, n.Body, g.info.TypeOf(n).(*types.Signature))
 			f.nested = append(f.nested, g.literals[n])
 		case *ast.SendStmt:
-			waits(n, "channel send", "use async.Send")
+			if !g.hasRoom(n, root) {
+				waits(n, "channel send", "use async.Send")
+			}
 		case *ast.UnaryExpr:
 			if n.Op == token.ARROW {
 				waits(n, "channel receive", g.receiveCure(n.X))

@@ -119,7 +119,17 @@ func (s *Store) Close(ctx context.Context) error {
 
 // call runs fn as a job, within CallTimeout.
 func call[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, error) {
-	return async.Timeout(ctx, CallTimeout, func(ctx context.Context) (T, error) { return async.ToGoroutine(ctx, fn) })
+	return async.Timeout(ctx, CallTimeout, func(ctx context.Context) (zero T, _ error) {
+		// Fault is always false in production. In a test, a seed makes some calls fail before they act, and some after.
+		if async.Fault(ctx, "the database refuses a call", 0.01) {
+			return zero, errors.New("simulated refusal")
+		}
+		result, err := async.ToGoroutine(ctx, fn)
+		if err == nil && async.Fault(ctx, "the database's answer is lost", 0.01) {
+			return zero, errors.New("simulated loss of the answer")
+		}
+		return result, err
+	})
 }
 
 // selectAll returns the rows of a query. fields returns where the columns of one row go.

@@ -49,6 +49,7 @@ func (s *service) postEvent(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	async.Sometimes(ctx, "a client repeats an event that was stored", outcome == store.Repeated)
 	switch outcome {
 	case store.Conflict:
 		return refuse(http.StatusConflict, "the Idempotency-Key %s belongs to an event with another body", id)

@@ -101,6 +101,9 @@ func (s *sender) pace(ctx context.Context) error {
 // deliver makes one attempt and stores its outcome. The end of ctx interrupts neither, so a drain causes no duplicate.
 func (s *sender) deliver(ctx context.Context, p store.Pending) error {
 	status := store.Status{Subscriber: s.subscriber.Name, Delivered: true, Attempts: p.Attempts + 1}
+	if s.MarkEarly {
+		_ = s.store.Record(ctx, p.ID, status, async.Now(ctx))
+	}
 	news := progress{Type: "delivered", Event: p.ID, Subscriber: status.Subscriber, Attempt: status.Attempts}
 	err := async.Shield(ctx, func(ctx context.Context) error {
 		return timeout.Do(ctx, peerTimeout, func(ctx context.Context) error { return s.post(ctx, p.Event) })

@@ -38,6 +38,9 @@ type Config struct {
 	Token    string        // If it is not empty, every request must carry it as a bearer token.
 	Keep     time.Duration // An event that has been delivered is removed at this age.
 	Log      *slog.Logger
+
+	// MarkEarly plants a bug for the tests to find: a delivery is marked as done before the attempt, and put back if that fails.
+	MarkEarly bool
 }
 
 type service struct {

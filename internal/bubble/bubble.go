@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/simcap"
 	"github.com/aio/aio/internal/simgo"
 	"github.com/aio/aio/internal/turn"
 )
@@ -47,6 +48,7 @@ type Outcome struct {
 // Bubble is one run.
 type Bubble struct {
 	id       atomic.Uint64 // synctest's number for it
+	sim      atomic.Pointer[simcap.Simulation]
 	loop     atomic.Pointer[sched.Loop]
 	requests *simgo.Queue
 
@@ -57,7 +59,6 @@ type Bubble struct {
 	abandoned atomic.Bool
 
 	// These are made in the bubble.
-	bell *turn.Bell
 	left chan struct{} // closed when a goroutine of the bubble abandons the run
 	held *time.Timer   // fires if time passes while a request waits for the loop
 
@@ -81,6 +82,9 @@ func Run(t *testing.T, body func(*Bubble) (failed bool)) Outcome {
 	go b.root(t, body, ended)
 	b.watch(ended, release)
 	b.requests.Close()
+	if sim := b.sim.Load(); sim != nil && sim.ServedDependency.Load() {
+		EmptyPools()
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.outcome

@@ -30,7 +30,7 @@ type idler struct {
 // Adopt puts a simulation on the bubble's clock. It has no scheduler yet.
 func (b *Bubble) Adopt(sim *simcap.Simulation) {
 	i := &idler{bubble: b, sim: sim}
-	b.bell = sim.Bell
+	b.sim.Store(sim)
 	sim.Core.Clock.Virtual, sim.Core.Clock.Bubble = false, true
 	sim.Idler, sim.Core.AfterCallback, sim.Goroutines = i, i.afterStep, b.requests
 }
@@ -40,7 +40,7 @@ func (b *Bubble) Watch(l *sched.Loop) { b.loop.Store(l) }
 
 // requestArrived wakes the loop. The clock cannot move before the loop has taken the request, unless a task blocks it.
 func (b *Bubble) requestArrived() {
-	b.bell.Wake()
+	b.sim.Load().Bell.Wake()
 	b.held.Reset(1)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"runtime"
 	"sync"
 )
 
@@ -18,6 +19,13 @@ var warmResolver = sync.OnceFunc(func() {
 	_, _ = offline.LookupHost(context.Background(), "localhost") // This makes those of Go's resolver.
 	_, _ = net.LookupPort("tcp", "http")                         // This makes the one of the system's.
 })
+
+// EmptyPools empties every sync.Pool, where libraries such as go-redis keep timers and channels. It takes two collections,
+// which cost several times as much as a small run. So it follows only the runs in which such a library has used the network.
+func EmptyPools() {
+	runtime.GC()
+	runtime.GC()
+}
 
 // process lets one bubble run at a time. Every look-up in package net adds to one global WaitGroup, and joins any other
 // look-up of the same name, so two bubbles must not be in one together.

@@ -128,6 +128,17 @@ var standardRoot = sync.OnceValue(func() string {
 // IsUsers reports whether a source file is neither aio's nor the standard library's.
 func IsUsers(file string) bool { return !inLibrary(file) && !inStandardLibrary(file) }
 
+// CalledByDependency reports whether the caller's stack has a frame from the module cache or a vendor folder, other than
+// aio's and the standard library's.
+func CalledByDependency() bool {
+	for frame := range frames(Callers()) {
+		if (strings.Contains(frame.File, "@v") || strings.Contains(frame.File, "/vendor/")) && IsUsers(frame.File) {
+			return true
+		}
+	}
+	return false
+}
+
 // inLibrary goes by the file, because a closure that is inlined into the user's function takes that function's name.
 func inLibrary(file string) bool {
 	rest, ok := strings.CutPrefix(file, libraryRoot())

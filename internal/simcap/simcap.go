@@ -3,6 +3,7 @@
 package simcap
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/aio/aio/internal/choice"
@@ -28,6 +29,8 @@ type Simulation struct {
 
 	// Goroutines is nil unless the loop is in a synctest bubble with the program's goroutines. Any of them may use it.
 	Goroutines *simgo.Queue
+	// ServedDependency says that code from another module has dialled or accepted a connection of package gonet.
+	ServedDependency atomic.Bool
 
 	// Witness is nil unless a test harness runs the loop. It is set before the loop starts.
 	Witness Witness

@@ -32,6 +32,7 @@ func (h *Home) Dial(ctx context.Context, network, address string) (net.Conn, err
 	if err := h.check("gonet.Dialer.DialContext"); err != nil {
 		return nil, err
 	}
+	h.noteCaller()
 	t, err := parseTarget(dialNetworks, network, address)
 	switch {
 	case err != nil:

@@ -36,6 +36,7 @@ func (l *listener) Addr() net.Addr { return l.local }
 
 // Accept implements net.Listener.
 func (l *listener) Accept() (net.Conn, error) {
+	l.home.noteCaller()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	err := l.read.await(func() bool {

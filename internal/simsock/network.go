@@ -17,6 +17,7 @@ import (
 	"net"
 	"sync/atomic"
 
+	"github.com/aio/aio/internal/callsite"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/netcap"
@@ -79,6 +80,13 @@ func (h *Home) check(op string) error {
 		return errs.Closed(op)
 	}
 	return nil
+}
+
+// noteCaller is called by whoever is about to get a connection.
+func (h *Home) noteCaller() {
+	if !h.sim.ServedDependency.Load() && callsite.CalledByDependency() {
+		h.sim.ServedDependency.Store(true)
+	}
 }
 
 // network is for the loop.

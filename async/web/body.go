@@ -90,20 +90,19 @@ func (b *body) awaitFailingRead() {
 	}()
 	select {
 	case <-idle:
-	case <-b.x.done:
 	case <-time.After(failingRead):
 	}
 }
 
 // finish ends the read that is under way, if any, after the handler has returned.
-func (b *body) finish(controller *http.ResponseController) {
+func (b *body) finish() {
 	x := b.x
 	busy := b.reader.Shut(http.ErrBodyReadAfterClose)
 	if x.response.hijacked != nil {
 		return
 	}
 	if busy {
-		if b.abort(controller, longAgo) == nil {
+		if b.abort(http.NewResponseController(x.real), longAgo) == nil {
 			b.reader.Join()
 		} else {
 			go x.original.Body.Close() // This is the only other way to end a read, and it may wait for that read.

@@ -51,8 +51,6 @@ func NewClient(ctx context.Context) *http.Client {
 	return &http.Client{Transport: Transport(base)}
 }
 
-func simulated(l *sched.Loop) bool { return l != nil && l.Simulated() }
-
 // closeWithLoop has the loop's Close close t's idle connections. It does not keep t in memory, since a program may make a
 // client for each request. A transport that has connections is kept by those.
 func closeWithLoop(l *sched.Loop, t *http.Transport) {

@@ -15,11 +15,11 @@ type exchange struct {
 	real     http.ResponseWriter
 	original *http.Request
 	values   requestValues
-	done     chan struct{} // It is closed when the handler has returned.
+	done     chan<- struct{} // that of the response's scratch
 
 	task     sched.Task
-	request  *http.Request // the handler's copy
-	returned bool          // The handler has returned without a panic.
+	request  http.Request // the handler's copy
+	returned bool         // The handler has returned without a panic.
 	response response
 	body     *body // nil if the request has none
 
@@ -31,8 +31,9 @@ type exchange struct {
 
 // serve runs the request as a task, and waits for it. It reports whether the response must be aborted.
 func (h *handler) serve(w http.ResponseWriter, r *http.Request) (aborted bool) {
-	x := &exchange{handler: h, real: w, original: r, done: make(chan struct{})}
-	x.response.init(x)
+	s := h.scratch.get()
+	x := &exchange{handler: h, real: w, original: r, done: s.done}
+	x.response.init(x, s)
 	if r.Body != nil && r.Body != http.NoBody {
 		x.body = newBody(x)
 	}
@@ -40,30 +41,51 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) (aborted bool) {
 	// A task under a foreign context that can end costs a dozen allocations. This goroutine waits anyway, so it passes the
 	// end on. Only a deadline needs the context itself, so that the task's ctx reports it.
 	ctx := r.Context()
-	x.values = requestValues{Context: ctx, behind: h.values}
-	if _, timed := ctx.Deadline(); !timed {
-		x.values.Context = context.WithoutCancel(ctx)
+	_, timed := ctx.Deadline()
+	x.values = requestValues{Context: context.Background(), request: ctx, behind: h.values}
+	if timed {
+		x.values.Context = ctx
 	}
-	spec := sched.Spec{Op: opHandler, Body: x, Origin: h.origin}
-	if h.loop.Simulated() {
-		spec.Name = r.Method + " " + r.URL.Path // This is for the report of a failed run.
-	}
-	if !x.task.StartOn(&x.values, h.loop, &spec) {
+	if !x.start() {
 		http.Error(w, "the server is shutting down", http.StatusServiceUnavailable)
 		return false
 	}
 	select {
-	case <-x.done:
+	case <-s.done:
 	case <-ctx.Done():
 		x.body.awaitFailingRead()
-		x.task.Scope().Cancel(scope.ReasonOf(ctx))
+		x.cancel(scope.ReasonOf(ctx))
 		select {
-		case <-x.done:
+		case <-s.done:
 		case <-h.loop.Owner().Done(): // The loop has given up on the task, which will never run again.
 			x.end()
+			return x.finish()
 		}
 	}
-	return x.finish()
+	aborted = x.finish()
+	h.scratch.put(s)
+	return aborted
+}
+
+// start reports false if the loop has begun to close.
+func (x *exchange) start() bool {
+	h := x.handler
+	spec := sched.Spec{Op: opHandler, Body: x, Origin: h.origin}
+	if h.loop.Simulated() {
+		spec.Name = x.original.Method + " " + x.original.URL.Path // This is for the report of a failed run.
+	}
+	if h.sorted {
+		return x.startSorted(spec)
+	}
+	return x.task.StartOn(&x.values, h.loop, &spec)
+}
+
+func (x *exchange) cancel(reason *scope.Reason) {
+	if x.handler.sorted {
+		x.cancelSorted(reason)
+	} else {
+		x.task.Scope().Cancel(reason)
+	}
 }
 
 // Call is the body of the task.
@@ -72,16 +94,16 @@ func (x *exchange) Call(ctx context.Context) error {
 		x.end()
 		// This cancels the tasks that the handler has started on its ctx, as the end of any request does.
 		x.task.Scope().Exit()
-		close(x.done)
+		x.done <- struct{}{}
 		if value := recover(); value != nil && value != http.ErrAbortHandler { //nolint:errorlint // So net/http tests it.
 			panic(value) // The first panic's frames are still on the stack, for the loop's report.
 		}
 	}()
-	x.request = x.original.WithContext(ctx)
+	x.request = *x.original.WithContext(ctx)
 	if x.body != nil {
 		x.request.Body = x.body
 	}
-	x.handler.next.ServeHTTP(x.response.writer(), x.request)
+	x.handler.next.ServeHTTP(x.response.writer(), &x.request)
 	x.returned = true
 	return nil
 }
@@ -101,10 +123,9 @@ func (x *exchange) ended() bool {
 
 // finish runs on net/http's goroutine after the handler. It reports whether the response must be aborted.
 func (x *exchange) finish() (aborted bool) {
-	controller := http.NewResponseController(x.real)
-	aborted = x.response.abortWrite(controller)
+	aborted = x.response.abortWrite()
 	if x.body != nil {
-		x.body.finish(controller)
+		x.body.finish()
 	}
 	if !aborted {
 		aborted = !x.response.finish()
@@ -113,7 +134,7 @@ func (x *exchange) finish() (aborted bool) {
 	x.response.closeHijacked(aborted)
 
 	// What the handler has done to its copy of the request, net/http and outer middleware expect on theirs.
-	if r := x.request; r != nil {
+	if r := &x.request; r.URL != nil {
 		if r.MultipartForm != nil && r.MultipartForm != x.original.MultipartForm {
 			_ = r.MultipartForm.RemoveAll() // net/http ignores the error too.
 		}

@@ -47,14 +47,16 @@ func Handler(ctx context.Context, h http.Handler) http.Handler {
 	if fn, ok := h.(http.HandlerFunc); ok && fn != nil {
 		origin = callsite.Address(fn)
 	}
-	return &handler{loop: l, values: scope.WithoutCancel(ctx), next: h, origin: origin}
+	return &handler{loop: l, values: scope.WithoutCancel(ctx), next: h, origin: origin, sorted: sortedQueueOf(l) != nil}
 }
 
 type handler struct {
-	loop   *sched.Loop
-	values context.Context
-	next   http.Handler
-	origin uintptr // the function that snapshots show for a task
+	loop    *sched.Loop
+	values  context.Context
+	next    http.Handler
+	origin  uintptr // the function that snapshots show for a task
+	sorted  bool    // The loop runs under asynctest.Goroutines; see simulated.go.
+	scratch scratchPool
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -86,14 +88,15 @@ func (h *handler) serveForAnotherLoop(w http.ResponseWriter, r *http.Request) (a
 	return aborted || err != nil
 }
 
-// requestValues is a request's ctx, with the values of the Handler's ctx behind it.
+// requestValues has the values of a request's ctx, and behind them those of the Handler's. It is not built on
+// context.WithoutCancel, whose Value allocates.
 type requestValues struct {
-	context.Context
-	behind context.Context
+	context.Context // This decides when it ends.
+	request, behind context.Context
 }
 
 func (c *requestValues) Value(key any) any {
-	switch value := c.Context.Value(key); value.(type) {
+	switch value := c.request.Value(key); value.(type) {
 	case nil, *scope.Tree, *simhost.Incarnation: // The loop and the host are the Handler's, whichever the server's own ctx names.
 		return c.behind.Value(key)
 	default:

@@ -39,22 +39,21 @@ type response struct {
 	cutShort atomic.Bool // The last write has failed before it had taken all of its bytes.
 
 	// These belong to whoever has out's turn.
+	*scratch
 	status     int
-	snapshot   http.Header // header, as it was when status was set
-	headerDue  bool        // status and snapshot have not been passed on.
-	flushed    bool        // They have.
-	buffer     []byte
+	headerDue  bool     // status and snapshot have not been passed on.
 	room       int64    // how much more the real writer is sure to accept
 	lastOnConn bool     // The connection must not be used again.
 	hijacked   net.Conn // the real one
 	handedOver bool     // The handler has been given hijacked.
 }
 
-func (w *response) init(x *exchange) {
-	w.x = x
+func (w *response) init(x *exchange, s *scratch) {
+	w.x, w.scratch = x, s
 	w.out.Init(opWrite, (*sink)(w))
-	w.header = x.real.Header().Clone()
-	if w.header == nil {
+	if outer := x.real.Header(); len(outer) > 0 {
+		w.header = outer.Clone()
+	} else {
 		w.header = http.Header{}
 	}
 }
@@ -96,10 +95,8 @@ func (w *response) begin(status int) {
 	}
 	w.begun.Store(true)
 	w.status, w.headerDue, w.room = status, true, math.MaxInt64
-	if len(w.header) > 0 {
-		w.snapshot = w.header.Clone()
-	}
-	if declared := w.header["Content-Length"]; len(declared) > 0 {
+	w.takeSnapshot(w.header)
+	if declared := w.inSnapshot("Content-Length"); len(declared) > 0 {
 		w.room, _ = strconv.ParseInt(declared[0], 10, 64) // If it is malformed there is no room, and net/http decides.
 	}
 	if status < 200 || status == http.StatusNoContent || status == http.StatusNotModified {
@@ -210,8 +207,13 @@ func (s *sink) Write(p []byte) (int, error) {
 // drain gives the real writer what has been collected. It may block.
 func (w *response) drain() error {
 	if w.headerDue {
-		w.headerDue, w.flushed = false, true
-		w.setRealHeader(w.snapshot)
+		w.headerDue = false
+		realHeader := w.x.real.Header()
+		clear(realHeader)
+		for _, f := range w.snapshot {
+			realHeader[f.key] = f.values
+		}
+		w.closeIfLast()
 		w.x.real.WriteHeader(w.status)
 	}
 	if len(w.buffer) == 0 {
@@ -226,17 +228,21 @@ func (w *response) setRealHeader(header http.Header) {
 	realHeader := w.x.real.Header()
 	clear(realHeader)
 	maps.Copy(realHeader, header)
+}
+
+// closeIfLast comes after any change to the real header, to which it may add.
+func (w *response) closeIfLast() {
 	if w.lastOnConn && w.x.original.ProtoMajor == 1 {
 		closeAfterReply(w.x.real)
 	}
 }
 
 // abortWrite ends the call that is under way after the handler has returned, and reports whether there was one.
-func (w *response) abortWrite(controller *http.ResponseController) (aborted bool) {
+func (w *response) abortWrite() (aborted bool) {
 	aborted = w.out.Shut(errFinished)
 	if aborted {
 		// If the writer has no deadlines there is only waiting: net/http allows no call after ServeHTTP.
-		_ = controller.SetWriteDeadline(longAgo)
+		_ = http.NewResponseController(w.x.real).SetWriteDeadline(longAgo)
 	}
 	w.out.Join()
 	return aborted
@@ -248,11 +254,11 @@ func (w *response) finish() (whole bool) {
 	if w.hijacked != nil {
 		return true
 	}
-	switch {
-	case w.status == 0:
+	if w.status == 0 {
 		w.setRealHeader(w.header)
-	case w.flushed && w.lastOnConn && w.x.original.ProtoMajor == 1:
-		closeAfterReply(w.x.real)
+	}
+	if !w.headerDue {
+		w.closeIfLast()
 	}
 	_ = w.drain() // net/http knows of the failure, and nobody else is left to tell.
 	if w.status != 0 {
@@ -268,7 +274,7 @@ func (w *response) copyTrailers() {
 			w.x.real.Header()[key] = values
 		}
 	}
-	for _, declared := range w.snapshot["Trailer"] {
+	for _, declared := range w.inSnapshot("Trailer") {
 		for key := range strings.SplitSeq(declared, ",") {
 			key = http.CanonicalHeaderKey(strings.TrimSpace(key))
 			if values, ok := w.header[key]; ok {

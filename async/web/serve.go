@@ -115,7 +115,7 @@ func newServer(ctx context.Context, op string, opts []Option) (*server, error) {
 	if sched.Of(ctx) == nil {
 		return nil, errs.NoLoop(op)
 	}
-	s := &server{grace: defaultGrace, conns: map[net.Conn]bool{}}
+	s := &server{grace: defaultGrace, conns: map[net.Conn]bool{}, hijacked: map[net.Conn]struct{}{}}
 	for _, o := range opts {
 		if o.apply == nil {
 			continue

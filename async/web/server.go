@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"errors"
+	"maps"
 	"net"
 	"net/http"
 	"slices"
@@ -10,7 +11,6 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/blocking"
-	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/waits"
 	"github.com/aio/aio/timeout"
 )
@@ -31,10 +31,11 @@ type server struct {
 	stopAsked  bool // Serve's ctx has ended.
 	accepting  bool
 	acceptErr  error
-	goroutines int                        // those of spawn that have not ended
-	requests   list.List[context.Context] // those whose handler has not returned
-	conns      map[net.Conn]bool          // those that net/http has, and whether each has begun a request
-	usedConns  int                        // how many of them have
+	goroutines int                   // those of spawn that have not ended
+	requests   int                   // those whose handler has not returned
+	hijacked   map[net.Conn]struct{} // the connections that those have taken over
+	conns      map[net.Conn]bool     // those that net/http has, and whether each has begun a request
+	usedConns  int                   // how many of them have
 }
 
 type connKey struct{}
@@ -86,6 +87,9 @@ func (s *server) noteConn(c net.Conn, state http.ConnState) {
 			s.usedConns++
 		}
 	default:
+		if state == http.StateHijacked {
+			s.hijacked[c] = struct{}{}
+		}
 		delete(s.conns, c)
 		if used {
 			s.usedConns--
@@ -93,11 +97,16 @@ func (s *server) noteConn(c net.Conn, state http.ConnState) {
 	}
 }
 
-// ServeHTTP lists the request while its handler runs.
+// ServeHTTP counts the request while its handler runs.
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	request := &list.Node[context.Context]{Value: r.Context()}
-	s.update(func() { s.requests.PushBack(request) })
-	defer s.update(func() { s.requests.Remove(request) })
+	s.update(func() { s.requests++ })
+	defer s.update(func() {
+		s.requests--
+		if len(s.hijacked) > 0 {
+			c, _ := r.Context().Value(connKey{}).(net.Conn)
+			delete(s.hijacked, c)
+		}
+	})
 	s.handler.ServeHTTP(w, r)
 }
 
@@ -114,7 +123,7 @@ func (s *server) update(change func()) {
 
 // drained reports whether every response has gone out. A connection that has not begun a request does not count, since
 // net/http serves none once it is shutting down.
-func (s *server) drained() bool { return !s.accepting && s.requests.Empty() && s.usedConns == 0 }
+func (s *server) drained() bool { return !s.accepting && s.requests == 0 && s.usedConns == 0 }
 
 // run is the body of the server's task.
 func (s *server) run(ctx context.Context, l net.Listener) error {
@@ -173,12 +182,10 @@ func (s *server) shutDown() {
 func (s *server) closeConns() {
 	_ = s.srv.Close()
 	s.mu.Lock()
-	requests := slices.Collect(s.requests.All())
+	hijacked := slices.Collect(maps.Keys(s.hijacked))
 	s.mu.Unlock()
-	for _, ctx := range requests {
-		if c, ok := ctx.Value(connKey{}).(net.Conn); ok {
-			_ = c.Close()
-		}
+	for _, c := range hijacked {
+		_ = c.Close()
 	}
 }
 

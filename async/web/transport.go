@@ -45,7 +45,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 
 	// The round trip may outlast this call, so it gets a copy, and a ctx that the end of the task's scope can cancel.
-	ctx, cancel := context.WithCancel(req.Context())
+	ctx, cancel := context.WithCancel(withSortedSending(req.Context(), c.Loop()))
 	sent := req.WithContext(ctx)
 	sent.Header = req.Header.Clone()
 	base := t.underlying()

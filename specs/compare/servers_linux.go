@@ -43,7 +43,9 @@ func (s *serverSet) kvServers() []server {
 func (s *serverSet) rows() []row {
 	const echoWork = "`examples/echo`: server CPU per request, 256 connections, 128 bytes"
 	const kvWork = "`examples/kv`: server CPU per request, SET and GET from 50 connections"
+	const httpWork = "`web.Serve`: server CPU per request, a small response to 64 connections of wrk"
 	echo, kv := s.echoServers(), s.kvServers()
+	tasks, goroutines := server{"web", "`web.Serve`", s.peer("serve-web")}, server{"http", "`net/http` alone", s.peer("serve-http")}
 	ours := under(echoLoad, echo[0])
 	return []row{
 		versus("echo/net", echoWork, 0.95, ours, under(echoLoad, echo[1])),
@@ -51,6 +53,7 @@ func (s *serverSet) rows() []row {
 		versus("echo/epoll", echoWork, 1.05, ours, under(echoLoad, echo[3])),
 		versus("kv/plain", kvWork, 1.1, under(redisLoad(1), kv[0]), under(redisLoad(1), kv[1])),
 		versus("kv/pipelined", kvWork+", 16 in a pipeline", 1.1, under(redisLoad(16), kv[0]), under(redisLoad(16), kv[1])),
+		versus("http", httpWork, 1.25, under(wrkLoad, tasks), under(wrkLoad, goroutines)),
 	}
 }
 

@@ -84,7 +84,5 @@ func (c *crawler) try(ctx context.Context, address string) (page, error) {
 	}
 	defer c.requests.Release()
 	maxLinks := c.maxPages + 1 // One more than can be visited shows that the crawl was cut short.
-	return async.Timeout(ctx, c.timeout, func(ctx context.Context) (page, error) {
-		return async.ToGoroutine(ctx, func(ctx context.Context) (page, error) { return fetch(ctx, address, maxLinks) })
-	})
+	return async.Timeout(ctx, c.timeout, func(ctx context.Context) (page, error) { return fetch(ctx, address, maxLinks) })
 }

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+
+	"github.com/aio/aio/async/web"
 )
 
 const (
@@ -40,13 +42,12 @@ func (p page) String() string {
 }
 
 var client = http.Client{
-	Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxResponseHeaderBytes: maxHeader},
+	Transport: web.Transport(&http.Transport{Proxy: http.ProxyFromEnvironment, MaxResponseHeaderBytes: maxHeader}),
 	// A redirect is treated as a link, so that it too stays on the site and is visited once.
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// fetch is ordinary blocking code. It runs off the loop, and so touches nothing of the crawler's. It returns at most
-// maxLinks links.
+// fetch suspends its task during the request and each read of the body. It returns at most maxLinks links.
 func fetch(ctx context.Context, address string, maxLinks int) (page, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {

@@ -1,5 +1,5 @@
-// Crawler lists the pages of one site with their status. It fetches them with net/http through ToGoroutine, and keeps
-// all of its own state in plain maps and counters.
+// Crawler lists the pages of one site with their status. A task for each page fetches it through web.Transport, and
+// they keep all of their state in plain maps and counters.
 //
 //	go run ./examples/crawler [flags] URL
 //

@@ -1,5 +1,4 @@
-// Embedded is an ordinary net/http server with one loop inside. The handlers hand work to the loop, which holds a cache
-// that needs no lock.
+// Embedded is a net/http server with a cache inside. The handlers run as tasks, so the cache needs no lock.
 //
 //	go run ./examples/embedded
 //	curl http://127.0.0.1:8080/square/12
@@ -22,6 +21,7 @@ import (
 	"time"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/web"
 )
 
 func main() {
@@ -35,28 +35,27 @@ func main() {
 		flag.PrintDefaults()
 		os.Exit(2)
 	}
-	if err := run(*addr, *ttl, *delay); err != nil {
+	listener, err := net.Listen("tcp", *addr)
+	if err != nil {
+		log.Fatal(err)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C kills
+	fmt.Println("listening on", listener.Addr())
+	err = async.Run(ctx, func(ctx context.Context) error {
+		server := &http.Server{Handler: routes(newCache(*ttl, slowSquares(*delay))), ReadHeaderTimeout: 10 * time.Second}
+		return web.Serve(ctx, listener, server, web.Grace(30*time.Second))
+	})
+	if !errors.Is(err, context.Canceled) {
 		log.Fatal(err)
 	}
 }
 
-func run(addr string, ttl, delay time.Duration) error {
-	loop, err := async.NewLoop()
-	if err != nil {
-		return err
-	}
-	go func() {
-		if err := loop.RunForever(); err != nil && !errors.Is(err, async.ErrClosed) {
-			log.Fatal(err)
-		}
-	}()
-
-	squares := newCache(ttl, slowSquares(delay))
+func routes(squares *cache[string, string]) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /square/{n}", func(w http.ResponseWriter, r *http.Request) {
-		// This goroutine must not touch the cache, so a task does. The task is cancelled if the client goes away.
-		ctx, n := loop.Bind(r.Context()), r.PathValue("n")
-		answer, err := async.Go(ctx, func(ctx context.Context) (string, error) { return squares.get(ctx, n) }).Await(ctx)
+		// The request's ctx ends if the client goes away.
+		answer, err := squares.get(r.Context(), r.PathValue("n"))
 		switch {
 		case errors.Is(err, errNumber):
 			http.Error(w, err.Error(), http.StatusBadRequest)
@@ -66,10 +65,7 @@ func run(addr string, ttl, delay time.Duration) error {
 			fmt.Fprintln(w, answer)
 		}
 	})
-
-	// The loop closes second, since the handlers that are finishing still need it.
-	err = serve(addr, mux)
-	return errors.Join(err, loop.Close())
+	return mux
 }
 
 var errNumber = errors.New("give a whole number that fits in 32 bits")
@@ -86,27 +82,4 @@ func slowSquares(delay time.Duration) func(context.Context, string) (string, err
 		fmt.Printf("load %d: %d\n", loads, n)
 		return fmt.Sprintf("%d (load %d)", n*n, loads), async.Sleep(ctx, delay)
 	}
-}
-
-// serve returns after Ctrl-C, once the requests under way have been answered.
-func serve(addr string, handler http.Handler) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	listener, err := net.Listen("tcp", addr)
-	if err != nil {
-		return err
-	}
-	fmt.Println("listening on", listener.Addr())
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	stop() // a second Ctrl-C kills
-	grace, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-	defer cancel()
-	return server.Shutdown(grace)
 }

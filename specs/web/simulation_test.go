@@ -8,6 +8,8 @@ import (
 	"io"
 	"log"
 	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"time"
 
@@ -20,6 +22,7 @@ import (
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
 	"github.com/aio/aio/async/web"
+	"github.com/aio/aio/specs/internal/bubbles"
 	. "github.com/aio/aio/specs/internal/harness"
 )
 
@@ -91,12 +94,8 @@ func (w *world) spawnPost(ctx context.Context, path string) *async.Task[string] 
 func inBubbles(main func(context.Context)) func() {
 	return func() {
 		certificate()
-		program := func(ctx context.Context) error {
-			main(ctx)
-			return nil
-		}
-		asynctest.Run(GinkgoT(), program, asynctest.Goroutines(SuiteT()))
-		asynctest.Explore(GinkgoT(), 3, program, asynctest.Goroutines(SuiteT()))
+		bubbles.InBubble(main)()
+		asynctest.Explore(GinkgoT(), 3, bubbles.Infallible(main), bubbles.WithGoroutines())
 	}
 }
 
@@ -129,7 +128,7 @@ var _ = overBothProtocols("A simulated server and client", func(p protocol) {
 
 	It("cancel the handler when the client gives up", inBubbles(func(ctx context.Context) {
 		ended := async.NewFuture[error](ctx)
-		w := p.newWorld(ctx, func(_ http.ResponseWriter, r *http.Request) { ended.SetResult(Forever(r.Context())) })
+		w := p.newWorld(ctx, func(_ http.ResponseWriter, r *http.Request) { _ = ended.SetResult(Forever(r.Context())) })
 		elapsed := Stopwatch(ctx)
 		Expect(ErrOf(async.Timeout(ctx, time.Hour, func(context.Context) (string, error) { return w.post("/", "") }))).
 			To(MatchError(context.DeadlineExceeded))
@@ -167,6 +166,28 @@ var _ = overBothProtocols("A simulated server and client", func(p protocol) {
 			return nil
 		})
 		Pause(ctx, time.Second)
+	}))
+
+	It("stream events through a ReverseProxy in a task", inBubbles(func(ctx context.Context) {
+		w := p.newWorld(ctx, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			for n := range 3 {
+				fmt.Fprintf(w, "data: %d\n\n", n)
+				w.(http.Flusher).Flush()
+				Pause(r.Context(), time.Minute)
+			}
+		})
+		proxy := httputil.NewSingleHostReverseProxy(Must(url.Parse(w.url)))
+		proxy.Transport = w.client.Transport
+		SpawnWaiting(ctx, func(ctx context.Context) error { return web.ListenAndServe(ctx, ":8080", proxy) })
+		resp := Must(web.NewClient(ctx).Get("http://localhost:8080"))
+		defer resp.Body.Close()
+		elapsed := Stopwatch(ctx)
+		for n := range 3 {
+			ExpectText(resp.Body, fmt.Sprintf("data: %d\n\n", n))
+			Expect(elapsed()).To(BeNumerically("~", time.Duration(n)*time.Minute, time.Second))
+		}
+		Expect(io.ReadAll(resp.Body)).To(BeEmpty())
 	}))
 
 	It("take the same steps when a seed runs again", func() {
@@ -224,7 +245,7 @@ func (p protocol) histories(seeds int) (all []string) {
 		})
 		all = append(all, history.String())
 		return err
-	}, asynctest.Goroutines(SuiteT()))
+	}, bubbles.WithGoroutines())
 	return all
 }
 
@@ -254,6 +275,14 @@ var _ = Describe("A simulated server", func() {
 			Expect(w.post("/ping", "")).To(Equal("pong"))
 		}
 		Expect(io.ReadAll(c)).To(HaveSuffix("15 bytes"))
+	}))
+
+	It("runs a task inside http.TimeoutHandler", inBubbles(func(ctx context.Context) {
+		h := http.TimeoutHandler(asTask(ctx, sleepThenAnswer), time.Minute, "too slow")
+		SpawnWaiting(ctx, func(ctx context.Context) error { return web.ListenAndServe(ctx, "localhost:80", h, web.Unwrapped()) })
+		w := &world{url: "http://localhost", client: web.NewClient(ctx)}
+		Expect(w.post("/59s", "")).To(Equal("<nil>"))
+		Expect(w.post("/61s", "")).To(Equal("too slow"))
 	}))
 
 	It("hands over a hijacked connection, whose reads a Timeout bounds", inBubbles(func(ctx context.Context) {

@@ -102,7 +102,7 @@ var _ = overBothProtocols("A slow client", func(p protocol) {
 			before := LiveHeap()
 			leave := s.open(nil)
 			awaitStall(progress)
-			Expect(LiveHeap() - before).To(BeNumerically("<", 8<<20), "the client's own window of HTTP/2 is 4 MiB")
+			Expect(LiveHeap()-before).To(BeNumerically("<", 8<<20), "the client's own window of HTTP/2 is 4 MiB")
 			Expect(s.get("/ping")).To(Equal("pong"))
 			leave()
 			Expect(MustReceive(ended)).To(MatchError(context.Canceled))

@@ -129,7 +129,7 @@ var _ = Describe("WrapReader", func() {
 
 	It("refuses to wait in a plain callback", InReal(func(ctx context.Context) {
 		result := async.NewFuture[error](ctx)
-		async.RunningLoop(ctx).CallSoon(func() { result.SetResult(ErrOf(readSome(stream.WrapReader(hello())))) })
+		async.RunningLoop(ctx).CallSoon(func() { _ = result.SetResult(ErrOf(readSome(stream.WrapReader(hello())))) })
 		Expect(Must(result.Await(ctx))).To(MatchError(async.ErrNotInTask))
 	}))
 

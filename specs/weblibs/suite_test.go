@@ -15,6 +15,7 @@ import (
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/gonet"
 	"github.com/aio/aio/async/web"
+	"github.com/aio/aio/specs/internal/bubbles"
 	. "github.com/aio/aio/specs/internal/harness"
 )
 
@@ -32,10 +33,7 @@ func itAlways(text string, main func(context.Context)) {
 		Real(main, async.WithShutdownTimeout(10*time.Second))
 	})
 	It(text+", in the simulator", func() {
-		asynctest.Explore(GinkgoT(), 10, func(ctx context.Context) error {
-			main(ctx)
-			return nil
-		}, asynctest.Goroutines(SuiteT()))
+		asynctest.Explore(GinkgoT(), 10, bubbles.Infallible(main), bubbles.WithGoroutines())
 	})
 }
 

@@ -29,7 +29,7 @@ type socket struct {
 	read  func(context.Context) ([]byte, error)
 	write func(context.Context, []byte) error
 	ping  Proc
-	Close func() error
+	close func() // It ignores the error, since the peer may have closed first.
 }
 
 // library opens sockets in the way that the manual gives for it.
@@ -59,7 +59,7 @@ func gobwasSocket(c io.ReadWriteCloser, side ws.State) socket {
 		},
 		write: func(_ context.Context, p []byte) error { return wsutil.WriteMessage(c, side, ws.OpText, p) },
 		ping:  func(context.Context) error { return wsutil.WriteMessage(c, side, ws.OpPing, nil) },
-		Close: c.Close,
+		close: func() { _ = c.Close() },
 	}
 }
 
@@ -88,9 +88,9 @@ func coderSocket(ctx context.Context, c *coder.Conn) socket {
 			return offLoop(ctx, func(ctx context.Context) error { return c.Write(ctx, coder.MessageText, p) })
 		},
 		ping: func(ctx context.Context) error { return offLoop(ctx, c.Ping) },
-		Close: func() error {
+		close: func() {
 			// A job under an ended ctx would never run.
-			return async.Shield(ctx, func(ctx context.Context) error {
+			_ = async.Shield(ctx, func(ctx context.Context) error {
 				return offLoop(ctx, func(context.Context) error { return c.CloseNow() })
 			})
 		},
@@ -124,14 +124,14 @@ func gorillaSocket(c *gorilla.Conn) socket {
 		ping: func(ctx context.Context) error {
 			return offLoop(ctx, func(context.Context) error { return c.WriteControl(gorilla.PingMessage, nil, time.Time{}) })
 		},
-		Close: c.Close,
+		close: func() { _ = c.Close() },
 	}
 }
 
 func (lib library) serve(ctx context.Context, handle func(context.Context, socket), opts ...web.Option) site {
 	return serve(ctx, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c := lib.accept(w, r)
-		defer c.Close()
+		defer c.close()
 		handle(r.Context(), c)
 	}), opts...)
 }
@@ -146,7 +146,7 @@ var _ = DescribeTableSubtree("A WebSocket", func(lib library) {
 		})
 		Expect(inParallel(ctx, 3, func(ctx context.Context, i int) string {
 			c := lib.dial(ctx, s)
-			defer c.Close()
+			defer c.close()
 			answer := async.Go(ctx, c.read)
 			Expect(c.ping(ctx)).To(Succeed())
 			Expect(c.write(ctx, fmt.Append(nil, i, padding))).To(Succeed())
@@ -156,8 +156,8 @@ var _ = DescribeTableSubtree("A WebSocket", func(lib library) {
 
 	itAlways("lets a Timeout end a handler's read", func(ctx context.Context) {
 		result := async.NewFuture[error](ctx)
-		s := lib.serve(ctx, func(ctx context.Context, c socket) { result.SetResult(ErrOf(async.Timeout(ctx, moment, c.read))) })
-		defer lib.dial(ctx, s).Close()
+		s := lib.serve(ctx, func(ctx context.Context, c socket) { _ = result.SetResult(ErrOf(async.Timeout(ctx, moment, c.read))) })
+		defer lib.dial(ctx, s).close()
 		Expect(Must(result.Await(ctx))).To(HaveOccurred())
 	})
 
@@ -168,7 +168,7 @@ var _ = DescribeTableSubtree("A WebSocket", func(lib library) {
 			Expect(ErrOf(c.read(ctx))).To(HaveOccurred())
 		}, web.Grace(moment))
 		c := lib.dial(ctx, s)
-		defer c.Close()
+		defer c.close()
 		Expect(reading.Wait(ctx)).To(Succeed())
 		s.server.Cancel()
 		Expect(ErrOf(c.read(ctx))).To(HaveOccurred())

@@ -37,9 +37,10 @@ func TestControlGoesWhereItIsSent(t *testing.T) {
 					}
 				}
 				ending = rng.IntN(3)
-				if ending == panics {
+				switch ending {
+				case panics:
 					panic("on purpose")
-				} else if ending == exits {
+				case exits:
 					runtime.Goexit()
 				}
 			})

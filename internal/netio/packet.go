@@ -25,34 +25,64 @@ func (c *PacketConn) Init(l *sched.Loop, raw netcap.PacketConn) {
 }
 
 // ReadFrom behaves as net.PacketConn describes. It is an awaiting call, which errors and snapshots name op.
-func (c *PacketConn) ReadFrom(op string, p []byte) (n int, from net.Addr, _ error) {
-	err := c.await(op, &c.read, func(f *sched.Fiber) error {
-		return c.retryRead(f, op, func() (err error) {
-			n, from, err = c.packets.ReadFrom(p)
-			return err
-		})
+func (c *PacketConn) ReadFrom(op string, p []byte) (int, net.Addr, error) {
+	f, err := c.loop.Begin(op)
+	if err != nil {
+		return 0, nil, err
+	}
+	if f.Loop() != c.loop {
+		return c.readByProxy(f, op, p)
+	}
+	return c.readInTask(f, op, p)
+}
+
+// readByProxy is apart from ReadFrom so that its results stay off the heap.
+func (c *PacketConn) readByProxy(f *sched.Fiber, op string, p []byte) (n int, from net.Addr, _ error) {
+	err := ByProxy(c.loop, f, op, c.ReadGuard(), func(f *sched.Fiber) error {
+		count, sender, err := c.readInTask(f, op, p)
+		if err == nil { // Otherwise the caller may have left, and be reading the results.
+			n, from = count, sender
+		}
+		return err
+	})
+	return n, from, err
+}
+
+func (c *PacketConn) readInTask(f *sched.Fiber, op string, p []byte) (n int, from net.Addr, _ error) {
+	err := c.retryRead(f, op, func() (err error) {
+		n, from, err = c.packets.ReadFrom(p)
+		return err
 	})
 	return n, from, err
 }
 
 // WriteTo sends p whole or not at all, as the awaiting call op.
 func (c *PacketConn) WriteTo(op string, p []byte, to net.Addr) error {
-	return c.await(op, &c.write, func(f *sched.Fiber) error {
-		if err := c.lockSide(f, &c.write, op); err != nil {
+	f, err := c.loop.Begin(op)
+	if err != nil {
+		return err
+	}
+	if f.Loop() != c.loop {
+		return ByProxy(c.loop, f, op, c.WriteGuard(), func(f *sched.Fiber) error { return c.writeInTask(f, op, p, to) })
+	}
+	return c.writeInTask(f, op, p, to)
+}
+
+func (c *PacketConn) writeInTask(f *sched.Fiber, op string, p []byte, to net.Addr) error {
+	if err := c.lockSide(f, &c.write, op); err != nil {
+		return err
+	}
+	defer c.write.lock.Release()
+	for {
+		if err := c.packets.WriteTo(p, to); !pending(err) {
+			return c.translate(err)
+		}
+		sent, err := c.waitToWrite(f, op)
+		if sent > 0 {
+			return nil
+		}
+		if err != nil {
 			return err
 		}
-		defer c.write.lock.Release()
-		for {
-			if err := c.packets.WriteTo(p, to); !pending(err) {
-				return c.translate(err)
-			}
-			sent, err := c.waitToWrite(f, op)
-			if sent > 0 {
-				return nil
-			}
-			if err != nil {
-				return err
-			}
-		}
-	})
+	}
 }

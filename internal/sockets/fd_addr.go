@@ -28,13 +28,20 @@ func (n *Network) toAddr(sa syscall.Sockaddr, like net.Addr) net.Addr {
 	return &udp
 }
 
-// toSockaddr converts a datagram's destination to the family of like.
-func (n *Network) toSockaddr(to net.Addr, like syscall.Sockaddr) (syscall.Sockaddr, error) {
+// destination is room for an IP address in the system's form, so that sending a datagram allocates nothing.
+type destination struct {
+	v4 syscall.SockaddrInet4
+	v6 syscall.SockaddrInet6
+}
+
+// toSockaddr converts a datagram's destination to the family of like. The result may lie in room.
+func (n *Network) toSockaddr(to net.Addr, like syscall.Sockaddr, room *destination) (syscall.Sockaddr, error) {
 	udp, isUDP := to.(*net.UDPAddr)
 	switch like.(type) {
 	case *syscall.SockaddrInet4:
 		if isUDP {
-			sa := &syscall.SockaddrInet4{Port: udp.Port}
+			sa := &room.v4
+			*sa = syscall.SockaddrInet4{Port: udp.Port}
 			if copy(sa.Addr[:], udp.IP.To4()) == 0 && len(udp.IP) > 0 {
 				return nil, &net.AddrError{Err: "non-IPv4 address", Addr: udp.IP.String()}
 			}
@@ -42,7 +49,8 @@ func (n *Network) toSockaddr(to net.Addr, like syscall.Sockaddr) (syscall.Sockad
 		}
 	case *syscall.SockaddrInet6:
 		if isUDP {
-			sa := &syscall.SockaddrInet6{Port: udp.Port, ZoneId: uint32(n.zoneIndex(udp.Zone))}
+			sa := &room.v6
+			*sa = syscall.SockaddrInet6{Port: udp.Port, ZoneId: uint32(n.zoneIndex(udp.Zone))}
 			if !udp.IP.IsUnspecified() && copy(sa.Addr[:], udp.IP.To16()) == 0 && len(udp.IP) > 0 {
 				return nil, &net.AddrError{Err: "non-IPv6 address", Addr: udp.IP.String()}
 			}

@@ -18,6 +18,7 @@ type packetConn struct {
 	descriptor
 	bound   syscall.Sockaddr // Its type gives the socket's address family.
 	backoff *backoff         // nil for UDP
+	to      destination
 }
 
 // maxPause bounds how late a Unix datagram goes out once its receiver has room.
@@ -67,9 +68,9 @@ func (c *packetConn) Observe(readable, writable turn.Callback) {
 
 func (c *packetConn) ReadFrom(p []byte) (int, net.Addr, error) {
 	for c.ready&selector.Read != 0 {
-		n, from, err := syscall.Recvfrom(c.fd, p, 0)
+		n, from, err := c.receiveFrom(p)
 		if err == nil {
-			return n, c.network.toAddr(from, c.local), nil
+			return n, from, nil
 		}
 		if err := c.failure("recvfrom", selector.Read, err); err != nil {
 			return 0, nil, err
@@ -78,10 +79,16 @@ func (c *packetConn) ReadFrom(p []byte) (int, net.Addr, error) {
 	return 0, nil, c.pending(selector.Read)
 }
 
+// receiveFromAny is one recvfrom, on a socket of any family.
+func (c *packetConn) receiveFromAny(p []byte) (int, net.Addr, error) {
+	n, from, err := syscall.Recvfrom(c.fd, p, 0)
+	return n, c.network.toAddr(from, c.local), err
+}
+
 // WriteTo always tries: whether a Unix datagram fits depends on its receiver, not on this socket.
 func (c *packetConn) WriteTo(p []byte, to net.Addr) error {
 	c.requirePoll()
-	address, err := c.network.toSockaddr(to, c.bound)
+	address, err := c.network.toSockaddr(to, c.bound, &c.to)
 	for err == nil {
 		err = syscall.Sendto(c.fd, p, 0, address)
 		if c.backoff != nil {

@@ -2,8 +2,14 @@
 
 package sockets
 
-import "golang.org/x/sys/unix"
+import (
+	"net"
+
+	"golang.org/x/sys/unix"
+)
 
 func (c *conn) receive(p []byte) (int, error) { return unix.Read(c.fd, p) }
 
 func (c *conn) send(p []byte) (int, error) { return unix.Write(c.fd, p) }
+
+func (c *packetConn) receiveFrom(p []byte) (int, net.Addr, error) { return c.receiveFromAny(p) }

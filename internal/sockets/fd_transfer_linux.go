@@ -3,6 +3,8 @@
 package sockets
 
 import (
+	"math/bits"
+	"net"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -32,4 +34,34 @@ func transfer(call uintptr, fd int, p []byte, flags uintptr) (int, error) {
 		return 0, errno
 	}
 	return int(n), nil
+}
+
+// sender is the address of a UDP datagram, with its IP in the same allocation.
+type sender struct {
+	addr net.UDPAddr
+	ip   [net.IPv6len]byte
+}
+
+// receiveFrom decodes a UDP sender itself. Package syscall would allocate the address once more.
+func (c *packetConn) receiveFrom(p []byte) (int, net.Addr, error) {
+	if _, udp := c.local.(*net.UDPAddr); !udp {
+		return c.receiveFromAny(p)
+	}
+	var raw unix.RawSockaddrInet6 // An IPv4 address is shorter, and has its family and port in the same places.
+	size := uint32(unix.SizeofSockaddrInet6)
+	n, _, errno := unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(c.fd), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)),
+		0, uintptr(unsafe.Pointer(&raw)), uintptr(unsafe.Pointer(&size)))
+	if errno != 0 {
+		return 0, nil, errno
+	}
+	from := new(sender)
+	from.addr.Port = int(bits.ReverseBytes16(raw.Port)) // Both of these processors are little-endian.
+	if raw.Family == unix.AF_INET {
+		copy(from.ip[:], (*unix.RawSockaddrInet4)(unsafe.Pointer(&raw)).Addr[:])
+		from.addr.IP = from.ip[:net.IPv4len:net.IPv4len]
+	} else {
+		from.ip = raw.Addr
+		from.addr.IP, from.addr.Zone = from.ip[:], c.network.zoneName(int(raw.Scope_id))
+	}
+	return int(n), &from.addr, nil
 }

@@ -1,6 +1,6 @@
 // Package sockets is the default loop's network.
 //
-// Go's net package makes every listener and outgoing connection, so addresses, defaults and errors are exactly its own.
+// Go's net package makes every listener and most outgoing connections, so addresses, defaults and errors are exactly its own.
 // The back ends differ in what happens next:
 //   - On Unix the descriptor moves to the loop's selector (fd_*.go): epoll on Linux, and poll(2) elsewhere or under the
 //     aio_poll build tag.
@@ -95,50 +95,6 @@ func listenConfig(reusePort bool) *net.ListenConfig {
 		config.Control = setReusePort
 	}
 	return &config
-}
-
-// Dial implements netcap.Network.
-func (n *Network) Dial(_ context.Context, network string, local, remote net.Addr, done turn.Callback) netcap.Dialing {
-	ctx, cancel := context.WithCancel(context.Background())
-	d := &dialing{network: n, cancel: cancel}
-	d.call.notify = done
-	d.call.start(n, func() {
-		dialer := net.Dialer{LocalAddr: local}
-		dialer.SetMultipathTCP(multipathTCP)
-		d.conn, d.err = dialer.DialContext(ctx, network, remote.String())
-	})
-	return d
-}
-
-type dialing struct {
-	network *Network
-	cancel  context.CancelFunc
-	call    call
-	conn    net.Conn
-	err     error
-}
-
-func (d *dialing) Result() (netcap.Conn, error) {
-	if !d.call.collect() {
-		return nil, netcap.ErrPending
-	}
-	d.cancel()
-	if d.err != nil {
-		return nil, cause(d.err)
-	}
-	c, err := d.network.adoptConn(d.conn)
-	if err != nil {
-		_ = d.conn.Close()
-	}
-	return c, err
-}
-
-func (d *dialing) Abort() {
-	d.cancel()
-	d.call.join()
-	if d.err == nil {
-		_ = d.conn.Close()
-	}
 }
 
 // cause strips what net and os wrap around an error, since the caller wraps it again.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"runtime"
 
 	"github.com/sourcegraph/conc/pool"
 
@@ -21,7 +20,7 @@ const (
 var (
 	yield    = inProcess("aio", speed.Yield())
 	spawn    = inProcess("aio", speed.Spawn())
-	pingPong = inProcess("aio", speed.PingPong)
+	pingPong = inProcess("aio", speed.PingPongListening)
 	timeout  = inProcess("aio", speed.Timeout)
 )
 
@@ -37,23 +36,35 @@ func goRows() []row {
 		unwatch  = "aio with the watchdog off"
 	)
 	off := async.WithStallLimit(0)
+	overChannels := inProcess(channels, speed.Channels)
+	onGoroutine := inProcess(goAndCh, speed.GoAndChannel)
 	onOne := func(name, work string, ours speed.Work, peer string, theirs speed.Work) row {
-		return versus(name+"/1p", work+", `GOMAXPROCS=1`", 0, inProcess("aio", oneProc(ours)), inProcess(peer, oneProc(theirs)))
+		return versus(name+"/1p", work+", `GOMAXPROCS=1`", 0, inProcess("aio", speed.OnOneProcessor(ours)), inProcess(peer, speed.OnOneProcessor(theirs)))
 	}
 	return []row{
 		versus("yield/pull", yieldWork, 1.25, yield, inProcess("a bare `iter.Pull` round trip", speed.Pull)),
 		versus("yield/gosched", yieldWork, 0.8, yield, inProcess(gosched, speed.Gosched)),
 		versus("yield/watchdog", yieldWork, 0, yield, inProcess(unwatch, speed.Yield(off))),
-		versus("spawn/errgroup", spawnWork, 0.6, spawn, inProcess(errgroup, speed.Errgroup)),
-		versus("spawn/conc", spawnWork, 0.6, spawn, inProcess("conc's result pool", concPool)),
+		versus("spawn/errgroup", spawnWork, 0.75, spawn, inProcess(errgroup, speed.Errgroup)),
+		versus("spawn/conc", spawnWork, 0.75, spawn, inProcess("conc's result pool", concPool)),
 		versus("spawn/watchdog", spawnWork, 0, spawn, inProcess(unwatch, speed.Spawn(off))),
-		versus("pingpong/channels", pingPongWork, 0.4, pingPong, inProcess(channels, speed.Channels)),
+		versus("waves/goroutines", "A wave of 20,000 tasks that each sleep 1 ms", 1.25,
+			inProcess("aio", speed.SleepWaves), inProcess("goroutines", speed.GoroutineWaves)),
+		versus("pingpong/channels", pingPongWork, 0.6, pingPong, overChannels),
+		versus("pingpong/cancel", "Ping-pong, each task under `context.WithCancel`", 0.6,
+			inProcess("aio", speed.PingPongUnderCancel), overChannels),
+		versus("pingpong/nosocket", "Ping-pong, with no socket open", 0.4, inProcess("aio", speed.PingPong), overChannels),
 		versus("select/waiting", "A `Select` over two queues of 1 that a task feeds", 0.8,
 			inProcess("aio", speed.Select), inProcess(selects, speed.ChannelSelect)),
 		versus("select/ready", "A put, then a `Select` that need not wait", 0.8,
 			inProcess("aio", speed.ReadySelect), inProcess(selects, speed.ReadyChannelSelect)),
 		versus("timeout/context", timeoutWork, 0.3, timeout, inProcess("`context.WithTimeout` and cancel", speed.WithTimeout)),
-		versus("tothread/goroutine", toThreadWork, 2, inProcess("aio", speed.ToThread), inProcess(goAndCh, speed.GoAndChannel)),
+		versus("tothread/goroutine", toThreadWork, 2, inProcess("aio", speed.ToThread), onGoroutine),
+		versus("tothread/listening", toThreadWork+", with a listener open", 0, inProcess("aio", speed.ToThreadListening), onGoroutine),
+		versus("connect/net", "Connect, one request, close; both ends", 1,
+			inProcess("aio", speed.Connect), inProcess("goroutines on `net`", speed.NetConnect)),
+		versus("udp/net", "UDP echo; both ends", 1,
+			inProcess("aio", speed.DatagramEcho), inProcess("goroutines on `net`", speed.NetDatagramEcho)),
 		versus("cpu/pool", "1 ms CPU jobs through `ToThread`, on all cores", 1.05,
 			inProcess("aio", speed.CPUJobs), inProcess("a pool of goroutines", speed.WorkerPool)),
 		versus("cpu/stream", "The same jobs as a stream, through `flow.Map` and `ToThread`", 1.05,
@@ -62,15 +73,10 @@ func goRows() []row {
 			inProcess("aio", speed.FreeLock), inProcess("`sync.Mutex`", speed.SyncMutex)),
 		onOne("yield", yieldWork, speed.Yield(), gosched, speed.Gosched),
 		onOne("spawn", spawnWork, speed.Spawn(), errgroup, speed.Errgroup),
-		onOne("pingpong", pingPongWork, speed.PingPong, channels, speed.Channels),
+		onOne("pingpong", pingPongWork, speed.PingPongListening, channels, speed.Channels),
 		onOne("tothread", toThreadWork, speed.ToThread, goAndCh, speed.GoAndChannel),
-	}
-}
-
-func oneProc(work speed.Work) speed.Work {
-	return func(t speed.Timer, n int) {
-		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-		work(t, n)
+		onOne("tothread/busy", toThreadWork+" beside a task that yields", speed.ToThreadBesideBusyTask,
+			"the same, beside a goroutine that yields", speed.GoAndChannelBesideBusyGoroutine),
 	}
 }
 

@@ -2,6 +2,7 @@
 //
 //	go run -C specs/compare .                         # everything
 //	go run -C specs/compare . -only ^yield -rounds 3  # the rows whose name matches
+//	go run -C specs/compare . -chart ../../docs/performance.svg
 //
 // It is a module of its own so that aio's users do not inherit the peers. A peer that is not installed is skipped with a
 // message. The server rows need Linux and two cores, and use loopback only.
@@ -24,6 +25,7 @@ var (
 	sample = flag.Duration("time", 100*time.Millisecond, "how long one measurement takes; a server's takes five times that")
 	crowd  = flag.Int("crowd", 1_000_000, "the most tasks in the memory and growth tables")
 	python = flag.String("python", "python3", "the Python, 3.11 or later, that runs asyncio and uvloop")
+	chart  = flag.String("chart", "", "also draw the main ratios in this SVG `file`")
 	child  = flag.String("child", "", "the part to play as a child process; the command passes it to itself")
 )
 
@@ -63,6 +65,9 @@ func report() error {
 	}
 	printRatios(rows)
 	printLatencies(rows)
+	if err := writeChart(*chart, rows); err != nil {
+		return err
+	}
 	// Growth comes last: the runtime keeps its record of a million goroutines for good, which slows the collector.
 	for _, section := range []func() error{servers.printIdleMemory, printTaskMemory, printGrowth} {
 		if err := section(); err != nil {

@@ -29,12 +29,12 @@ func printTaskMemory() error {
 	if err := scan(self("sleeping-goroutines", size), anywhere, &theirs.asleep, &theirs.after); err != nil {
 		return fmt.Errorf("sleeping goroutines: %w", err)
 	}
+	noteIfOver("memory/asleep", ours.asleep, sleepingTaskTarget)
 	printTable("Memory of a task", fmt.Sprintf("Live heap and stacks for each of %s tasks, in a fresh process. A goroutine "+
 		"selects on a timer and `ctx.Done()`, since a task's sleep can be cancelled too.", thousands(*crowd)),
-		[]string{"Row", "When", "Task", "Goroutine", "Target", "Holds"}, [][]string{
-			append([]string{"memory/asleep", "Asleep", bytesOf(ours.asleep), bytesOf(theirs.asleep)},
-				verdict(ours.asleep, sleepingTaskTarget)...),
-			{"memory/after", "After all have ended, with the loop still running", bytesOf(ours.after), bytesOf(theirs.after), "", ""},
+		[]string{"Row", "When", "Task", "Goroutine"}, [][]string{
+			{"memory/asleep", "Asleep", bytesOf(ours.asleep), bytesOf(theirs.asleep)},
+			{"memory/after", "After all have ended, with the loop still running", bytesOf(ours.after), bytesOf(theirs.after)},
 		})
 	return nil
 }

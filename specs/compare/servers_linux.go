@@ -48,7 +48,7 @@ func (s *serverSet) rows() []row {
 	tasks, goroutines := server{"web", "`web.Serve`", s.peer("serve-web")}, server{"http", "`net/http` alone", s.peer("serve-http")}
 	ours := under(echoLoad, echo[0])
 	return []row{
-		versus("echo/net", echoWork, 0.95, ours, under(echoLoad, echo[1])),
+		versus("echo/net", echoWork, 0.9, ours, under(echoLoad, echo[1])),
 		versus("echo/gnet", echoWork, 1.05, ours, under(echoLoad, echo[2])),
 		versus("echo/epoll", echoWork, 1.05, ours, under(echoLoad, echo[3])),
 		versus("kv/plain", kvWork, 1.1, under(redisLoad(1), kv[0]), under(redisLoad(1), kv[1])),

@@ -30,40 +30,48 @@ func printTable(title, caption string, header []string, lines [][]string) {
 	fmt.Println()
 }
 
+// A result is how a row came out against the fastest of its peers.
+type result struct {
+	row
+	peer                   *subject
+	ratio, lowest, highest float64
+}
+
+func resultOf(r row) result {
+	peer := slices.MinFunc(r.peers, func(a, b *subject) int { return cmp.Compare(median(a.times), median(b.times)) })
+	ratios := make([]float64, len(peer.times))
+	for i := range ratios {
+		ratios[i] = r.ours.times[i] / peer.times[i]
+	}
+	return result{row: r, peer: peer, ratio: median(ratios), lowest: slices.Min(ratios), highest: slices.Max(ratios)}
+}
+
 func printRatios(rows []row) {
 	var lines [][]string
-	for _, r := range rows {
-		peer := slices.MinFunc(r.peers, func(a, b *subject) int { return cmp.Compare(median(a.times), median(b.times)) })
-		label := peer.name
+	for _, measured := range rows {
+		r := resultOf(measured)
+		label := r.peer.name
 		for _, other := range r.peers {
-			if other != peer {
+			if other != r.peer {
 				label += fmt.Sprintf(" (%s: %s)", other.name, duration(median(other.times)))
 			}
 		}
-		ratios := make([]float64, len(peer.times))
-		for i := range ratios {
-			ratios[i] = r.ours.times[i] / peer.times[i]
-		}
-		ratio := median(ratios)
-		lines = append(lines, append([]string{
-			r.name, r.work, label, duration(median(r.ours.times)), duration(median(peer.times)),
-			fmt.Sprintf("%.2f", ratio), fmt.Sprintf("%.2f–%.2f", slices.Min(ratios), slices.Max(ratios)),
-		}, verdict(ratio, r.target)...))
+		lines = append(lines, []string{
+			r.name, r.work, label, duration(median(r.ours.times)), duration(median(r.peer.times)),
+			fmt.Sprintf("%.2f", r.ratio), fmt.Sprintf("%.2f–%.2f", r.lowest, r.highest),
+		})
+		noteIfOver(r.name, r.ratio, r.target)
 	}
 	printTable("Time", fmt.Sprintf("Medians of %d interleaved rounds. The ratio is aio's time over the peer's in the same "+
 		"round, and the spread is its lowest and highest value.", *rounds),
-		[]string{"Row", "Work", "Peer", "aio", "Peer's time", "Ratio", "Spread", "Target", "Holds"}, lines)
+		[]string{"Row", "Work", "Peer", "aio", "Peer's time", "Ratio", "Spread"}, lines)
 }
 
-// verdict returns the cells for a target and for whether value meets it.
-func verdict(value, target float64) []string {
-	switch {
-	case target == 0:
-		return []string{"", ""}
-	case value <= target:
-		return []string{fmt.Sprint(target), "yes"}
+// noteIfOver tells whoever tunes aio of a figure that is over its target. A target of zero is none.
+func noteIfOver(name string, value, target float64) {
+	if target > 0 && value > target {
+		note("%s: %.2f is over the target of %v", name, value, target)
 	}
-	return []string{fmt.Sprint(target), "**no**"}
 }
 
 func printLatencies(rows []row) {

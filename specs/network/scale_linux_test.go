@@ -2,6 +2,7 @@ package network_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"syscall"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/lock"
+	"github.com/aio/aio/async/stream"
 	"github.com/aio/aio/async/subprocess"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -59,3 +61,25 @@ var _ = DescribeTable("A steady read and write allocate nothing", func(pair func
 		Expect(failures).To(BeZero())
 	})
 }, Entry("over TCP", tcpPair, false), Entry("over a Unix socket", unixPair, false), Entry("with a moving deadline", tcpPair, true))
+
+var _ = DescribeTable("Echoing a datagram allocates only its sender's address", func(address string) {
+	if BuiltWith("aio_portable") || BuiltWith("race") || SlowIdentity() {
+		Skip("the portable back end, the race detector and goroutine identity without assembly all allocate")
+	}
+	Real(func(ctx context.Context) {
+		server, err := stream.ListenPacket(ctx, "udp", address)
+		if errors.Is(err, syscall.EADDRNOTAVAIL) || errors.Is(err, syscall.EAFNOSUPPORT) {
+			Skip("this machine lacks that loopback address")
+		}
+		client := Must(stream.Dial(ctx, "udp", server.LocalAddr().String()))
+		message := make([]byte, 128)
+		var from net.Addr
+		Expect(testing.AllocsPerRun(1000, func() {
+			_, _ = client.Write(message)
+			_, from, _ = server.ReadFrom(message)
+			_, _ = server.WriteTo(message, from)
+			_, _ = client.Read(message)
+		})).To(BeEquivalentTo(1))
+		Expect(from.String()).To(Equal(client.LocalAddr().String()))
+	})
+}, Entry("over IPv4", "127.0.0.1:0"), Entry("over IPv6", "[::1]:0"))

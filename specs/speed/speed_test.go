@@ -59,6 +59,7 @@ func BenchmarkTimeout(b *testing.B) {
 
 func BenchmarkToThread(b *testing.B) {
 	bench(b, "aio", speed.ToThread)
+	bench(b, "listening", speed.ToThreadListening)
 	bench(b, "goroutine", speed.GoAndChannel)
 }
 

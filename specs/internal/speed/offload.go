@@ -18,6 +18,14 @@ func ToThread(t Timer, n int) {
 	onLoop(func(ctx context.Context) { roundTrips(ctx, t, n) })
 }
 
+// ToThreadListening is ToThread on a loop that has a listener open, and so waits in the selector.
+func ToThreadListening(t Timer, n int) {
+	onLoop(func(ctx context.Context) {
+		listen(ctx)
+		roundTrips(ctx, t, n)
+	})
+}
+
 func roundTrips(ctx context.Context, t Timer, n int) {
 	t.StartTimer()
 	defer t.StopTimer()

@@ -31,10 +31,11 @@ func expectIndices(results []int, n int) {
 	expect(sum, int64(n)*int64(n-1)/2)
 }
 
-// Spawn is one task's part of async.Go for 1,000 tasks and a Gather of their results.
+// Spawn is one task's part of async.Go for 1,000 tasks and a Gather of their results, on a loop that has a listener open.
 func Spawn(opts ...async.Option) Work {
 	return func(t Timer, n int) {
 		onLoop(func(ctx context.Context) {
+			listen(ctx)
 			InBatches(t, n, func(size int) ([]int, error) { return goAndGather(ctx, size) })
 		}, opts...)
 	}

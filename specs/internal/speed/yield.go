@@ -11,10 +11,11 @@ import (
 
 const yielders = 100
 
-// Yield is one async.Yield among 100 tasks.
+// Yield is one async.Yield among 100 tasks, on a loop that has a listener open.
 func Yield(opts ...async.Option) Work {
 	return func(t Timer, n int) {
 		onLoop(func(ctx context.Context) {
+			listen(ctx)
 			t.StartTimer()
 			defer t.StopTimer()
 			must(async.WithGroup(ctx, func(_ context.Context, g *async.Group) error {

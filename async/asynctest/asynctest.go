@@ -8,15 +8,20 @@ package asynctest
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/aio/aio/internal/errs"
 )
 
-const seedVariable = "AIO_SEED"
+const (
+	seedVariable  = "AIO_SEED"
+	seedsVariable = "AIO_SEEDS"
+)
 
 // TB is the part of a test that this package uses. A *testing.T, a *testing.B and GinkgoT() all have it.
 type TB interface {
@@ -35,13 +40,16 @@ func Run(t TB, fn func(context.Context) error, opts ...Option) {
 		t.Fatalf("%v", err)
 		return
 	}
-	if r := p.try(plan{seed: p.replay, lines: true}); r.failed() {
-		p.fail(&report{run: r})
+	rep := &report{run: p.check(plan{seed: p.replay, lines: true})}
+	rep.writeTrace()
+	if rep.run.failed() {
+		p.fail(rep)
 	}
 }
 
-// Explore calls fn on a new simulated loop for each seed from 1 to runs, or for AIO_SEED alone if that is set, and
-// fails t at the first run that fails.
+// Explore calls fn on a new simulated loop for each seed from 1 to runs, and fails t at the first run that fails. If
+// all pass, it fails t for a condition of async.Sometimes that was never true. AIO_SEEDS=FIRST-LAST replaces the range of
+// seeds, and AIO_SEED=N replaces both.
 //
 // To explain a failure it runs that seed many more times, for about ten seconds at most, so fn must build its state
 // anew on each call. A failure that went straight to the test, by t.Fatal, t.Error or Gomega's Expect, is not
@@ -61,10 +69,18 @@ func Explore(t TB, runs int, fn func(context.Context) error, opts ...Option) {
 		p.explore(plan{seed: p.replay, lines: true})
 		return
 	}
-	for n := range uint64(runs) {
-		if !p.explore(plan{seed: seed{n + 1, true}}) {
+	first, last := uint64(1), uint64(runs)
+	if p.first.set {
+		first, last = p.first.n, p.last.n
+	}
+	for n, more := first, true; more; n, more = n+1, n < last {
+		if !p.explore(plan{seed: seed{n, true}}) {
 			return
 		}
+	}
+	if unmet := p.unmet(); unmet != "" && !p.first.set {
+		t.Fatalf("%s: seeds 1 to %d passed, but never made these conditions of async.Sometimes true:%s\n"+
+			"Run more seeds, or add the option or the fault that the case needs.", op, runs, unmet)
 	}
 }
 
@@ -76,13 +92,18 @@ type seed struct {
 
 // program is a function under test.
 type program struct {
-	t        TB
-	op       string
-	fn       func(context.Context) error
-	maxSteps uint64
-	maxDelay time.Duration
-	setUps   []func(*run) // Each is called when a run has its loop, before that starts.
-	replay   seed         // from the environment
+	t           TB
+	op          string
+	fn          func(context.Context) error
+	maxSteps    uint64
+	maxDelay    time.Duration
+	setUps      []func(*run) // Each is called when a run has its loop, before that starts.
+	checkReplay bool
+	trace       io.Writer // nil without Trace
+	coverage
+
+	first, last seed // from the environment
+	replay      seed // from the environment
 	// watchTest is whether t.Failed can tell that a run failed the test. Ginkgo's changes only after the spec, and costs
 	// a copy of the spec's output; its failures are known by their panic.
 	watchTest  bool
@@ -102,31 +123,66 @@ func newProgram(t TB, op string, fn func(context.Context) error, opts []Option) 
 			return nil, err
 		}
 	}
+	return p, p.readEnvironment()
+}
+
+func (p *program) readEnvironment() error {
 	if text := os.Getenv(seedVariable); text != "" {
-		n, err := strconv.ParseUint(text, 10, 64)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %s is %q; set it to the number in a failure's report, or unset it", op, seedVariable, text)
+		p.replay = parseSeed(text)
+		if !p.replay.set {
+			return fmt.Errorf("%s: %s is %q; set it to the number in a failure's report, or unset it", p.op, seedVariable, text)
 		}
-		p.replay = seed{n, true}
 	}
-	return p, nil
+	if text := os.Getenv(seedsVariable); text != "" {
+		first, last, _ := strings.Cut(text, "-")
+		p.first, p.last = parseSeed(first), parseSeed(last)
+		if !p.first.set || !p.last.set || p.first.n > p.last.n {
+			return fmt.Errorf("%s: %s is %q; set it to the first and the last seed, as in 1001-2000, or unset it", p.op, seedsVariable, text)
+		}
+	}
+	return nil
+}
+
+// parseSeed returns a seed that is not set, unless text is a number.
+func parseSeed(text string) seed {
+	n, err := strconv.ParseUint(text, 10, 64)
+	return seed{n, err == nil}
 }
 
 // explore runs one seed and reports whether it passed.
 func (p *program) explore(pl plan) bool {
 	p.t.Helper()
-	r := p.try(pl)
+	r := p.check(pl)
+	rep := &report{run: r}
 	if !r.failed() {
+		if p.replay.set {
+			rep.writeTrace()
+		}
 		return true
 	}
-	rep := &report{run: r}
-	if !r.direct && !r.costly {
+	if !r.direct && !r.costly && !r.unrepeatable {
 		// Logged at once, since a further run can hang or end the process.
 		p.t.Logf("Looking for the cause of %q under %s=%d", firstLine(r.text(r.failure)), seedVariable, r.seed.n)
 		p.explain(rep)
 	}
+	rep.writeTrace()
 	p.fail(rep)
 	return false
+}
+
+// check runs pl, under CheckReplay twice, and returns the last run.
+func (p *program) check(pl plan) *run {
+	p.t.Helper()
+	pl.lines = pl.lines || p.checkReplay
+	first := p.try(pl)
+	if first.failed() || !p.checkReplay {
+		return first
+	}
+	again := p.try(pl)
+	if !again.direct && !again.costly {
+		compare(first, again)
+	}
+	return again
 }
 
 // try runs pl. If a task ends this goroutine, as t.Fatal does, the log is the only way left to report the run.
@@ -135,7 +191,9 @@ func (p *program) try(pl plan) *run {
 	r := &run{program: p, plan: pl}
 	defer func() { // not a Helper: the log would blame this function's caller, a line of the runtime
 		if !r.returned {
-			p.t.Logf("%s", &report{run: r})
+			rep := &report{run: r}
+			p.t.Logf("%s", rep)
+			rep.writeTrace()
 		}
 	}()
 	r.execute()

@@ -3,18 +3,17 @@ package asynctest
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/aio/aio/internal/callsite"
-	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/introspect"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/simhooks"
 )
 
-// step is how one task's turn on the loop ended.
+// step is how one task's turn on the loop ended or, without a task, something else that happened.
 type step struct {
+	n          int // its place in the history
 	at         time.Duration
 	task       *sched.Task
 	op         string // the call that suspended it; empty if it ended
@@ -22,11 +21,25 @@ type step struct {
 	err        error
 	yielded    bool // the seed made op yield first
 	failedTest bool
+	event      string // what happened, if there is no task
+	message    bool   // The event is traffic, which only a trace shows.
+}
+
+func (s step) who() string {
+	switch {
+	case s.task != nil:
+		return s.task.Label()
+	case s.message:
+		return "-"
+	}
+	return "*"
 }
 
 func (s step) String() string {
 	p, panicked := errors.AsType[*errs.PanicError](s.err)
 	switch {
+	case s.task == nil:
+		return s.event
 	case s.failedTest || panicked && fromGinkgo(p.Value):
 		return "fails the test"
 	case s.yielded:
@@ -43,56 +56,82 @@ func (s step) String() string {
 	return "fails: " + firstLine(fmt.Sprint(s.err))
 }
 
-// history is the last steps of a run.
+// How many steps a report shows: at the end, and before and from each departure.
+const lastSteps, stepsBefore, stepsFrom = 20, 2, 4
+
+// history is the steps of a run that a report may need. Any goroutine may add to it, since any may meet a fault.
 type history struct {
-	ring  [20]step
-	count int
+	keepAll bool
+
+	mu        sync.Mutex
+	ring      [lastSteps]step
+	count     int
+	taskSteps int    // how many of count are tasks' steps
+	kept      []step // all of them under keepAll, and otherwise those around the marks
+	keepUntil int
+	ended     bool
 }
 
 func (h *history) add(s step) {
-	h.ring[h.count%len(h.ring)] = s
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.ended {
+		return
+	}
+	s.n = h.count
+	if h.keepAll || s.n < h.keepUntil {
+		h.kept = append(h.kept, s)
+	}
+	if s.message {
+		return
+	}
+	h.ring[s.n%lastSteps] = s
 	h.count++
+	if s.task != nil {
+		h.taskSteps++
+	}
 }
 
-// last returns the steps that are kept, oldest first.
+// mark keeps the steps around the next one, and returns that one's place.
+func (h *history) mark() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for n := max(h.count-stepsBefore, h.keepUntil); n < h.count && !h.keepAll; n++ {
+		h.kept = append(h.kept, h.ring[n%lastSteps])
+	}
+	h.keepUntil = h.count + stepsFrom
+	return h.count
+}
+
+// end makes h ignore further steps.
+func (h *history) end() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.ended = true
+}
+
+// last returns the latest steps, oldest first.
 func (h *history) last() (steps []step) {
-	for i := max(h.count-len(h.ring), 0); i < h.count; i++ {
-		steps = append(steps, h.ring[i%len(h.ring)])
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for n := max(h.count-lastSteps, 0); n < h.count; n++ {
+		steps = append(steps, h.ring[n%lastSteps])
 	}
 	return steps
 }
 
-// describeDeparture must be called as d is taken: a yield's line is on the stack only then.
-func describeDeparture(l *sched.Loop, d choice.Departure) string {
-	switch s := d.Subject.(type) {
-	case choice.Description:
-		return fmt.Sprintf("%s at %v", errs.Printable(s(d.Value)), l.Elapsed())
-	case simhooks.Fault:
-		return fmt.Sprintf("%s met the fault %q%s", s.Task.Label(), s.Name, callsite.Here().At())
-	case simhooks.Pause:
-		return fmt.Sprintf("%s was held up for %v%s", s.Task.Label(), s.Length, callsite.Here().At())
-	case simhooks.Act:
-		return s.Task.Label() + " " + errs.Printable(s.Describe(d.Value)) + callsite.Here().At()
+// around returns the steps near the given marks, apart from those that last returns. h has ended.
+func (h *history) around(marks []int) (steps []step) {
+	near := map[int]bool{}
+	for _, mark := range marks {
+		for n := mark - stepsBefore; n < min(mark+stepsFrom, h.count-lastSteps); n++ {
+			near[n] = true
+		}
 	}
-	subject := "the network"
-	task, _ := d.Subject.(*sched.Task)
-	if task != nil {
-		subject = task.Label()
-	} else if s, ok := d.Subject.(fmt.Stringer); ok {
-		subject = errs.Printable(s.String())
+	for _, s := range h.kept {
+		if near[s.n] && !s.message {
+			steps = append(steps, s)
+		}
 	}
-	switch d.Kind {
-	case choice.Yield:
-		return subject + " yielded" + callsite.Here().At()
-	case choice.Lateness:
-		return fmt.Sprintf("%s fired %v late", introspect.DescribeTimer(l, d.Subject), time.Duration(d.Value)*time.Microsecond)
-	case choice.JobTime:
-		return "job " + subject + " finished while tasks were still ready"
-	case choice.JobOrder:
-		return "job " + subject + " finished after a younger one"
-	case choice.IOTime:
-		return "I/O on " + subject + " completed late"
-	default:
-		return "bytes on " + subject + " arrived in pieces"
-	}
+	return steps
 }

@@ -2,6 +2,7 @@ package asynctest
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -44,6 +45,9 @@ func directFailure(r *run) string {
 }
 
 func replayLine(r *run) string {
+	if !r.seed.set && r.unrepeatable {
+		return "The run had no seed."
+	}
 	if !r.seed.set {
 		return "The run had no seed: it took the default order, and will again."
 	}
@@ -71,7 +75,11 @@ func (rep *report) String() string {
 		b.WriteString(indented(r.text(r.failure)))
 	}
 	for _, err := range r.others[:min(len(r.others), maxOthers)] {
-		b.WriteString("The error handler also got:\n" + indented(r.text(err)))
+		if r.unrepeatable {
+			b.WriteString("The second run also met:\n" + indented(r.text(err)))
+		} else {
+			b.WriteString("The error handler also got:\n" + indented(r.text(err)))
+		}
 	}
 	if r.stacks != "" {
 		b.WriteString("Goroutines:\n" + indented(r.stacks))
@@ -81,34 +89,68 @@ func (rep *report) String() string {
 		b.WriteString(", which adds the line of each step")
 	}
 	b.WriteString("\n")
-	writeSteps(&b, &r.steps)
-	rep.writeCause(&b)
+	lines := rarest(linesOf(rep.needed()), maxDepartures)
+	rep.writeSteps(&b, lines)
+	rep.writeCause(&b, lines)
 	return strings.TrimSuffix(b.String(), "\n")
 }
 
-func writeSteps(b *strings.Builder, h *history) {
-	steps := h.last()
-	if len(steps) == 0 {
-		return
+// shown returns the run whose steps the report has.
+func (rep *report) shown() *run {
+	if rep.shrunk != nil {
+		return rep.shrunk
 	}
-	timeWidth, nameWidth := 0, 0
-	for _, s := range steps {
-		timeWidth = max(timeWidth, utf8.RuneCountInString(s.at.String()))
-		nameWidth = max(nameWidth, min(utf8.RuneCountInString(s.task.Label()), 40))
+	return rep.run
+}
+
+func (rep *report) needed() []departure {
+	if rep.shrunk == nil {
+		return nil
 	}
-	b.WriteString("Last steps:\n")
-	for _, s := range steps {
-		fmt.Fprintf(b, "  %*v  %-*s  %v\n", timeWidth, s.at, nameWidth, s.task.Label(), s)
+	return rep.shrunk.described
+}
+
+func (rep *report) writeSteps(b *strings.Builder, lines []line) {
+	r := rep.shown()
+	if text := r.text(r.failure); r != rep.run && firstLine(text) != firstLine(r.text(rep.run.failure)) {
+		b.WriteString("With only the departures that it needs, as in the steps below, the failure reads:\n" + indented(firstLine(text)))
+	}
+	var marks []int
+	for _, l := range lines {
+		marks = append(marks, l[0].mark)
+	}
+	if steps := r.steps.around(marks); len(steps) > 0 {
+		b.WriteString("Steps around the departures:\n")
+		writeSteps(b, steps)
+	}
+	if steps := r.steps.last(); len(steps) > 0 {
+		b.WriteString("Last steps:\n")
+		writeSteps(b, steps)
 	}
 }
 
-func (rep *report) writeCause(b *strings.Builder) {
+func writeSteps(w io.Writer, steps []step) {
+	timeWidth, nameWidth := 0, 0
+	for _, s := range steps {
+		timeWidth = max(timeWidth, utf8.RuneCountInString(s.at.String()))
+		nameWidth = max(nameWidth, min(utf8.RuneCountInString(s.who()), 40))
+	}
+	for i, s := range steps {
+		if i > 0 && s.n > steps[i-1].n+1 {
+			fmt.Fprintf(w, "  %*s\n", timeWidth, "...")
+		}
+		fmt.Fprintf(w, "  %*v  %-*s  %v\n", timeWidth, s.at, nameWidth, s.who(), s)
+	}
+}
+
+func (rep *report) writeCause(b *strings.Builder, lines []line) {
 	switch r := rep.shrunk; {
 	case rep.interrupted:
 		b.WriteString("Not shrunk: one of the further runs that this takes failed the test directly.\n")
 	case rep.diverged != nil:
 		fmt.Fprintf(b, "Something does not replay: run again, the seed %s.\n", describeDivergence(rep.run, rep.diverged))
-		b.WriteString("Look for state kept between runs, goroutines, channels, map order, real time or math/rand.\n")
+		b.WriteString("Look for state kept between runs, goroutines, channels, map order, real time or math/rand. " +
+			"asynctest.CheckReplay names the step.\n")
 	case r == nil:
 	case len(r.taken) == 0:
 		b.WriteString("It needs no departure from the default order: at most, this seed's random numbers.\n")
@@ -119,8 +161,12 @@ func (rep *report) writeCause(b *strings.Builder) {
 			fmt.Fprintf(b, "Departures from the default order, which %v did not shrink to the fewest (%d of the seed's %d):\n",
 				shrinkLimit, len(r.taken), len(rep.run.taken))
 		}
-		b.WriteString(indented(strings.Join(r.labels, "\n")))
-		if more := len(r.taken) - len(r.labels); more > 0 {
+		more := len(r.taken)
+		for _, l := range lines {
+			b.WriteString(indented(l.String()))
+			more -= len(l)
+		}
+		if more > 0 {
 			fmt.Fprintf(b, "  and %d more\n", more)
 		}
 	}
@@ -130,7 +176,7 @@ func describeDivergence(first, again *run) string {
 	switch {
 	case again.failure == nil:
 		return "passed"
-	case signature(again.failure) == signature(first.failure):
+	case bugOf(first).resembles(again):
 		return "took other steps to the same failure"
 	}
 	return "failed differently (" + errs.Printable(firstLine(again.text(again.failure))) + ")"

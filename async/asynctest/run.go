@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aio/aio/internal/callsite"
 	"github.com/aio/aio/internal/choice"
@@ -33,36 +34,53 @@ type plan struct {
 	only   map[choice.Point]bool // if not nil, the departures that may be taken
 }
 
-// run is one execution of a program. It is the loop's simhooks.Observer.
+// run is one execution of a program. It is the loop's simhooks.Observer and simcap.Witness.
 type run struct {
 	*program
 	plan
 	loop *sched.Loop
 	sim  *simcap.Simulation
 
-	failure  error   // the first thing that went wrong, other than a direct failure
-	others   []error // what else reached the error handler
-	direct   bool    // a task failed the test itself
-	returned bool    // false after a runtime.Goexit
+	failure      error   // the first thing that went wrong, other than a direct failure
+	others       []error // what else reached the error handler
+	direct       bool    // a task failed the test itself
+	unrepeatable bool    // The failure is CheckReplay's.
+	returned     bool    // false after a runtime.Goexit
 
 	inBubble
 
-	stopped bool
-	closing bool
-	limit   uint64 // the step at which to give up
-	steps   history
-	yielded bool           // the next suspension is the seed's doing
-	taken   []choice.Point // under plan.record
-	labels  []string       // of the first few taken, under plan.lines
+	stopped   bool
+	closing   bool
+	limit     uint64 // the step at which to give up
+	steps     history
+	yielded   bool           // the next suspension is the seed's doing
+	panicSite *callsite.Site // of the first panic on the loop
+	lastTime  time.Duration  // what the clock has read since step lastMove
+	lastMove  uint64
+
+	// Other goroutines write these too, one at a time, until the run is over.
+	taken     []choice.Point       // under plan.record
+	described []departure          // those taken, under plan.lines
+	perKind   map[*choice.Kind]int // how many of each are described
 }
 
 func (r *run) failed() bool { return r.failure != nil || r.direct }
 
 func (r *run) execute() {
+	r.steps.keepAll = r.Tracing() || r.checkReplay && r.only == nil
+	defer r.finish()
 	if r.bubbleTest != nil {
 		r.executeInBubble()
 	} else {
 		r.runLoop()
+	}
+}
+
+// finish keeps a goroutine that outlives the run from changing it.
+func (r *run) finish() {
+	r.steps.end()
+	if r.sim != nil {
+		r.sim.Choices.Steer(func(choice.Departure) bool { return false })
 	}
 }
 
@@ -79,6 +97,7 @@ func (r *run) runLoop() {
 	if err == nil {
 		r.loop, r.sim, r.limit = l.Core(), simhooks.SimulationOf(l.Core()), r.maxSteps
 		r.sim.Choices.Steer(r.allow)
+		r.sim.Witness = r
 		if r.maxDelay > 0 {
 			r.sim.Delays.SetLimit(r.maxDelay)
 		}
@@ -102,6 +121,10 @@ func (r *run) BeforeTurn() error {
 	steps := r.sim.Core.Steps()
 	if !r.closing && r.loop.Phase() != owner.Open {
 		r.closing, r.limit = true, steps+r.maxSteps
+		r.steps.end()
+	}
+	if now := r.loop.Elapsed(); now != r.lastTime {
+		r.lastTime, r.lastMove = now, steps
 	}
 	switch {
 	case r.closing && steps >= r.limit:
@@ -112,10 +135,30 @@ func (r *run) BeforeTurn() error {
 		return errStop
 	case steps >= r.limit:
 		r.stop(fmt.Errorf("%w (%d), after %v of virtual time: a livelock, a deadlock that a timer hides, or a run "+
-			"that needs a higher asynctest.MaxSteps%s", errMaxSteps, r.maxSteps, r.loop.Elapsed(), introspect.ListTasks(r.loop)))
+			"that needs a higher asynctest.MaxSteps%s%s", errMaxSteps, r.maxSteps, r.lastTime, r.spinHint(), introspect.ListTasks(r.loop)))
 		return errStop
 	}
 	return nil
+}
+
+// spinHint names the tasks that have kept the clock from moving for the last half of the run, if any have.
+func (r *run) spinHint() string {
+	if r.maxDelay > 0 || r.limit-r.lastMove < r.maxSteps/2 {
+		return ""
+	}
+	var names []string
+	seen := map[*sched.Task]int{}
+	for _, s := range r.steps.last() {
+		seen[s.task]++
+		if s.task != nil && seen[s.task] == 2 {
+			names = append(names, s.task.Label())
+		}
+	}
+	if len(names) == 0 {
+		names = []string{"its callbacks and tasks"}
+	}
+	return fmt.Sprintf("\nThe clock stands still while the loop is kept busy by %s. If that waits for time to pass, "+
+		"add asynctest.MaxDelay, under which a busy loop takes time.", strings.Join(names, " and "))
 }
 
 // Suspended implements simhooks.Observer.
@@ -130,8 +173,12 @@ func (r *run) TaskFinished(t *sched.Task, err error) { r.note(step{task: t, err:
 
 // Panicked implements simhooks.Observer.
 func (r *run) Panicked(err *errs.PanicError) {
+	site := callsite.Here()
+	if r.panicSite == nil {
+		r.panicSite = site
+	}
 	if f := r.loop.Running(); f != nil {
-		r.note(step{task: f.Task(), err: err, site: callsite.Here()})
+		r.note(step{task: f.Task(), err: err, site: site})
 	}
 	r.handle(err)
 }
@@ -144,6 +191,22 @@ func (r *run) note(s step) {
 	r.checkTest()
 	s.at, s.failedTest = r.loop.Elapsed(), r.direct
 	r.steps.add(s)
+	if r.direct {
+		r.steps.end()
+	}
+}
+
+// Event implements simcap.Witness.
+func (r *run) Event(describe func() string) {
+	r.steps.add(step{at: r.loop.Elapsed(), event: describe()})
+}
+
+// Tracing implements simcap.Witness.
+func (r *run) Tracing() bool { return r.trace != nil && (r.lines || !r.record) }
+
+// Message implements simcap.Witness.
+func (r *run) Message(text string) {
+	r.steps.add(step{at: r.loop.Elapsed(), event: text, message: true})
 }
 
 func (r *run) checkTest() { r.direct = r.direct || r.watchTest && r.t.Failed() }
@@ -169,23 +232,37 @@ func (r *run) handle(err error) {
 func (r *run) stop(failure error) {
 	if !r.stopped {
 		r.failure, r.stopped = failure, true
+		r.steps.end()
 	}
 }
 
-// allow steers the simulator.
+// allow steers the simulator. Any goroutine may call it, one at a time.
 func (r *run) allow(d choice.Departure) bool {
 	if r.only != nil && !r.only[d.Point] {
 		return false
 	}
-	if d.Kind == choice.Yield {
+	if pause, ok := d.Subject.(simhooks.Pause); d.Kind == choice.Yield || ok && pause.Yields() {
 		r.yielded = true
 	}
 	if r.record {
-		if r.taken = append(r.taken, d.Point); r.lines && len(r.labels) < maxDepartures {
-			r.labels = append(r.labels, describeDeparture(r.loop, d))
-		}
+		r.taken = append(r.taken, d.Point)
+	}
+	if r.Tracing() || r.lines && r.perKind[d.Kind] < maxDescribed {
+		r.noteDeparture(describe(r.loop, d))
 	}
 	return true
+}
+
+func (r *run) noteDeparture(d departure) {
+	if r.perKind == nil {
+		r.perKind = map[*choice.Kind]int{}
+	}
+	r.perKind[d.kind]++
+	d.mark = r.steps.mark()
+	r.described = append(r.described, d)
+	if d.kind != choice.Yield { // The task's step tells of that.
+		r.steps.add(step{at: r.loop.Elapsed(), event: d.text})
+	}
 }
 
 // fromGinkgo reports whether v's type is one of Ginkgo's, which this package must not import.

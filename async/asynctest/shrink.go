@@ -1,19 +1,19 @@
 package asynctest
 
 import (
-	"errors"
-	"fmt"
-	"regexp"
+	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/aio/aio/internal/choice"
-	"github.com/aio/aio/internal/errs"
 )
 
-// shrinkLimit is the real time after which shrinking starts no more runs.
-const shrinkLimit = 10 * time.Second
+const (
+	// shrinkLimit is the real time after which shrinking starts no more runs.
+	shrinkLimit = 10 * time.Second
+	// bubbleTries is how often a run with goroutines gets to show its failure again, since their order is not the seed's.
+	bubbleTries = 3
+)
 
 // explain runs a failed seed again for its lines, and then shrinks it.
 func (p *program) explain(rep *report) {
@@ -22,22 +22,24 @@ func (p *program) explain(rep *report) {
 		if !rep.explained { // runtime.Goexit
 			rep.interrupted = true
 			p.t.Logf("%s", rep)
+			rep.writeTrace()
 		}
 	}()
-	s := shrinker{rep: rep, want: signature(rep.run.failure)}
-	if again := s.rerun(plan{lines: true}); !s.matches(again) || again.steps.count != rep.run.steps.count {
-		rep.diverged = again
-	} else {
-		rep.run = again
+	s := shrinker{rep: rep, bug: bugOf(rep.run)}
+	again, ok := s.repeat(plan{lines: true})
+	if ok && (p.bubbleTest != nil || again.steps.taskSteps == rep.run.steps.taskSteps) {
+		rep.run, s.bug = again, bugOf(again)
 		s.shrink()
+	} else {
+		rep.diverged = again
 	}
 	rep.explained = true
 }
 
-// shrinker takes departures away from a failed run for as long as it fails in the same way.
+// shrinker takes departures away from a failed run for as long as it shows the same bug.
 type shrinker struct {
 	rep   *report
-	want  string
+	bug   *bug
 	until time.Time
 	kept  []choice.Point
 }
@@ -50,67 +52,105 @@ func (s *shrinker) rerun(pl plan) *run {
 	return r
 }
 
-func (s *shrinker) matches(r *run) bool {
-	return r.failure != nil && !r.direct && signature(r.failure) == s.want
+// repeat runs what has failed before, and reports whether it has failed in the same words.
+func (s *shrinker) repeat(pl plan) (*run, bool) {
+	for try := 1; ; try++ {
+		r := s.rerun(pl)
+		same := s.bug.resembles(r)
+		if same || r.bubbleTest == nil || try == bubbleTries || r.direct {
+			return r, same
+		}
+	}
 }
 
-// shrink drops ever smaller stretches, and then single departures until a whole pass drops none: taking one away can
-// make an earlier one needless.
+// shrink goes on until a whole pass changes nothing: taking one departure away can make an earlier one needless.
 func (s *shrinker) shrink() {
 	s.kept, s.until = s.rep.run.taken, time.Now().Add(shrinkLimit)
+	if len(s.kept) == 0 {
+		s.rep.shrunk, s.rep.minimal = s.rep.run, true
+		return
+	}
+	s.tryWithout(s.kept)
 	minimal := false
-	for size := len(s.kept); !minimal && s.mayGoOn(); size = min(size/2, len(s.kept)) {
-		before := len(s.kept)
-		finished := s.dropStretches(max(size, 1))
-		minimal = finished && size <= 1 && len(s.kept) == before
+	for !minimal && s.mayGoOn() {
+		kept, amounts := len(s.kept), s.bug.amounts
+		s.pass()
+		minimal = len(s.kept) == kept && s.bug.amounts == amounts && s.mayGoOn()
 	}
 	if s.rep.interrupted {
 		return
 	}
-	if r := s.rerun(plan{lines: len(s.kept) > 0, only: setOf(s.kept)}); s.matches(r) {
-		s.rep.shrunk, s.rep.minimal = r, minimal
+	if r, ok := s.repeat(plan{lines: true, only: setOf(s.kept)}); ok {
+		s.rep.shrunk, s.rep.minimal = r, minimal || len(s.kept) == 0
 	} else {
 		s.rep.diverged = r
 	}
 }
 
-// dropStretches tries the run without each stretch of size departures, and reports whether it got through them all. It
-// goes from the end, since leaving out a late departure does not disturb the ones before it.
-func (s *shrinker) dropStretches(size int) bool {
-	for end := len(s.kept); end > 0; end = min(end-size, len(s.kept)) {
-		if !s.mayGoOn() {
-			return false
-		}
-		if r := s.rerun(plan{only: setOf(s.kept[:max(end-size, 0)], s.kept[end:])}); s.matches(r) {
-			s.kept = r.taken // without those that the run no longer comes to
+// pass tries the run without each kind of departure, and then without ever smaller stretches of each. The rarest kinds get
+// their turn first: those are the faults, which tell the most, and time may run out.
+func (s *shrinker) pass() {
+	kinds := s.kindsByCount()
+	for _, kind := range slices.Backward(kinds) {
+		s.tryWithout(s.keptOf(kind))
+	}
+	for _, kind := range kinds {
+		for size := len(s.keptOf(kind)) / 2; size > 0; size = min(size/2, len(s.keptOf(kind))) {
+			s.dropStretches(kind, size)
 		}
 	}
+}
+
+// dropStretches goes from the end, since leaving out a late departure does not disturb the ones before it.
+func (s *shrinker) dropStretches(kind *choice.Kind, size int) {
+	points := s.keptOf(kind)
+	for end := len(points); end > 0 && s.mayGoOn(); end = min(end-size, len(points)) {
+		if s.tryWithout(points[max(end-size, 0):end]) {
+			points = s.keptOf(kind)
+		}
+	}
+}
+
+// tryWithout drops points if the bug shows without them, and reports whether it did.
+func (s *shrinker) tryWithout(points []choice.Point) bool {
+	if len(points) == 0 || !s.mayGoOn() {
+		return false
+	}
+	only := setOf(s.kept)
+	for _, p := range points {
+		delete(only, p)
+	}
+	r := s.rerun(plan{only: only})
+	if !s.bug.shownBy(r) {
+		return false
+	}
+	s.kept = r.taken // This also leaves out those that the run no longer comes to.
 	return true
+}
+
+func (s *shrinker) keptOf(kind *choice.Kind) []choice.Point {
+	return slices.DeleteFunc(slices.Clone(s.kept), func(p choice.Point) bool { return p.Kind != kind })
+}
+
+// kindsByCount returns the kinds of the departures that are kept, the rarest first.
+func (s *shrinker) kindsByCount() (kinds []*choice.Kind) {
+	count := map[*choice.Kind]int{}
+	for _, p := range s.kept {
+		if count[p.Kind] == 0 {
+			kinds = append(kinds, p.Kind)
+		}
+		count[p.Kind]++
+	}
+	slices.SortStableFunc(kinds, func(a, b *choice.Kind) int { return cmp.Compare(count[a], count[b]) })
+	return kinds
 }
 
 func (s *shrinker) mayGoOn() bool { return !s.rep.interrupted && time.Now().Before(s.until) }
 
-func setOf(lists ...[]choice.Point) map[choice.Point]bool {
-	set := map[choice.Point]bool{}
-	for _, p := range slices.Concat(lists...) {
+func setOf(points []choice.Point) map[choice.Point]bool {
+	set := make(map[choice.Point]bool, len(points))
+	for _, p := range points {
 		set[p] = true
 	}
 	return set
-}
-
-// incidental matches what differs between two sightings of one bug: amounts, times, addresses, and the lines that only
-// some runs record.
-var incidental = regexp.MustCompile(`(?m) at .+\.go:\d+$|0x[0-9a-f]+|(-?\d[\d.]*(ns|µs|ms|s|m|h)?)+`)
-
-// signature is equal for failures that count as the same.
-func signature(failure error) string {
-	if errors.Is(failure, errMaxSteps) {
-		return errMaxSteps.Error() // where the limit finds each task is chance
-	}
-	if p, ok := errors.AsType[*errs.PanicError](failure); ok {
-		failure = fmt.Errorf("panic: %v", p.Value)
-	}
-	lines := strings.Split(incidental.ReplaceAllString(fmt.Sprint(failure), ""), "\n")
-	slices.Sort(lines)
-	return strings.Join(slices.Compact(lines), "\n")
 }

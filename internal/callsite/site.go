@@ -8,6 +8,7 @@ import (
 	"iter"
 	"path"
 	"reflect"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -53,12 +54,44 @@ func LineIn(stack string) string {
 	return ""
 }
 
-// At returns " at " and the user's line, or nothing if there is none.
+// Qualified is String for a report. It passes over the lines of dependencies, if there is one of the program's own. A file
+// that is not of the main package, or of the one under test, comes with its package's folder, as "store/wal.go:31".
+func (s *Site) Qualified() string {
+	if s == nil {
+		return ""
+	}
+	var found runtime.Frame
+	for frame := range frames(s.pcs[:s.n]) {
+		if IsUsers(frame.File) && !inDependency(frame.File) {
+			found = frame
+			break
+		}
+		if IsUsers(frame.File) && found.File == "" {
+			found = frame
+		}
+	}
+	if found.File == "" {
+		return ""
+	}
+	line := fmt.Sprintf("%s:%d", path.Base(found.File), found.Line)
+	if inMainPackage(found.Function) {
+		return line
+	}
+	folder, _, _ := strings.Cut(path.Base(path.Dir(found.File)), "@")
+	return folder + "/" + line
+}
+
+// At returns " at " and the qualified line, or nothing if there is none.
 func (s *Site) At() string {
-	if line := s.String(); line != "" {
+	if line := s.Qualified(); line != "" {
 		return " at " + line
 	}
 	return ""
+}
+
+// SameLine reports whether two sites, which may be nil, have the same line.
+func (s *Site) SameLine(other *Site) bool {
+	return s != nil && other != nil && *s == *other || s.Qualified() == other.Qualified()
 }
 
 // Callers returns the addresses of all of the caller's frames, innermost first.
@@ -151,12 +184,25 @@ func inStandardLibrary(file string) bool {
 	}
 	// With -trimpath a file is named by its import path, and only the main module's may lack a domain.
 	first, _, _ := strings.Cut(file, "/")
-	return !strings.Contains(first, ".") && first != "command-line-arguments" && !strings.HasPrefix(file, mainModule()+"/")
+	return !strings.Contains(first, ".") && first != "command-line-arguments" && !strings.HasPrefix(file, buildInfo().Main.Path+"/")
 }
 
-var mainModule = sync.OnceValue(func() string {
+// inDependency reports whether file is in the module cache, whose folders end in a version, or in a vendor folder.
+func inDependency(file string) bool {
+	return versioned.MatchString(file) || strings.Contains(file, "/vendor/")
+}
+
+var versioned = regexp.MustCompile(`@v\d+\.\d+\.\d+[^/]*/`)
+
+// inMainPackage reports whether function is of package main or, in a test, of the package under test or its tests.
+func inMainPackage(function string) bool {
+	tested := strings.TrimSuffix(buildInfo().Path, ".test")
+	return strings.HasPrefix(function, "main.") || strings.HasPrefix(function, tested+".") || strings.HasPrefix(function, tested+"_test.")
+}
+
+var buildInfo = sync.OnceValue(func() *debug.BuildInfo {
 	if info, ok := debug.ReadBuildInfo(); ok {
-		return info.Main.Path
+		return info
 	}
-	return ""
+	return new(debug.BuildInfo)
 })

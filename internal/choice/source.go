@@ -13,7 +13,7 @@ const (
 
 // Source answers the questions of one run. The zero value has no seed, and always takes the default.
 //
-// SetSeed, Enable and Steer come before the first question. Any goroutine may call the rest.
+// SetSeed and Enable come before the first question. Any goroutine may call the rest.
 type Source struct {
 	seed    uint64
 	seeded  bool
@@ -30,7 +30,11 @@ func (s *Source) SetSeed(seed uint64) { s.seed, s.seeded = seed, true }
 func (s *Source) Enable(k *Kind) { s.enabled = append(s.enabled, k) }
 
 // Steer has allow see each departure before it is taken, one at a time. If it says no, the choice is the default.
-func (s *Source) Steer(allow func(Departure) bool) { s.allow = allow }
+func (s *Source) Steer(allow func(Departure) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.allow = allow
+}
 
 // Seeded reports whether Choose ever departs from the default.
 func (s *Source) Seeded() bool { return s.seeded }
@@ -81,12 +85,9 @@ func (s *Source) Chance(p Point, chance float64) bool {
 
 // Take reports whether a departure that the seed has proposed is to happen. Shrinking refuses some.
 func (s *Source) Take(d Departure) bool {
-	if s.allow == nil {
-		return true
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.allow(d)
+	return s.allow == nil || s.allow(d)
 }
 
 func (s *Source) hash(domain, stream, n uint64) uint64 {

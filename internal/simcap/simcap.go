@@ -43,8 +43,9 @@ type Punctual interface{ Punctual() }
 type Witness interface {
 	// Event is something that is no task's step and no choice of the seed, as "n1 crashed".
 	Event(describe func() string)
-	// Tracing reports whether the witness wants an Event for each message on the network too.
+	// Tracing reports whether the witness wants to be told of each Message on the network.
 	Tracing() bool
+	Message(text string)
 	// Sometimes is async.Sometimes. Any goroutine may call it.
 	Sometimes(name string, cond bool)
 }
@@ -56,7 +57,7 @@ func (s *Simulation) Event(describe func() string) {
 	}
 }
 
-// Tracing reports whether the Witness wants an Event for each message.
+// Tracing reports whether the Witness wants to be told of each message.
 func (s *Simulation) Tracing() bool { return s.Witness != nil && s.Witness.Tracing() }
 
 // WaitOutside blocks until a post comes or the bell rings, for at most limit of real time, and reports whether one did.

@@ -16,11 +16,14 @@ import (
 
 // The kinds of delay. A run has many awaits, and few of the other things.
 var (
-	Pause   = choice.NewOptInKind("pause", choice.Rates{0, 1, 4, 16, 32, 64})
+	Pause   = choice.NewOptInKind("pause", choice.Rates{0, 1, 4, 16, 64, 64, 64, 64})
 	Job     = choice.NewOptInKind("slow job", choice.Rates{0, 16, 64, 64})
-	Segment = choice.NewOptInKind("slow segment", choice.Rates{0, 1, 4, 16, 64, 64})
+	Segment = choice.NewOptInKind("slow segment", choice.Rates{0, 1, 4, 16, 64, 64, 64})
 	File    = choice.NewOptInKind("slow file call", choice.Rates{0, 4, 16, 64})
 )
+
+// maxLimit keeps delays from using up the clock, whose range is a few centuries.
+const maxLimit = 365 * 24 * time.Hour
 
 // calmStream is where a seed draws whether it has any delays.
 var calmStream = choice.Stream(0, "no delays")
@@ -42,7 +45,7 @@ func (d *Delays) Init(core *turn.Core, choices *choice.Source) { d.core, d.choic
 
 // SetLimit allows delays of up to limit. It is called before the loop runs.
 func (d *Delays) SetLimit(limit time.Duration) {
-	d.limit, d.core.Clock.Stalls = limit, true
+	d.limit, d.core.Clock.Stalls = min(limit, maxLimit), true
 	// Half of the seeds take none, since delays cut short the very runs in which other bugs show.
 	if d.choices.Draw(calmStream, 0)%2 == 0 {
 		return

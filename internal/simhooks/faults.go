@@ -6,7 +6,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/aio/aio/internal/callsite"
 	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/simhost"
@@ -45,14 +44,14 @@ func (h *Hooks) Fault(ctx context.Context, name string, chance float64) bool {
 		d.Subject = Fault{Task: f.Task(), Name: name}
 	} else {
 		d.Point = h.faults.next(simhost.Named(ctx), name)
-		d.Subject = choice.Description(func(int) string { return fmt.Sprintf("the fault %q%s struck", name, callsite.Here().At()) })
+		d.Subject = Fault{Name: name}
 	}
 	return h.sim.Choices.Chance(d.Point, chance) && h.sim.Choices.Take(d)
 }
 
-// Fault is the subject of a departure that makes async.Fault true in a task.
+// Fault is the subject of a departure that makes async.Fault true.
 type Fault struct {
-	Task *sched.Task
+	Task *sched.Task // nil for a callback or a goroutine
 	Name string
 }
 

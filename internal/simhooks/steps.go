@@ -22,6 +22,9 @@ type Pause struct {
 	Before string // the awaiting call that it comes before, or "" if the task is about to start or resume
 }
 
+// Yields reports whether the task is suspended for the pause.
+func (p Pause) Yields() bool { return p.Host != "" && p.Before != "" }
+
 // BeforeStep holds the step of a paused host, and lets the seed pause after an await.
 func (h *Hooks) BeforeStep(t *sched.Task, step loopimpl.Callback) bool {
 	state := stateOf(t)

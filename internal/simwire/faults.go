@@ -106,12 +106,11 @@ func (p *pipe) trace(s segment) {
 	if !sim.Tracing() {
 		return
 	}
-	sim.Event(func() string {
-		if s.kind != data || p.to.closed {
-			return p.describe(s) + " arrived"
-		}
-		return p.describe(s) + " arrived: " + excerpt(p.bytes.Bytes()[p.arrived:][:s.size])
-	})
+	text := p.describe(s) + " arrived"
+	if s.kind == data && !p.to.closed {
+		text += ": " + excerpt(p.bytes.Bytes()[p.arrived:][:s.size])
+	}
+	sim.Witness.Message(text)
 }
 
 // excerpt quotes the start of a message.

@@ -164,7 +164,7 @@ func (d *datagram) describe() string {
 
 func (d *datagram) trace(fate string) {
 	if sim := d.dest.net.sim; sim.Tracing() {
-		sim.Event(func() string { return d.describe() + " " + fate + ": " + excerpt(d.payload) })
+		sim.Witness.Message(d.describe() + " " + fate + ": " + excerpt(d.payload))
 	}
 }
 

@@ -1,6 +1,8 @@
 package simulation_test
 
 import (
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -43,6 +45,52 @@ var _ = Describe("A planted bug", func() {
 					runs = 10_000
 				}
 				asynctest.Explore(GinkgoT(), runs, bug.tasks(true))
+			})
+		})
+	}
+})
+
+var timingBugs = []struct {
+	name    string
+	symptom string // a regular expression
+	program func(fixed bool) Proc
+}{
+	{"a timeout between a result and its reader", `permits is 0(?s:.*) was held up`, permitLostToTimeout},
+	{"a tick in a burst of ready tasks", `audited total is 9(?s:.*)mover was held up`, tickInABurst},
+	{"a job that outlasts its timeout and then acts", `cancellation is 1(?s:.*)(was delayed|was held up)`, jobActsAfterTimeout},
+	{"a lease that runs out during a pause", `last writer is 1(?s:.*)with all of host n\d`, leaseRunsOut},
+	{"a late reply taken for the next", `its request is false(?s:.*)(was delayed|was held up)`, lateReply},
+	{"half a message before a timeout", `the message is(?s:.*)(the end of a write|in pieces)`, halfAMessage},
+	{"a crash between two writes", `the money is 0(?s:.*)bank crashed(?s:.*)was held up`, crashBetweenWrites},
+	{"a keep-alive that closes as a request leaves", `healthy server(?s:.*)(was delayed|was held up)`, keepAliveRace},
+	{"a reset after the server has acted", `orders is [2-9](?s:.*)a reset (cut off|followed) a write`, resetAfterActing},
+	{"a lease released for its next holder", `released the lease(?s:.*)was held up`, releasesAnothersLease},
+	{"a pause blamed on the peer", `declared dead(?s:.*)was held up`, ownPauseBlamedOnPeer},
+	{"an expiry from before a timer's restart", `ended the session is 1(?s:.*)was held up`, staleExpiry},
+	{"a duplicate that doubles all later traffic", `timed out is false(?s:.*)was (duplicated|delayed|held up)`, sorcerersApprentice},
+	{"a vote counted twice", `majority is true(?s:.*)a:69 -> b:69 was duplicated`, voteCountedTwice},
+}
+
+var _ = Describe("A bug that needs time to pass or the network to fail", func() {
+	options := []asynctest.Option{asynctest.MaxDelay(2 * patience), asynctest.NetworkFaults()}
+	runs := func() int {
+		if *full {
+			return 10_000
+		}
+		return 100
+	}
+	for _, bug := range timingBugs {
+		Describe(bug.name, func() {
+			It("hides without the options, and is found with them within 1,000 runs", func() {
+				asynctest.Explore(GinkgoT(), runs(), bug.program(false))
+				report := RecordExplore(1000, bug.program(false), options...).Fatal
+				Expect(report).To(MatchRegexp(bug.symptom))
+				Expect(report).To(MatchRegexp(`that it needs \([1-5] of`))
+				GinkgoWriter.Printf("found on run %s: %s\n  %s\n", seedOf(report), bug.name, strings.Join(departures(report), "\n  "))
+			})
+
+			It("is gone from its corrected twin", func() {
+				asynctest.Explore(GinkgoT(), runs(), bug.program(true), options...)
 			})
 		})
 	}

@@ -148,14 +148,96 @@ var _ = Describe("A failure's report", func() {
 		Expect(departures(t.Fatal)).To(HaveLen(2))
 	})
 
+	DescribeTable("does not shrink into a failure that differs only in", func(fail func(ctx context.Context, which int) error) {
+		program := func(alsoTheOther bool) Proc {
+			return func(ctx context.Context) error {
+				switch n := yieldsOf(ctx, 20); {
+				case n >= 2:
+					return fail(ctx, 1)
+				case alsoTheOther:
+					return fail(ctx, 2)
+				}
+				return nil
+			}
+		}
+		setSeed(seedOf(RecordExplore(200, program(false)).Fatal))
+		Expect(RecordExplore(1, program(true)).Fatal).To(ContainSubstring("that it needs (2 of"))
+	},
+		Entry("a number", func(_ context.Context, which int) error { return fmt.Errorf("check %d failed", which) }),
+		Entry("a number, beside an amount that varies", func(ctx context.Context, which int) error {
+			return fmt.Errorf("check %d failed after %d yields", which, yieldsOf(ctx, 40))
+		}),
+		Entry("the line of its panic", func(_ context.Context, which int) error {
+			if which == 1 {
+				panic("boom")
+			}
+			panic("boom")
+		}),
+	)
+
+	It("says what the failure reads once shrinking has changed an amount in it", func() {
+		failsFrom := func(least int) Proc {
+			return func(ctx context.Context) error {
+				if n := yieldsOf(ctx, 40); n >= least {
+					return fmt.Errorf("it yielded %d times", n)
+				}
+				return nil
+			}
+		}
+		setSeed(seedOf(RecordExplore(200, failsFrom(10)).Fatal))
+		t := RecordExplore(1, failsFrom(1))
+		Expect(t.Fatal).To(ContainSubstring("the failure reads:\n  it yielded 1 times\n"))
+	})
+
+	It("lists the departures that hold up one task as one line", func() {
+		t := RecordExplore(200, func(ctx context.Context) error {
+			if n := yieldsOf(ctx, 24); n >= 20 {
+				return ErrBoom
+			}
+			return nil
+		})
+		Expect(departures(t.Fatal)).To(HaveExactElements(MatchRegexp(`^main yielded 20 times, at shrinking_test.go:\d+$`)))
+	})
+
 	It("lists the first thirty of many departures", func() {
 		t := RecordExplore(200, func(ctx context.Context) error {
-			if n := yieldsOf(ctx, 36); n >= 32 {
+			n := 0
+			for range 36 {
+				Must(async.Spawn(ctx, func(ctx context.Context) error { n += yieldsOf(ctx, 1); return nil }).Await(ctx))
+			}
+			if n >= 32 {
 				return ErrBoom
 			}
 			return nil
 		})
 		Expect(departures(t.Fatal)).To(And(HaveLen(31), ContainElement("and 2 more")))
+	})
+
+	It("shows the steps around a departure that lies far back", func() {
+		t := RecordExplore(200, func(ctx context.Context) error {
+			Turns(ctx, 30)
+			Must(async.Spawn(ctx, Noop, async.Named("neighbour")).Await(ctx))
+			yielded := yields(ctx)
+			Turns(ctx, 30)
+			if yielded {
+				return ErrBoom
+			}
+			return nil
+		})
+		Expect(t.Fatal).To(MatchRegexp(`around the departures:\n.*\n.*neighbour +returns\n.*main +yields before lock.Mutex.Lock.*\n(.*\n){3}Last steps:`))
+	})
+
+	It("names a line of another package with that package, and passes over a dependency's", func() {
+		Expect(RecordRun(Forever).Fatal).To(MatchRegexp(`main waits in \S+ at harness/\w+\.go:\d+`))
+
+		var line string
+		t := RecordRun(func(ctx context.Context) error {
+			gomegaCallsAio := WithTransform(lock.NewEvent(ctx).Wait, Succeed())
+			line = NextLine()
+			_, err := gomegaCallsAio.Match(ctx)
+			return err
+		})
+		Expect(t.Fatal).To(ContainSubstring("main waits in lock.Event.Wait at " + line))
 	})
 
 	It("gives up shrinking a slow program, and says so", func() {

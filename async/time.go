@@ -31,6 +31,11 @@ func Now(ctx context.Context) time.Time {
 func Rand(ctx context.Context) *rand.Rand {
 	l := sched.Of(ctx)
 	l.MustBeOn("async.Rand")
+	if h := simhooks.Of(l); h != nil {
+		if own := h.HostRand(ctx); own != nil {
+			return own
+		}
+	}
 	source := randOf.Of(l)
 	if *source == nil {
 		*source = newRand(l)

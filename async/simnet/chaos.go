@@ -24,8 +24,9 @@ var chaosAct = choice.NewKind("chaos", choice.Always)
 //   - It pauses a host, for up to four intervals.
 //   - It partitions the hosts, in place of its last partition, or heals them.
 //
-// Any number of hosts may be down at once. Each act is a departure: a failure's report lists those that it needs. Without
-// a seed, Chaos only boots the hosts and waits.
+// Any number of hosts may be down at once. Each act is a departure: a failure's report lists those that it needs. So that
+// taking one away changes as little as it can, async.Rand gives each boot of a host a source of its own. Without a seed,
+// Chaos only boots the hosts and waits.
 //
 // It returns with every host up and the network healed. If ctx ends first, it heals the network, ends its pauses and
 // returns ctx's error, and a host that is down stays down. boot runs in the calling task, which must be on none of the
@@ -106,6 +107,7 @@ func (c *chaos) random(n uint64) *rand.Rand {
 func (c *chaos) run(ctx context.Context) error {
 	start, acts := c.fiber.Loop().Elapsed(), c.mix()
 	for _, h := range c.hosts {
+		h.machine.Current().Stream = choice.Substream(c.stream, 0)
 		c.boot(h)
 	}
 	for n := uint64(1); c.choices.Seeded() && start < c.end; n++ {
@@ -184,7 +186,8 @@ func (t *actTimer) Run() {
 	t.wake.WakeAll()
 }
 
-func (*actTimer) String() string { return opChaos }
+// Punctual implements simcap.Punctual.
+func (*actTimer) Punctual() {}
 
 // take reports whether the act of the nth interval is to happen.
 func (c *chaos) take(n uint64, describe func() string) bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/asynctest"
+	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
 	"github.com/aio/aio/loopimpl/sim"
 )
@@ -26,11 +28,11 @@ func TestElection(t *testing.T) {
 // weather puts a cluster through five seconds of faults, and then expects it to recover.
 func weather(forgetVote bool) func(context.Context) error {
 	return func(ctx context.Context) error {
-		c := startCluster(ctx, forgetVote)
+		c := newCluster(ctx, forgetVote)
 		if err := c.disturb(ctx, 5*time.Second); err != nil {
 			return err
 		}
-		c.heal()
+		async.Sometimes(ctx, "the faults bring about five leaders", len(c.leaders) >= 5)
 		if err := async.Sleep(ctx, 3*time.Second); err != nil {
 			return err
 		}
@@ -47,7 +49,7 @@ func (v *verdict) Failed() bool                      { return v.failure != "" }
 func (v *verdict) Fatalf(format string, args ...any) { v.failure = fmt.Sprintf(format, args...) }
 
 var _ = Describe("Five nodes", func() {
-	It("have at most one leader a term under partitions, crashes and delays, and agree on one afterwards", func() {
+	It("have at most one leader a term under partitions, crashes and pauses, and agree on one afterwards", func() {
 		asynctest.Explore(GinkgoT(), *runs, weather(*forgetVote))
 	})
 
@@ -61,7 +63,7 @@ var _ = Describe("Five nodes", func() {
 
 	It("keep their leader while nothing goes wrong", func() {
 		asynctest.Explore(GinkgoT(), 10, func(ctx context.Context) error {
-			c := startCluster(ctx, false)
+			c := startCluster(ctx)
 			Expect(async.Sleep(ctx, 2*time.Second)).To(Succeed())
 			term := c.latest
 			Expect(async.Sleep(ctx, 10*time.Second)).To(Succeed())
@@ -72,12 +74,12 @@ var _ = Describe("Five nodes", func() {
 
 	It("elect on the majority's side of a partition, and never on the other", func() {
 		asynctest.Explore(GinkgoT(), 10, func(ctx context.Context) error {
-			c := startCluster(ctx, false)
+			c := startCluster(ctx)
 			Expect(async.Sleep(ctx, 2*time.Second)).To(Succeed())
 			before, old := c.latest, c.leaders[c.latest]
 			minority := func(id int) bool { return id == old || id == (old+1)%clusterSize }
-			c.connect(5*time.Millisecond, func(from, to int) bool { return minority(from) != minority(to) })
-			Expect(c.restart(ctx, old)).To(Succeed())
+			fromOld := slices.Concat(c.hosts[old:], c.hosts[:old])
+			simnet.Partition(fromOld[:2], fromOld[2:])
 			Expect(async.Sleep(ctx, 3*time.Second)).To(Succeed())
 			Expect(c.latest).To(BeNumerically(">", before))
 			for term, id := range c.leaders {
@@ -90,7 +92,7 @@ var _ = Describe("Five nodes", func() {
 	It("report a frame from no known node, and carry on", func() {
 		var reports []error
 		Expect(async.Run(context.Background(), func(ctx context.Context) error {
-			c := startCluster(ctx, false)
+			c := startCluster(ctx)
 			Expect(async.Sleep(ctx, time.Second)).To(Succeed())
 			conn, err := stream.Dial(ctx, "tcp", "node-0:7000")
 			Expect(err).NotTo(HaveOccurred())
@@ -106,12 +108,15 @@ var _ = Describe("Five nodes", func() {
 // BenchmarkElection reports the simulated seconds that pass in a real one, under Explore.
 func BenchmarkElection(b *testing.B) {
 	const span = time.Minute
-	measure := func(name string, live func(context.Context, *cluster) error) {
+	measure := func(name string, live func(context.Context) error) {
 		b.Run(name, func(b *testing.B) {
-			asynctest.Explore(b, b.N, func(ctx context.Context) error { return live(ctx, startCluster(ctx, false)) })
+			asynctest.Explore(b, b.N, live)
 			b.ReportMetric(float64(b.N)*span.Seconds()/b.Elapsed().Seconds(), "sim-s/s")
 		})
 	}
-	measure("calm", func(ctx context.Context, _ *cluster) error { return async.Sleep(ctx, span) })
-	measure("faults", func(ctx context.Context, c *cluster) error { return c.disturb(ctx, span) })
+	measure("calm", func(ctx context.Context) error {
+		startCluster(ctx)
+		return async.Sleep(ctx, span)
+	})
+	measure("chaos", func(ctx context.Context) error { return newCluster(ctx, false).disturb(ctx, span) })
 }

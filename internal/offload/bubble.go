@@ -29,7 +29,10 @@ func (e *bubbleExecutor) submit(j *job) {
 	e.submitted++
 	j.serial = e.submitted
 	describe := choice.Description(func(int) string { return "a job of " + j.task.Label() + " started late" })
-	turns := e.sim.Choices.Choose(choice.Point{Kind: lateStart, N: j.serial}, maxLateTurns+1, describe)
+	turns := 0
+	if j.pool == nil { // A pool starts its jobs in their order.
+		turns = e.sim.Choices.Choose(choice.Point{Kind: lateStart, N: j.serial}, maxLateTurns+1, describe)
+	}
 	start := turn.Func(func() { e.startAfter(j, turns) })
 	if !j.startGate().Holds(start) {
 		start()

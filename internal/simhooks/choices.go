@@ -1,6 +1,9 @@
 package simhooks
 
 import (
+	"context"
+	"math/rand/v2"
+
 	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/simhost"
@@ -53,6 +56,19 @@ func streamOf(in *simhost.Incarnation) uint64 {
 // NumberByLineage has the tasks that start from now on number their yields by their lineage too. The order of all starts,
 // which fixes the schedule of a run without faults, shifts whenever a fault is taken away.
 func (h *Hooks) NumberByLineage() { h.byLineage = true }
+
+// HostRand returns the random source of ctx's incarnation, or nil if that has no stream and so shares the loop's.
+func (h *Hooks) HostRand(ctx context.Context) *rand.Rand {
+	in := simhost.Named(ctx)
+	if in == nil || in.Stream == 0 {
+		return nil
+	}
+	if in.Rand == nil {
+		stream := choice.Stream(streamOf(in), "async.Rand")
+		in.Rand = rand.New(rand.NewPCG(h.sim.Choices.Draw(stream, 0), h.sim.Choices.Draw(stream, 1)))
+	}
+	return in.Rand
+}
 
 // Act is the subject of a departure that a task takes. A report puts the task's name before the description, and its line
 // after.

@@ -8,6 +8,7 @@ package simhost
 
 import (
 	"context"
+	"math/rand/v2"
 
 	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/scope"
@@ -87,8 +88,10 @@ func (h *Host) Crash() {
 // Incarnation is a host from one start to the next crash.
 type Incarnation struct {
 	// Stream, if it is not zero, numbers the choices of what runs in the incarnation. They then stay as they are when an
-	// earlier crash is taken away. It is set before anything runs there.
+	// earlier crash is taken away.
 	Stream uint64
+	// Rand is nil until async.Rand is called in an incarnation that has a Stream.
+	Rand *rand.Rand
 
 	host      *Host
 	crashed   bool

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -93,6 +94,24 @@ var _ = Describe("Chaos", func() {
 		})).To(MatchError(context.DeadlineExceeded))
 		Expect(t.connected(ctx)).To(BeTrue())
 	}))
+
+	It("gives each boot random numbers of its own, whatever the others draw", func() {
+		firstDraws := func(more int) (draws []uint64) {
+			Seeded(1, func(ctx context.Context) {
+				Expect(simnet.Chaos(ctx, 3*time.Second, 200*ms, func(h *simnet.Host) {
+					h.Spawn(func(ctx context.Context) error {
+						draws = append(draws, async.Rand(ctx).Uint64())
+						async.Rand(ctx).Perm(more)
+						return nil
+					})
+				}, newTrio(ctx).hosts...)).To(Succeed())
+			})
+			return slices.Sorted(slices.Values(draws))
+		}
+		draws := firstDraws(0)
+		Expect(len(draws)).To(BeNumerically(">", 3))
+		Expect(slices.Compact(firstDraws(9))).To(Equal(draws))
+	})
 
 	It("names a mistake, and boots nothing then", InSim(func(ctx context.Context) {
 		t, s := newTrio(ctx), time.Second

@@ -141,7 +141,7 @@ var _ = Describe("A failure under Chaos", func() {
 				crashes = append(crashes, Must(time.ParseDuration(strings.Fields(line)[0])))
 			}
 		}
-		Expect(crashes).To(ContainElement(BeNumerically("~", at, 2*time.Millisecond)))
+		Expect(crashes).To(ContainElement(at))
 	})
 })
 

@@ -138,6 +138,7 @@ var exceptions = func() table[func(*Summary)] {
 		s.Encloses = false
 	}
 	t.add("async/flow", "Collect", inCaller)
+	t.add("async/simnet", "Chaos", inCaller)
 
 	// Package gonet is for goroutines.
 	t.add("async/gonet", "Listen ListenPacket", func(s *Summary) { *s = Summary{} })

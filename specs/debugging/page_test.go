@@ -18,7 +18,7 @@ import (
 )
 
 // batch is how many rows the page draws at a time.
-const batch = 500
+const batch = 200
 
 // shop starts a tree of several levels, and stops the loop when that has settled.
 func shop(ctx context.Context) error {

@@ -1,6 +1,6 @@
 // This file draws the rows, and takes the keys and clicks. The program's text reaches the document only through textContent.
 
-const BATCH = 500; // rows drawn at a time
+const BATCH = 200; // rows drawn at a time, which bounds the work for a key in the filter
 
 let drawn = []; // the rows in the table
 let views = new Map(); // their elements, by key

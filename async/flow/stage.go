@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 
@@ -61,10 +60,9 @@ func begin(ctx context.Context, loop *sched.Loop, op string) error {
 
 // run is a stage that has been started.
 type run[T any] struct {
-	op  string
 	out *queue.Queue[T]
-	// The task's value is the producer's error. Its own error is the same without the panics, since closing reports that
-	// one if the consumer is a goroutine that has not come for it yet.
+	// The task's value is the producer's error. Its own error is the same without the panics, which the handler has had,
+	// and is what gets reported if the consumer leaves or the loop closes first.
 	task     *async.Task[error]
 	finished bool // The task's error has been taken for the consumer.
 }
@@ -80,16 +78,15 @@ func start[T any](ctx context.Context, op string, capacity int, produce func(con
 	if task.IsDone() {
 		out.Close() // A closing loop may have refused the task.
 	}
-	return &run[T]{op: op, out: out, task: task}
+	return &run[T]{out: out, task: task}
 }
 
-// stop ends the task, waits for it, and returns its error.
-func (r *run[T]) stop(ctx context.Context) error {
+func (r *run[T]) cancel() {
 	r.task.Cancel()
 	r.out.Close() // This reaches an emit that is shielded from the cancellation.
-	return r.join(ctx)
 }
 
+// join waits for the task, and returns the producer's error.
 func (r *run[T]) join(ctx context.Context) error {
 	return cmp.Or(r.task.Await(context.WithoutCancel(ctx)))
 }
@@ -100,22 +97,26 @@ func (r *run[T]) finish(ctx context.Context, getErr error) error {
 	if errors.Is(getErr, queue.ErrClosed) {
 		return r.join(ctx)
 	}
-	err := r.stop(ctx)
+	r.cancel()
+	err := r.join(ctx)
 	if err == nil || r.task.Cancelled() && !hasPanic(err) {
 		return getErr
 	}
 	return err
 }
 
-// abandon stops a stage whose consumer has left early, and reports the real error that the consumer will not see.
+// abandon stops a stage whose consumer has left early, and reports the real error that the consumer will not see. It
+// leaves that error unread, so that it is reported once even if the loop is closing.
 func (r *run[T]) abandon(ctx context.Context) {
 	if r.finished {
 		return
 	}
-	err := withoutPanics(r.stop(ctx))
-	if err != nil && !r.task.Cancelled() {
-		sched.Of(ctx).Report(fmt.Errorf("the range over %s ended before its error: %w", r.op, err))
-	}
+	r.cancel()
+	// This can fail only once the loop has closed, which has then reported the error.
+	_ = async.Select(context.WithoutCancel(ctx), async.DoneCase(r.task, func() error {
+		sched.ResultOf(r.task).ReportUnread()
+		return nil
+	}))
 }
 
 func hasPanic(err error) bool {

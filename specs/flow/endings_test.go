@@ -200,6 +200,17 @@ var _ = Describe("A stream", func() {
 		Expect(reports).To(BeEmpty())
 	})
 
+	It("reports an error once if the loop closes under a goroutine's range, and that then breaks", func() {
+		reports := make(chan error, 2)
+		loop, ctx := NewRunningLoop(async.WithErrorHandler(func(err error) { reports <- err }))
+		for range timed(ErrBoom, 0)(ctx) {
+			Expect(loop.Close()).To(Succeed())
+			break
+		}
+		Expect(MustReceive(reports)).To(MatchError(ErrBoom))
+		Consistently(reports).ShouldNot(Receive())
+	})
+
 	It("reports the real error beside a panic, when both come after a break", func() {
 		failing := lingering{cleanUp: func() error { return errCleanUp }}
 		panicking := lingering{cleanUp: func() error { panic(ErrBoom) }}

@@ -186,17 +186,16 @@ func TestOnEveryCoreSharesQueues(t *testing.T) {
 
 func TestOnEveryCoreStopsAtAFailure(t *testing.T) {
 	g, cores := NewWithT(t), runtime.GOMAXPROCS(0)
-	started := make(chan *async.Loop, cores)
+	started := make([]*async.Loop, cores)
 	g.Expect(onEveryCore(t.Context(), func(ctx context.Context, core int) error {
-		started <- async.RunningLoop(ctx)
+		started[core] = async.RunningLoop(ctx)
 		if core == cores-1 {
 			return errBusy
 		}
 		return async.Sleep(ctx, time.Hour)
 	})).To(MatchError(errBusy))
-	close(started)
 	loops := map[*async.Loop]bool{}
-	for l := range started {
+	for _, l := range started {
 		loops[l] = l.IsClosed()
 	}
 	g.Expect(loops).To(And(HaveLen(cores), HaveEach(BeTrue())))

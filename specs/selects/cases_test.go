@@ -154,21 +154,32 @@ var _ = Describe("RecvCase and SendCase", func() {
 		}
 	}))
 
-	It("see a close as the statements do, in the caller", InReal(func(ctx context.Context) {
-		ch := make(chan int)
-		send := func(ctx context.Context) error {
+	panicsSending := func(ch chan int) Proc {
+		return func(ctx context.Context) error {
 			Expect(func() { _ = async.Select(ctx, async.SendCase(ch, 1, never)) }).To(PanicWith(MatchError("send on closed channel")))
 			return nil
 		}
-		sender := SpawnWaiting(ctx, send)
-		close(ch)
-		ExpectSuccess(ctx, sender, async.Spawn(ctx, send))
+	}
 
-		other := make(chan int)
-		receiver := SpawnWaiting(ctx, selecting(async.RecvCase(other, into(nil))))
-		close(other)
+	It("see a closed channel as the statements do", InReal(func(ctx context.Context) {
+		ch := make(chan int)
+		receiver := SpawnWaiting(ctx, selecting(async.RecvCase(ch, into(nil))))
+		close(ch)
 		Expect(AwaitErr(ctx, receiver)).To(MatchError(queue.ErrClosed))
+		Expect(panicsSending(ch)(ctx)).To(Succeed())
 	}))
+
+	It("panic in the caller if the channel is closed while the send waits", func() {
+		if BuiltWith("race") {
+			Skip("closing a channel under a sender is a data race")
+		}
+		Real(func(ctx context.Context) {
+			ch := make(chan int)
+			sender := SpawnWaiting(ctx, panicsSending(ch))
+			close(ch)
+			ExpectSuccess(ctx, sender)
+		})
+	})
 })
 
 var _ = Describe("DefaultCase", func() {

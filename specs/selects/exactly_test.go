@@ -137,18 +137,23 @@ var _ = Describe("Select", func() {
 			Expect([][]int{first, second}).To(Equal([][]int{{1}, {2}}))
 		}))
 
-		It("passes on the queue's wake-up if the send panics", inBubble(func(ctx context.Context) {
-			var got []int
-			q, ch := holding(ctx), make(chan int)
-			t := SpawnWaiting(ctx, func(ctx context.Context) error {
-				Expect(func() { _ = async.Select(ctx, q.GetCase(neverGets), async.SendCase(ch, 1, never)) }).To(Panic())
-				return nil
-			})
-			next := SpawnWaiting(ctx, getInto(q, &got))
-			close(ch)
-			q.TryPut(2)
-			Expect(timeout.Do(ctx, time.Hour, func(ctx context.Context) error { return ErrOf(async.Gather(ctx, t, next)) })).To(Succeed())
-		}))
+		It("passes on the queue's wake-up if the send panics", func() {
+			if BuiltWith("race") {
+				Skip("closing a channel under a sender is a data race")
+			}
+			inBubble(func(ctx context.Context) {
+				var got []int
+				q, ch := holding(ctx), make(chan int)
+				t := SpawnWaiting(ctx, func(ctx context.Context) error {
+					Expect(func() { _ = async.Select(ctx, q.GetCase(neverGets), async.SendCase(ch, 1, never)) }).To(Panic())
+					return nil
+				})
+				next := SpawnWaiting(ctx, getInto(q, &got))
+				close(ch)
+				q.TryPut(2)
+				Expect(timeout.Do(ctx, time.Hour, func(ctx context.Context) error { return ErrOf(async.Gather(ctx, t, next)) })).To(Succeed())
+			})()
+		})
 
 		It("leaves the channel alone once the queue, or a cancellation, has come", inBubble(func(ctx context.Context) {
 			var got []int

@@ -57,7 +57,7 @@ func (r *run) executeInBubble() {
 		runtime.Goexit()
 	}
 	r.checkTest()
-	r.returned, r.stacks, r.costly = true, outcome.Stacks, outcome.Abandoned || outcome.Slow
+	r.returned, r.stacks, r.costly = true, outcome.Stacks, outcome.Abandoned || outcome.Once
 	switch {
 	case outcome.Failure == nil:
 	case r.failure == nil:

@@ -36,13 +36,15 @@ const (
 	graceAfterFailure = time.Minute
 )
 
+var errRace = errors.New("the race detector found a data race during this run; its own report has the two accesses")
+
 // Outcome is what became of a run, apart from what its loop returned.
 type Outcome struct {
 	Failure   error  // It is nil unless the run was abandoned, or goroutines were left over.
 	Stacks    string // of the goroutines that explain Failure or a deadlock
 	Abandoned bool   // The body has not returned, and never will.
 	Goexit    bool   // The body has called runtime.Goexit.
-	Slow      bool   // It took seconds of real time to tell that the run had failed.
+	Once      bool   // Running it again is of no use: the failure takes seconds to find, or is a data race, which is told once.
 }
 
 // Bubble is one run.
@@ -52,7 +54,7 @@ type Bubble struct {
 	loop     atomic.Pointer[sched.Loop]
 	requests *simgo.Queue
 
-	progress  atomic.Uint64 // counts the checkpoints
+	progress  atomic.Uint64 // counts the checkpoints, and the slices of long waits
 	steps     atomic.Uint64 // counts the loop's
 	ticks     atomic.Int64  // the real time that has passed, in the watchdog's ticks
 	inStep    atomic.Bool   // The driver is running a task or a callback, as opposed to waiting for goroutines.
@@ -92,11 +94,13 @@ func Run(t *testing.T, body func(*Bubble) (failed bool)) Outcome {
 
 func (b *Bubble) root(t *testing.T, body func(*Bubble) bool, ended chan<- struct{}) {
 	defer close(ended)
-	var finished, failed bool
+	var finished, failed, returned bool
 	defer func() {
 		value := recover()
 		switch {
-		case value == nil:
+		case returned:
+		case value == nil: // synctest.Test has called FailNow, and only the race detector can have failed its test.
+			b.note(func(o *Outcome) { o.Failure, o.Once = errRace, true })
 		case !strings.HasPrefix(fmt.Sprint(value), "deadlock: "): // synctest exports no type for that panic.
 			b.abandon(fmt.Errorf("asynctest.Goroutines: %v", value), "")
 		case !finished:
@@ -109,6 +113,7 @@ func (b *Bubble) root(t *testing.T, body func(*Bubble) bool, ended chan<- struct
 		b.id.Store(currentBubble())
 		finished, failed = b.main(body)
 	})
+	returned = true
 }
 
 // main reports whether body has ended, and whether it has failed.
@@ -118,20 +123,39 @@ func (b *Bubble) main(body func(*Bubble) bool) (finished, failed bool) {
 	b.held.Stop()
 	result := make(chan bool, 1)
 	go b.drive(body, result)
-	select {
-	case failed = <-result:
-	case <-b.left:
+	finished, failed = b.awaitDriver(result)
+	if !finished {
 		return false, true
 	}
 	b.requests.Close()
 	b.held.Stop()
 	b.inStep.Store(false)
+	b.progress.Add(1)
 	if failed {
 		b.letTimePass(graceAfterFailure)
 	} else {
 		b.letTimePass(grace)
 	}
 	return true, failed
+}
+
+// awaitDriver returns early if the run is abandoned. The clock stops once the bubble's main goroutine has returned, and until
+// then a ticker would keep a processor busy. The watchdog cannot wake it from outside, so it looks at growing intervals.
+func (b *Bubble) awaitDriver(result <-chan bool) (finished, failed bool) {
+	look := time.NewTimer(firstSlice)
+	defer look.Stop()
+	for waited := firstSlice; !b.abandoned.Load(); waited *= 2 {
+		select {
+		case failed = <-result:
+			return true, failed
+		case <-b.left:
+		case <-look.C:
+		}
+		if waited < endOfTime/2 {
+			look.Reset(waited)
+		}
+	}
+	return false, true
 }
 
 func (b *Bubble) drive(body func(*Bubble) bool, result chan<- bool) {
@@ -154,7 +178,7 @@ func (b *Bubble) drive(body func(*Bubble) bool, result chan<- bool) {
 // letTimePass sleeps for length, unless a ticker makes that take too much real time.
 func (b *Bubble) letTimePass(length time.Duration) {
 	w := b.startWait()
-	for w.waited < length && !w.spent(tickerLimit) {
+	for w.waited < length && !w.spent(tickerLimit) && !b.abandoned.Load() {
 		w.pass(length, func(slice time.Duration) bool {
 			time.Sleep(slice)
 			return false
@@ -162,7 +186,7 @@ func (b *Bubble) letTimePass(length time.Duration) {
 	}
 	synctest.Wait()
 	if w.cost >= ticksPerSecond {
-		b.note(func(o *Outcome) { o.Slow = true })
+		b.note(func(o *Outcome) { o.Once = true })
 	}
 }
 
@@ -196,7 +220,7 @@ func (b *Bubble) KeepStacks() {
 	stacks := b.goroutines().format()
 	b.note(func(o *Outcome) {
 		if o.Stacks == "" {
-			o.Stacks, o.Slow = stacks, b.ticks.Load() >= ticksPerSecond
+			o.Stacks, o.Once = stacks, b.ticks.Load() >= ticksPerSecond
 		}
 	})
 }

@@ -25,7 +25,7 @@ func (b *Bubble) startWait() *longWait { return &longWait{bubble: b, slice: firs
 func (w *longWait) pass(length time.Duration, wait func(time.Duration) (interrupted bool)) bool {
 	slice, before := min(w.slice, length-w.waited), w.bubble.ticks.Load()
 	interrupted := wait(slice)
-	w.bubble.Checkpoint()
+	w.bubble.progress.Add(1)
 	ticks := w.bubble.ticks.Load() - before
 	w.waited += slice
 	w.cost += min(ticks, ticksPerSecond) // One long computation is not a ticker.

@@ -72,6 +72,9 @@ func (b *Bubble) abandonStuck(all goroutines, after time.Duration) {
 	var problem string
 	var culprits goroutines
 	switch {
+	case all.any(goroutine.blocksLoop):
+		b.abandonBlockedLoop(all)
+		return
 	case all.any(goroutine.waitsForMutex):
 		culprits = all.filter(goroutine.waitsForMutex)
 		problem = "waits for a mutex. The clock and the network stop until it has that, so the holder can never go on if it " +
@@ -84,9 +87,6 @@ func (b *Bubble) abandonStuck(all goroutines, after time.Duration) {
 		culprits = all.filter(goroutine.waitsOutside)
 		problem = "waits on a channel or a WaitGroup from outside the run. The clock and the network stop until that " +
 			"returns. Make it, and any context that it belongs to, inside the function under test"
-	case all.any(goroutine.blocksLoop):
-		b.abandonBlockedLoop(all)
-		return
 	default:
 		culprits = all.filter(goroutine.computes)
 		problem = "keeps running. The clock and the network stop until it blocks, so have it wait instead of polling, " +

@@ -81,6 +81,22 @@ var _ = Describe("Explore, with goroutines", func() {
 		Expect(RecordExplore(200, payment(false), WithGoroutines()).Fatal).To(Equal(report))
 	})
 
+	It("shrinks a retry that charges twice to the one reset that causes it", func() {
+		report := RecordExplore(200, func(ctx context.Context) error {
+			var charges atomic.Int32
+			serveHTTP(ctx, func(http.ResponseWriter, *http.Request) { charges.Add(1) })
+			OffLoop(ctx, func() {
+				for c := httpClient(ctx); ErrOf(c.Post("http://localhost/charge", "", nil)) != nil; {
+				}
+			})
+			if n := charges.Load(); n != 1 {
+				return fmt.Errorf("charged %d times", n)
+			}
+			return nil
+		}, WithGoroutines(), asynctest.NetworkFaults()).Fatal
+		Expect(report).To(MatchRegexp(`(?s)charged 2 times.*needs \(1 of the seed's \d+\):\n  [^\n]*reset[^\n]*$`))
+	})
+
 	It("passes the same retry against a server that remembers", func() {
 		asynctest.Explore(GinkgoT(), 100, payment(true), WithGoroutines())
 	})

@@ -183,6 +183,23 @@ var _ = Describe("gonet", func() {
 		})
 	}))
 
+	It("dials UDP, and hears of a port where nobody listens", InBubbles(func(ctx context.Context) {
+		server, d := Must(gonet.ListenPacket(ctx, "udp", "127.0.0.1:53")), gonet.NewDialer(ctx)
+		OffLoop(ctx, func() {
+			c, p := Must(d.Dial("udp", "localhost:53")), make([]byte, 100)
+			WriteText(c, "one")
+			WriteText(c, "two")
+			n, from, err := server.ReadFrom(p)
+			Expect(string(p[:n]), err).To(Equal("one"))
+			Must(server.WriteTo([]byte("answer"), from))
+			ExpectText(c, "answer")
+			Expect(server.Close()).To(Succeed())
+			time.Sleep(time.Second)
+			WriteText(c, "three")
+			Expect(ErrOf(c.Read(p))).To(MatchError(syscall.ECONNREFUSED))
+		})
+	}))
+
 	It("fails a crashed host's sockets and dialers for good, and resets their peers", InBubbles(func(ctx context.Context) {
 		p := connect(ctx)
 		dialer, packets := gonet.NewDialer(p.server.Ctx), Must(gonet.ListenPacket(p.server.Ctx, "udp", ":53"))

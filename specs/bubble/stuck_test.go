@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -25,12 +26,13 @@ func reportOf(main func(context.Context), opts ...asynctest.Option) string {
 }
 
 // tickUntil keeps the clock moving until ctx ends.
-func tickUntil(ctx context.Context, every time.Duration) {
+func tickUntil(ctx context.Context, every time.Duration, tick func()) {
 	ticker := time.NewTicker(every)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ticker.C:
+			tick()
 		case <-ctx.Done():
 			return
 		}
@@ -72,7 +74,7 @@ var _ = Describe("A run that cannot end", Label(Abandons), func() {
 	})
 
 	It("names a ticker's goroutine that is left over", func() {
-		report := reportOf(func(context.Context) { go tickUntil(context.Background(), time.Second) })
+		report := reportOf(func(context.Context) { go tickUntil(context.Background(), time.Second, func() {}) })
 		Expect(report).To(And(ContainSubstring("is left over"), ContainSubstring("tickUntil")))
 	})
 
@@ -132,13 +134,18 @@ var _ = Describe("A run that cannot end", Label(Abandons), func() {
 
 	// These take seconds of real time to tell, so they run side by side.
 	Describe("and shows only on the real clock", Ordered, func() {
-		var mutex, taskMutex, socket, outside, ticker string
+		var mutex, taskMutex, socket, outside, blocked, ticker string
+		var ticks atomic.Int64
 		BeforeAll(func() {
 			l := Must(net.Listen("tcp", "127.0.0.1:0"))
 			defer l.Close()
 			silent := Must(net.Dial("tcp", l.Addr().String()))
 			defer silent.Close() // The read then returns, in a run that has been given up.
 			global := make(chan int)
+			// A tick that waits for the real clock makes virtual time costly without keeping a processor busy.
+			beats := time.NewTicker(time.Millisecond)
+			DeferCleanup(beats.Stop)
+			nap := func() { <-beats.C }
 			var all sync.WaitGroup
 			defer all.Wait()
 			start := func(report *string, main func(context.Context)) { all.Go(func() { *report = reportOf(main) }) }
@@ -154,8 +161,15 @@ var _ = Describe("A run that cannot end", Label(Abandons), func() {
 			})
 			start(&socket, func(ctx context.Context) { OffLoop(ctx, func() { read(silent) }) })
 			start(&outside, func(ctx context.Context) { OffLoop(ctx, func() { receive(global) }) })
+			start(&blocked, func(context.Context) {
+				go tickUntil(context.Background(), time.Second, func() {
+					ticks.Add(1)
+					nap()
+				})
+				receive(make(chan int))
+			})
 			start(&ticker, func(ctx context.Context) {
-				go tickUntil(ctx, 10*time.Millisecond)
+				go tickUntil(ctx, time.Second, nap)
 				awaitForEver(ctx)
 			})
 		})
@@ -175,6 +189,15 @@ var _ = Describe("A run that cannot end", Label(Abandons), func() {
 
 		It("names a goroutine that waits on a channel from outside the run", func() {
 			Expect(outside).To(MatchRegexp(`goroutine \d+ at %s waits on a channel .* inside the function`, receiveLine))
+		})
+
+		It("names a task that blocks beside a ticker, and stops that ticker", func() {
+			Expect(blocked).To(MatchRegexp(`task main at %s blocks the loop`, receiveLine))
+			Eventually(func() int64 {
+				before := ticks.Load()
+				time.Sleep(100 * time.Millisecond)
+				return ticks.Load() - before
+			}).WithTimeout(time.Minute).Should(BeZero())
 		})
 
 		It("reports a deadlock beside a ticker", func() {
@@ -197,7 +220,7 @@ var _ = Describe("Goroutines", func() {
 	})
 
 	It("is not misled by a long wait beside a ticker", InBubble(func(ctx context.Context) {
-		go tickUntil(ctx, time.Second)
+		go tickUntil(ctx, time.Second, func() {})
 		l := Must(gonet.Listen(ctx, "tcp", ":80"))
 		time.AfterFunc(2*time.Hour, func() { _ = l.Close() })
 		OffLoop(ctx, func() { Expect(ErrOf(l.Accept())).To(MatchError(net.ErrClosed)) })

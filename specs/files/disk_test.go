@@ -2,6 +2,7 @@ package files_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -83,6 +84,23 @@ var _ = Describe("A simulated disk", func() {
 		Expect(took).To(upTo(time.Millisecond))
 		Expect(Must(f.Stat()).ModTime()).To(BeElementOf(start, start.Add(took)))
 	}))
+
+	It("lets a seed delay a call under MaxDelay, and says so", func() {
+		report := RecordExplore(200, func(ctx context.Context) error {
+			f := Must(file.Create(on(ctx, simnet.NewHost(ctx, "n1")), "/log"))
+			synced := async.Spawn(ctx, func(context.Context) error { return f.Sync() })
+			LetOthersRun(ctx)
+			start := async.Now(ctx)
+			for !synced.IsDone() && async.Now(ctx).Sub(start) < 100*time.Millisecond {
+				Pause(ctx, time.Millisecond)
+			}
+			if !synced.IsDone() {
+				return errors.New("the Sync is slow")
+			}
+			return nil
+		}, asynctest.MaxDelay(time.Second)).Fatal
+		Expect(report).To(ContainSubstring("file.File.Sync of /log on n1 was delayed by "))
+	})
 
 	It("lets a reader see the file that WriteFile has emptied", func() {
 		Expect(outcomes(func(ctx context.Context) string {

@@ -212,14 +212,14 @@ var _ = Describe("Explore, on a program that stores data", func() {
 			asynctest.DiskFaults()),
 	)
 
-	DescribeTable("passes the correct program, with and without disk faults",
+	DescribeTable("passes the correct program, with and without faults and delays",
 		func(s store) {
 			runs := 300
 			if *full {
 				runs = 10_000
 			}
 			asynctest.Explore(GinkgoT(), runs, crashTest(s))
-			asynctest.Explore(GinkgoT(), runs, crashTest(s), asynctest.DiskFaults())
+			asynctest.Explore(GinkgoT(), runs, crashTest(s), asynctest.DiskFaults(), asynctest.MaxDelay(20*time.Millisecond))
 		},
 		Entry("that replaces a file", snapshot{noMistake}),
 		Entry("that appends to a log", journal{noMistake}),

@@ -25,6 +25,9 @@ func (x *exchange) abortOnCancel(patience time.Duration, setDeadline func(time.T
 		return func() {}
 	}
 	stopForJob := abortJob(patience, setDeadline)
+	if x.ended() {
+		return stopForJob
+	}
 	stopForHandler := context.AfterFunc(x.task.Scope(), func() {
 		// The handler's ctx also ends when it returns, and a hijacked connection outlasts that.
 		if !x.ended() {

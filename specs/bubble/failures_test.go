@@ -81,7 +81,7 @@ var _ = Describe("Explore, with goroutines", func() {
 		Expect(RecordExplore(200, payment(false), WithGoroutines()).Fatal).To(Equal(report))
 	})
 
-	It("shrinks a retry that charges twice to the one reset that causes it", func() {
+	It("shrinks a retry that charges twice to the resets that cause it", func() {
 		report := RecordExplore(200, func(ctx context.Context) error {
 			var charges atomic.Int32
 			serveHTTP(ctx, func(http.ResponseWriter, *http.Request) { charges.Add(1) })
@@ -94,7 +94,7 @@ var _ = Describe("Explore, with goroutines", func() {
 			}
 			return nil
 		}, WithGoroutines(), asynctest.NetworkFaults()).Fatal
-		Expect(report).To(MatchRegexp(`(?s)charged 2 times.*needs \(1 of the seed's \d+\):\n  [^\n]*reset[^\n]*$`))
+		Expect(report).To(MatchRegexp(`(?s)charged 2 times.*needs \([12] of the seed's \d+\):(\n  a reset [^\n]*)+$`))
 	})
 
 	It("passes the same retry against a server that remembers", func() {

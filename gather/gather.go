@@ -28,7 +28,8 @@ func Gather[A future.Awaitable[T], T any](ctx context.Context, aws ...A) ([]T, e
 
 // Gather2 is Gather for two values of different types. If ctx ends first, it returns ctx's error and cancels nothing.
 func Gather2[A, B any](ctx context.Context, a future.Awaitable[A], b future.Awaitable[B]) (va A, vb B, err error) {
-	if err = watch(ctx, "gather.Gather2", waits.FirstError, []future.Waitable{a, b}); err == nil {
+	err = watch(ctx, "gather.Gather2", waits.FirstError, []future.Waitable{a, b})
+	if err == nil {
 		va, _ = a.Result()
 		vb, _ = b.Result()
 	}
@@ -38,7 +39,8 @@ func Gather2[A, B any](ctx context.Context, a future.Awaitable[A], b future.Awai
 // Gather3 is Gather for three values of different types. If ctx ends first, it returns ctx's error and cancels nothing.
 func Gather3[A, B, C any](ctx context.Context, a future.Awaitable[A], b future.Awaitable[B], c future.Awaitable[C],
 ) (va A, vb B, vc C, err error) {
-	if err = watch(ctx, "gather.Gather3", waits.FirstError, []future.Waitable{a, b, c}); err == nil {
+	err = watch(ctx, "gather.Gather3", waits.FirstError, []future.Waitable{a, b, c})
+	if err == nil {
 		va, _ = a.Result()
 		vb, _ = b.Result()
 		vc, _ = c.Result()

@@ -34,7 +34,8 @@ func stage[T any](op string, capacity int, produce func(context.Context, *queue.
 			for {
 				v, err := r.out.Get(ctx)
 				if err != nil {
-					if err = r.finish(ctx, err); err != nil {
+					err = r.finish(ctx, err)
+					if err != nil {
 						yieldError(yield, err)
 					}
 					return
@@ -147,7 +148,8 @@ func withoutPanics(err error) error {
 // each calls fn with every item of in, until in or fn fails or ctx ends.
 func each[T any](ctx context.Context, in Stream[T], fn func(T) error) error {
 	for v, err := range in(ctx) {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		err = cmp.Or(err, ctx.Err())
+		if err != nil {
 			return err
 		}
 		// After a cancellation the next item is in's error. Leaving now would send a real one to the handler instead.

@@ -87,7 +87,8 @@ func (r *ranked[T]) pop() T {
 		r.items[place], carried = carried, r.items[place]
 	}
 	r.items[0], carried = carried, r.items[0]
-	if r.items = slices.Delete(r.items, last, last+1); cap(r.items) > 1024 && last < cap(r.items)/4 {
+	r.items = slices.Delete(r.items, last, last+1)
+	if cap(r.items) > 1024 && last < cap(r.items)/4 {
 		r.items = slices.Clone(r.items)
 	}
 	return carried.value

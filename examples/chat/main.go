@@ -35,7 +35,8 @@ var (
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("chat: ")
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		log.Fatalf("unexpected argument %q; see -help", flag.Arg(0))
 	}
 	var opts []async.Option

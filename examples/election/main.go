@@ -74,7 +74,8 @@ func supervise(ctx context.Context, l *stream.Listener, cfg node.Config) error {
 			return err
 		}
 		fmt.Printf("node %d restarts\n", cfg.ID)
-		if l, err = stream.Listen(ctx, "tcp", cfg.Cluster[cfg.ID]); err != nil {
+		l, err = stream.Listen(ctx, "tcp", cfg.Cluster[cfg.ID])
+		if err != nil {
 			return err
 		}
 	}

@@ -30,7 +30,8 @@ func main() {
 	addr := flag.String("addr", "127.0.0.1:8080", "address to listen on")
 	ttl := flag.Duration("ttl", 10*time.Second, "how long a value stays cached")
 	delay := flag.Duration("delay", time.Second, "how long a load takes")
-	if flag.Parse(); flag.NArg() > 0 || min(*ttl, *delay) < 0 {
+	flag.Parse()
+	if flag.NArg() > 0 || min(*ttl, *delay) < 0 {
 		fmt.Fprintln(os.Stderr, "usage: embedded [flags]\nNo duration may be negative.")
 		flag.PrintDefaults()
 		os.Exit(2)

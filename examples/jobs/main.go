@@ -32,7 +32,8 @@ var (
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("jobs: ")
-	switch flag.Parse(); {
+	flag.Parse()
+	switch {
 	case flag.NArg() == 0:
 		log.Fatal("no commands; pass each as one argument, such as 'echo hello'")
 	case *limit < 1:
@@ -47,7 +48,8 @@ func main() {
 	if errors.Is(err, context.Canceled) {
 		err = context.Cause(ctx)
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }

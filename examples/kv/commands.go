@@ -86,7 +86,8 @@ func (s *session) set(args [][]byte) {
 	var ttl time.Duration
 	if options := args[2:]; len(options) > 0 {
 		var refusal string
-		if ttl, refusal = parseTTL(options, s.db.now()); refusal != "" {
+		ttl, refusal = parseTTL(options, s.db.now())
+		if refusal != "" {
 			s.replies.fail(refusal)
 			return
 		}

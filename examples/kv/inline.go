@@ -21,7 +21,8 @@ func appendWords(words [][]byte, line []byte) ([][]byte, error) {
 		word, rest := line[:n], line[n:]
 		if len(rest) > 0 && !isSpace(rest[0]) {
 			var closed bool
-			if word, rest, closed = appendQuoted(word, rest); !closed || len(rest) > 0 && !isSpace(rest[0]) {
+			word, rest, closed = appendQuoted(word, rest)
+			if !closed || len(rest) > 0 && !isSpace(rest[0]) {
 				return nil, errQuotes
 			}
 		}

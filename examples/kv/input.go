@@ -75,7 +75,8 @@ func (in *input) line() (span, error) {
 			}
 			return s, nil
 		}
-		if searched = len(window); searched == in.used+maxLine {
+		searched = len(window)
+		if searched == in.used+maxLine {
 			return span{}, protocolError("too big inline request")
 		}
 		if err := in.fill(); err != nil {
@@ -102,7 +103,8 @@ func (in *input) fill() error {
 	}
 	in.start = 0
 	n, err := in.from.Read(in.buf[len(in.buf):size])
-	if in.buf = in.buf[:len(in.buf)+n]; n > 0 {
+	in.buf = in.buf[:len(in.buf)+n]
+	if n > 0 {
 		return nil // an error will come again
 	}
 	return err

@@ -49,7 +49,8 @@ func (w *replyWriter) bulk(value []byte) {
 }
 
 func (w *replyWriter) finish() {
-	if w.buf = append(w.buf, "\r\n"...); len(w.buf) >= batchSize {
+	w.buf = append(w.buf, "\r\n"...)
+	if len(w.buf) >= batchSize {
 		_ = w.flush() // stays in w.err
 	}
 }

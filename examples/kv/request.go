@@ -33,7 +33,8 @@ func (r *requestReader) next() ([][]byte, error) {
 	r.in.discard()
 	r.moved = 0
 	clear(r.args) // or they would keep a buffer alive that has been replaced
-	if r.spans, r.args = r.spans[:0], r.args[:0]; cap(r.args) > keptArgs {
+	r.spans, r.args = r.spans[:0], r.args[:0]
+	if cap(r.args) > keptArgs {
 		r.spans, r.args = nil, nil
 	}
 	first, err := r.in.line()

@@ -76,7 +76,8 @@ func TestIdleConnectionKeepsNothingOfLargeRequests(t *testing.T) {
 		if err := serve(newStore(t.Context()), duplex{io.MultiReader(strings.NewReader(request), idle), io.Discard}); err != nil {
 			t.Fatal(err)
 		}
-		if runtime.KeepAlive(request); kept > 128<<10 {
+		runtime.KeepAlive(request)
+		if kept > 128<<10 {
 			t.Errorf("%d bytes are kept after %.20q", kept, request)
 		}
 	}

@@ -44,7 +44,8 @@ func (h *Host) bind(network string, a address, reuse bool) (*binding, error) {
 		b.table = &h.udp
 	}
 	if !a.wildcard() {
-		if b.families &= familyOf(a.ip); b.families == 0 || !h.owns(a.ip) {
+		b.families &= familyOf(a.ip)
+		if b.families == 0 || !h.owns(a.ip) {
 			return nil, failed("bind", syscall.EADDRNOTAVAIL)
 		}
 	}
@@ -71,7 +72,8 @@ func (b *binding) excludes(other *binding) bool {
 func (t *ports) pick() uint16 {
 	for range ephemerals {
 		port := uint16(firstEphemeral + t.next)
-		if t.next = (t.next + 1) % ephemerals; t.bound[port] == nil {
+		t.next = (t.next + 1) % ephemerals
+		if t.bound[port] == nil {
 			return port
 		}
 	}

@@ -24,7 +24,8 @@ func (n *Network) Dial(ctx context.Context, network string, local, remote net.Ad
 		return n.originOf(ctx).connectUDP(network, addressOf(local), addressOf(remote))
 	}
 	d := &dialing{done: done}
-	if d.conn, d.err = n.originOf(ctx).connect(network, addressOf(local), addressOf(remote)); d.err != nil {
+	d.conn, d.err = n.originOf(ctx).connect(network, addressOf(local), addressOf(remote))
+	if d.err != nil {
 		n.core.CallSoon(done)
 		return d
 	}
@@ -61,7 +62,8 @@ func (h *Host) aimAtPort(client, server *conn, network string, local address) (e
 	if to.wildcard() {
 		to.ip = loopback(to.ip.Is6() && familiesOf(network) != ipv4 || familiesOf(network) == ipv6)
 	}
-	switch server.host = h.route(to.ip); {
+	server.host = h.route(to.ip)
+	switch {
 	case server.host == nil:
 		return failed("connect", syscall.EHOSTUNREACH)
 	case !local.wildcard() && familyOf(local.ip) != familyOf(to.ip):
@@ -69,7 +71,8 @@ func (h *Host) aimAtPort(client, server *conn, network string, local address) (e
 	case local.ip.IsLoopback() && server.host != h:
 		return failed("connect", syscall.EINVAL)
 	case local.port == 0:
-		if local.port = h.tcp.pick(); local.port == 0 {
+		local.port = h.tcp.pick()
+		if local.port == 0 {
 			return failed("connect", syscall.EADDRNOTAVAIL)
 		}
 	}
@@ -93,7 +96,8 @@ func (h *Host) aimAtPath(client, server *conn, _ string, local address) error {
 	case b.listener.admitted == backlog:
 		return failed("connect", syscall.EAGAIN)
 	}
-	if server.host = h; local.path == "" {
+	server.host = h
+	if local.path == "" {
 		client.local.path = unnamed
 		return nil
 	}

@@ -50,7 +50,8 @@ func (l *link) resend() {
 func (h *Host) linkTo(to *Host) *link {
 	l := h.links[to]
 	if l == nil {
-		if l = new(link); h.links == nil {
+		l = new(link)
+		if h.links == nil {
 			h.links = map[*Host]*link{}
 		}
 		h.links[to] = l

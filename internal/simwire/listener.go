@@ -110,7 +110,8 @@ func (c *conn) moveTo(q *line) {
 	if c.line != nil {
 		c.line.Remove(&c.inLine)
 	}
-	if c.line = q; q != nil {
+	c.line = q
+	if q != nil {
 		q.PushBack(&c.inLine)
 	}
 }

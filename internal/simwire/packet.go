@@ -66,7 +66,8 @@ func (c *packetConn) ReadFrom(p []byte) (int, net.Addr, error) {
 		return 0, nil, netcap.ErrPending
 	}
 	d := c.inbox.PopFront()
-	if c.used -= len(d.payload) + datagramOverhead; c.used <= inboxSize/2 {
+	c.used -= len(d.payload) + datagramOverhead
+	if c.used <= inboxSize/2 {
 		c.unblock()
 	}
 	return copy(p, d.payload), d.from.packet(), nil
@@ -74,7 +75,8 @@ func (c *packetConn) ReadFrom(p []byte) (int, net.Addr, error) {
 
 // WriteTo implements netcap.PacketConn.
 func (c *packetConn) WriteTo(p []byte, to net.Addr) error {
-	switch c.AbortWriteTo(); {
+	c.AbortWriteTo()
+	switch {
 	case c.crashed:
 		return errCrashedSocket
 	case c.binding.path != "":
@@ -190,7 +192,8 @@ func (c *packetConn) fits(p []byte) bool { return c.used+len(p)+datagramOverhead
 func (c *packetConn) receive(d *datagram) {
 	c.inbox.PushBack(d)
 	c.used += len(d.payload) + datagramOverhead
-	if c.hidden++; c.hidden == 1 && !c.lag.start(&c.socket, c) {
+	c.hidden++
+	if c.hidden == 1 && !c.lag.start(&c.socket, c) {
 		c.Run()
 	}
 }

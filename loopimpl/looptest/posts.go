@@ -60,7 +60,8 @@ var postChecks = []check{
 		for poster := range posters {
 			wg.Go(func() {
 				for range 100_000 {
-					if errs[poster] = f.Post(callback(func() { ran++ })); errs[poster] != nil {
+					errs[poster] = f.Post(callback(func() { ran++ }))
+					if errs[poster] != nil {
 						return
 					}
 					accepted.Add(1)

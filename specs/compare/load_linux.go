@@ -116,7 +116,8 @@ func (l *load) run(d time.Duration) error {
 				continue
 			}
 			now := time.Since(l.epoch)
-			if l.latencies = append(l.latencies, now-c.sent); now >= end {
+			l.latencies = append(l.latencies, now-c.sent)
+			if now >= end {
 				waiting--
 			} else if err := l.send(c, now); err != nil {
 				return err

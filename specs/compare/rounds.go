@@ -53,7 +53,8 @@ func measure(all []row) ([]row, error) {
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", s.name, err)
 			}
-			if s.times = append(s.times, r.perOperation); r.p99 > 0 {
+			s.times = append(s.times, r.perOperation)
+			if r.p99 > 0 {
 				s.p99s = append(s.p99s, r.p99)
 			}
 		}
@@ -69,7 +70,8 @@ func choose(all []row) (rows []row, subjects []*subject, err error) {
 			return s.missing
 		}
 		if s.prepare != nil {
-			if err = s.prepare(); errors.Is(err, errMissing) {
+			err = s.prepare()
+			if errors.Is(err, errMissing) {
 				note("%s: %v", s.name, err)
 				s.missing, err = true, nil
 				return true
@@ -82,7 +84,8 @@ func choose(all []row) (rows []row, subjects []*subject, err error) {
 		if !only.MatchString(r.name) {
 			continue
 		}
-		if r.peers = slices.DeleteFunc(r.peers, missing); len(r.peers) > 0 && !missing(r.ours) {
+		r.peers = slices.DeleteFunc(r.peers, missing)
+		if len(r.peers) > 0 && !missing(r.ours) {
 			rows = append(rows, r)
 		}
 	}

@@ -63,7 +63,8 @@ func under(load func(*process) (reading, error), s server) *subject {
 	return &subject{
 		name: s.name,
 		prepare: func() (err error) {
-			if p, err = s.start(); err == nil {
+			p, err = s.start()
+			if err == nil {
 				_, err = load(p)
 			}
 			return err
@@ -146,7 +147,8 @@ func (s *serverSet) stopAll() {
 }
 
 func (s *serverSet) close() {
-	if s.stopAll(); s.dir != "" {
+	s.stopAll()
+	if s.dir != "" {
 		_ = os.RemoveAll(s.dir)
 	}
 }

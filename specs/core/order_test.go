@@ -147,7 +147,8 @@ var _ = Describe("Switching tasks", func() {
 	streak := func(ctx context.Context, call func()) (n int) {
 		other := async.Spawn(ctx, Noop)
 		for ; n < 1000; n++ {
-			if call(); other.IsDone() {
+			call()
+			if other.IsDone() {
 				break
 			}
 		}

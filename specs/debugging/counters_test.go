@@ -83,7 +83,8 @@ var _ = Describe("Counters", func() {
 					var tree inspect.Tree
 					Expect(json.Unmarshal([]byte(body), &tree)).To(Succeed())
 					Expect(tree.Counts.Turns).To(BeNumerically(">=", turns))
-					if turns, closed = tree.Counts.Turns, tree.Closed; !tree.Partial {
+					turns, closed = tree.Counts.Turns, tree.Closed
+					if !tree.Partial {
 						Expect(tree.Tasks).To(HaveLen(tree.Counts.Tasks))
 					}
 				}

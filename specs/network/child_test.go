@@ -55,7 +55,8 @@ func beCrowd(address string) (err error) {
 	deadline := time.Now().Add(5 * time.Minute)
 	conns := make([]net.Conn, crowd)
 	for i := range conns {
-		if conns[i], err = (&net.Dialer{Deadline: deadline}).Dial("tcp", address); err != nil {
+		conns[i], err = (&net.Dialer{Deadline: deadline}).Dial("tcp", address)
+		if err != nil {
 			return err
 		}
 		_ = conns[i].SetDeadline(deadline)

@@ -23,7 +23,8 @@ import (
 
 var _ = It("10,000 connections are open at once, and leave nothing behind", func() {
 	var limit syscall.Rlimit
-	if _ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); limit.Cur < crowd+100 {
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit)
+	if limit.Cur < crowd+100 {
 		Skip("the limit on open files is too low")
 	}
 	goroutines, descriptors := Goroutines(), Descriptors()

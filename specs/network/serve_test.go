@@ -82,7 +82,8 @@ var _ = onBothNetworks("Serve", func(n network) {
 		Expect(n.reported(func(ctx context.Context, _ *Reports) {
 			calls := 0
 			l, _ := spawnServe(ctx, func(ctx context.Context, c net.Conn) error {
-				if calls++; calls == 1 {
+				calls++
+				if calls == 1 {
 					return fail()
 				}
 				return echo(ctx, c)

@@ -130,7 +130,8 @@ var _ = Describe("A subprocess", func() {
 			cmd := sleepCommand()
 			var p *subprocess.Process
 			owner := async.Spawn(ctx, func(ctx context.Context) (err error) {
-				if p, err = subprocess.Start(ctx, cmd, allPipes...); err != nil {
+				p, err = subprocess.Start(ctx, cmd, allPipes...)
+				if err != nil {
 					return err
 				}
 				return p.Wait(ctx)

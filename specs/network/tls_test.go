@@ -41,7 +41,8 @@ func jam(ctx context.Context, c net.Conn) (total int) {
 	for {
 		var written int
 		_ = briefly(ctx, func() (err error) { written, err = c.Write(zeros); return err })
-		if total += written; written == 0 && total > 0 {
+		total += written
+		if written == 0 && total > 0 {
 			return total
 		}
 	}

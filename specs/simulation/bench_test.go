@@ -24,7 +24,8 @@ func tenTasks(ctx context.Context) error {
 				return err
 			}
 			err := items.Put(ctx, i)
-			if mu.Unlock(); err != nil {
+			mu.Unlock()
+			if err != nil {
 				return err
 			}
 		}

@@ -76,7 +76,8 @@ func (tr *tracer) work(ctx context.Context, id int, mu *lock.Mutex, items *queue
 func (tr *tracer) echo(ctx context.Context, c net.Conn) error {
 	for buf := make([]byte, 64); ; {
 		n, err := c.Read(buf)
-		if tr.log(ctx, "read", c.RemoteAddr(), string(buf[:n]), err); err != nil {
+		tr.log(ctx, "read", c.RemoteAddr(), string(buf[:n]), err)
+		if err != nil {
 			return nil
 		}
 		_, _ = c.Write(buf[:n])
@@ -85,7 +86,8 @@ func (tr *tracer) echo(ctx context.Context, c net.Conn) error {
 
 func (tr *tracer) talk(ctx context.Context, id int) error {
 	c, err := stream.Dial(ctx, "tcp", "server:80")
-	if tr.log(ctx, "dialled", id, err); err != nil {
+	tr.log(ctx, "dialled", id, err)
+	if err != nil {
 		return nil
 	}
 	defer c.Close()

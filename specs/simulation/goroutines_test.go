@@ -128,10 +128,12 @@ func goRetryAppliesTwice(fixed bool) bool {
 		ctx, cancel := context.WithTimeout(context.Background(), retryAfter)
 		reply := make(chan bool, 1)
 		attempts.Go(func() {
-			if time.Sleep(rand.N(maxDelay) + rand.N(maxDelay)); ctx.Err() != nil {
+			time.Sleep(rand.N(maxDelay) + rand.N(maxDelay))
+			if ctx.Err() != nil {
 				return
 			}
-			if time.Sleep(rand.N(maxDelay)); fixed {
+			time.Sleep(rand.N(maxDelay))
+			if fixed {
 				applied.Store(1)
 			} else {
 				applied.Add(1)
@@ -217,7 +219,8 @@ func goDoneTooEarly(fixed bool) bool {
 			if !fixed {
 				work.Done()
 			}
-			if results <- item; fixed {
+			results <- item
+			if fixed {
 				work.Done()
 			}
 		}

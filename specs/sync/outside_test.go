@@ -32,7 +32,8 @@ func impatiently(fn Proc) error {
 	for d := time.Microsecond; ; d += d/2 + time.Microsecond {
 		ctx, cancel := context.WithTimeout(background, d)
 		err := fn(ctx)
-		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) {
 			return err
 		}
 	}

@@ -58,7 +58,8 @@ func (g *graph) trackHolds(f *function) {
 				out[tried] = false
 			}
 			if old, visited := before[next]; visited {
-				if out.intersect(old); maps.Equal(out, old) {
+				out.intersect(old)
+				if maps.Equal(out, old) {
 					continue
 				}
 			}

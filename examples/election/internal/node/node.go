@@ -110,7 +110,8 @@ func (n *node) stand(ctx context.Context) {
 }
 
 func (n *node) count(voter int) {
-	if n.votes[voter] = true; len(n.votes) > len(n.Cluster)/2 {
+	n.votes[voter] = true
+	if len(n.votes) > len(n.Cluster)/2 {
 		n.role = leader
 		n.OnLead(n.Disk.Term)
 		n.broadcast(heartbeat)

@@ -95,7 +95,8 @@ func (p *peer) run(ctx context.Context) error {
 
 func (p *peer) deliver(ctx context.Context, m message) (err error) {
 	if p.conn == nil {
-		if p.conn, err = async.Timeout(ctx, patience, p.dial); err != nil {
+		p.conn, err = async.Timeout(ctx, patience, p.dial)
+		if err != nil {
 			return err
 		}
 	}

@@ -203,7 +203,8 @@ var _ = Describe("A stream", func() {
 	It("reports an error once if the loop closes under a goroutine's range, and that then breaks", func() {
 		reports := make(chan error, 2)
 		loop, ctx := NewRunningLoop(async.WithErrorHandler(func(err error) { reports <- err }))
-		for range timed(ErrBoom, 0)(ctx) {
+		for _, err := range timed(ErrBoom, 0)(ctx) {
+			Expect(err).NotTo(HaveOccurred())
 			Expect(loop.Close()).To(Succeed())
 			break
 		}

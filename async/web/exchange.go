@@ -45,6 +45,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) (aborted bool) {
 	x.values = requestValues{Context: context.Background(), request: ctx, behind: h.values}
 	if timed {
 		x.values.Context = ctx
+		x.values.behind = scope.WithoutCancel(h.values) // context.Cause must not find the cause of the Handler's ctx.
 	}
 	if !x.start() {
 		http.Error(w, "the server is shutting down", http.StatusServiceUnavailable)

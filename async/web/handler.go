@@ -47,7 +47,7 @@ func Handler(ctx context.Context, h http.Handler) http.Handler {
 	if fn, ok := h.(http.HandlerFunc); ok && fn != nil {
 		origin = callsite.Address(fn)
 	}
-	return &handler{loop: l, values: scope.WithoutCancel(ctx), next: h, origin: origin, sorted: sortedQueueOf(l) != nil}
+	return &handler{loop: l, values: ctx, next: h, origin: origin, sorted: sortedQueueOf(l) != nil}
 }
 
 type handler struct {

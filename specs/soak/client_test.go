@@ -155,9 +155,11 @@ func (c *client) check(conn net.Conn, b batch) error {
 		n, err := conn.Read(buf[:min(len(buf), len(want))])
 		if !bytes.Equal(buf[:n], want[:n]) {
 			return fmt.Errorf("wrong reply from byte %d: got %.200q, want %.200q", len(b.reply)-len(want), buf[:n], want[:n])
-		} else if want = want[n:]; err != nil {
+		}
+		if err != nil {
 			return err
 		}
+		want = want[n:]
 	}
 	c.replies.Add(int64(b.requests))
 	return nil

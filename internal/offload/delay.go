@@ -5,6 +5,8 @@ import (
 	"github.com/aio/aio/internal/pool"
 	"github.com/aio/aio/internal/simcap"
 	"github.com/aio/aio/internal/simdelay"
+	"github.com/aio/aio/internal/simhost"
+	"github.com/aio/aio/internal/turn"
 )
 
 // delays lets a seed make a job take virtual time. A job's body runs at one instant, so the time passes before it or after
@@ -38,7 +40,14 @@ func (d *delays) pick(j *job) {
 	}
 	delay(0, &j.gates.start, "the work of job ")
 	delay(1, &j.gates.end, "the result of job ")
-	j.begun = j.gates.start.IsShut() && (unlimited || j.jobs.count <= j.pool.Limit())
+	j.begun.Store(j.gates.start.IsShut() && (unlimited || j.jobs.count <= j.pool.Limit()))
+	if host := simhost.Named(j.scope); host != nil {
+		j.gates.start.Holds(turn.Func(func() {
+			if host.Crashed() { // The worker has gone with its machine.
+				j.begun.Store(false)
+			}
+		}))
+	}
 }
 
 func (d *delays) gatesOf(p *pool.Pool) *gates {

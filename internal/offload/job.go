@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/pprof"
+	"sync/atomic"
 
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/list"
@@ -27,7 +28,7 @@ type job struct {
 	pool   *pool.Pool      // nil for a goroutine of its own
 	held   *simjob.Job     // the simulated executor's
 	gates  *gates          // nil unless the simulation has delays
-	begun  bool            // The simulation counts the job as running, although its body has yet to be called.
+	begun  atomic.Bool     // The simulation counts the job as running, although its body has yet to be called.
 	serial uint64          // the bubble executor's
 
 	node   list.Node[*job]
@@ -94,7 +95,7 @@ func (j *job) start() {
 }
 
 func (j *job) startUnlessCancelled() {
-	if j.scope.Err() != nil && !j.begun {
+	if j.scope.Err() != nil && !j.begun.Load() {
 		j.drop()
 	} else {
 		j.start()
@@ -138,7 +139,7 @@ func (j *job) Work() {
 
 // Call implements sched.Body. A job that is cancelled before a worker gets to it never runs.
 func (j *job) Call(ctx context.Context) error {
-	if err := ctx.Err(); err != nil && !j.begun {
+	if err := ctx.Err(); err != nil && !j.begun.Load() {
 		return err
 	}
 	switch {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/asynctest"
+	"github.com/aio/aio/async/gonet"
 	"github.com/aio/aio/async/simnet"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
@@ -113,6 +114,28 @@ var _ = Describe("Pause", func() {
 		n, _, err := to.ReadFrom(make([]byte, 9))
 		Expect(n, err).To(Equal(len("datagram")))
 	}))
+
+	It("lets a goroutine of the host go on and send, but gives it nothing to read", func() {
+		asynctest.Run(GinkgoT(), func(ctx context.Context) error {
+			a, b, elapsed := newMachine(ctx, "a"), newMachine(ctx, "b"), Stopwatch(ctx)
+			listener := b.listen(":80")
+			client := Must(async.ToGoroutine(ctx, func(context.Context) (net.Conn, error) { return gonet.NewDialer(a.ctx).Dial("tcp", "b:80") }))
+			server := Must(listener.Accept())
+			a.Pause(time.Minute)
+			answered := OnGoroutine(func() time.Duration {
+				time.Sleep(time.Second)
+				_, _ = io.WriteString(client, "ping")
+				_, _ = readSome(client)
+				return elapsed()
+			})
+			ExpectText(server, "ping")
+			Expect(elapsed()).To(Equal(time.Second))
+			WriteText(server, "pong")
+			Pause(ctx, time.Hour)
+			Expect(<-answered).To(Equal(time.Minute))
+			return nil
+		}, asynctest.Goroutines(SuiteT()))
+	})
 
 	It("lets the host's timeouts expire", InSim(func(ctx context.Context) {
 		h := simnet.NewHost(ctx, "h")

@@ -120,6 +120,21 @@ var _ = Describe("MaxDelay", func() {
 		}, append(opts, second)...)
 	})
 
+	inEitherMode("does not let a slow job begin its work after its host has crashed", func(opts ...asynctest.Option) {
+		asynctest.Explore(GinkgoT(), 100, func(ctx context.Context) error {
+			h := simnet.NewHost(ctx, "h")
+			var worked time.Time
+			caller := h.Spawn(func(ctx context.Context) error {
+				return ErrOf(async.ToThread(ctx, func(ctx context.Context) (int, error) { worked = async.Now(ctx); return 0, nil }))
+			})
+			Pause(ctx, 10*time.Millisecond)
+			h.Crash()
+			crashed := async.Now(ctx)
+			_ = AwaitErr(ctx, caller)
+			return want("the job's working after the crash", worked.After(crashed), false)
+		}, append(opts, second)...)
+	})
+
 	inEitherMode("takes no time once the loop closes", func(opts ...asynctest.Option) {
 		asynctest.Explore(GinkgoT(), 50, func(ctx context.Context) error {
 			simnet.NewHost(ctx, "h").Spawn(func(ctx context.Context) error {

@@ -3,6 +3,9 @@
 // It works under plain go test and under Ginkgo. A run fails if the function returns an error, a task or callback
 // panics, an error reaches the loop's error handler (as one that nobody read does), the tasks deadlock, the run outlasts
 // MaxSteps, or a task fails the test itself. The report names the seed, and setting AIO_SEED to it replays the run.
+//
+// By itself a seed varies the order of tasks and of I/O. MaxDelay, NetworkFaults and DiskFaults let it make time pass and
+// things break.
 package asynctest
 
 import (

@@ -34,7 +34,7 @@ func (n stepLimit) apply(p *program) error {
 	return nil
 }
 
-// MaxDelay lets a seed make time pass, by up to d at once: before or after any await, while a job runs, and while a
+// MaxDelay lets a seed make time pass, by up to d at once: before any await, after one that has waited, while a job runs, and while a
 // segment, a datagram or a file call is under way. Delays add up, and half of the seeds take none. A loop that never
 // falls idle then takes time too, with or without a seed.
 //

@@ -3,8 +3,8 @@
 //
 //	go run ./examples/election
 //
-// The specs beside this file run the same nodes on a simulated network, under partitions, crashes and delays. The flag
-// -forget-vote plants a mistake that is next to impossible to meet here, and that the specs find at once:
+// The specs beside this file run the same nodes on a simulated network, under partitions, crashes and pauses. The flag
+// -forget-vote plants a mistake that is next to impossible to meet here, and that the specs find in seconds:
 //
 //	go test ./examples/election -forget-vote
 package main

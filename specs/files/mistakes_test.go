@@ -178,9 +178,10 @@ func (j journal) recover(ctx context.Context) (version int, err error) {
 	return version, nil
 }
 
-// diskLines returns the lines of a report that tell of the disk.
+// diskLines returns the departures of a report that tell of the disk.
 func diskLines(report string) (lines []string) {
-	for line := range strings.Lines(report) {
+	_, departures, _ := strings.Cut(report, "\nDepartures from the default order")
+	for line := range strings.Lines(departures) {
 		if strings.Contains(line, "n1 lost ") || strings.Contains(line, "n1 failed ") {
 			lines = append(lines, strings.TrimSpace(line))
 		}

@@ -75,10 +75,10 @@ func (c *cluster) boot(h *simnet.Host) {
 }
 
 // disturb boots the nodes, and for d lets the seed crash, pause and partition them. It knows nothing of the protocol.
-func (c *cluster) disturb(ctx context.Context, d time.Duration) error {
+func (c *cluster) disturb(ctx context.Context, d, interval time.Duration) error {
 	err := async.WithGroup(ctx, func(ctx context.Context, g *async.Group) error {
 		c.stop = g.Cancel
-		return simnet.Chaos(ctx, d, faultInterval, c.boot, c.hosts...)
+		return simnet.Chaos(ctx, d, interval, c.boot, c.hosts...)
 	})
 	return cmp.Or(c.violation, err)
 }

@@ -29,7 +29,7 @@ func TestElection(t *testing.T) {
 func weather(forgetVote bool) func(context.Context) error {
 	return func(ctx context.Context) error {
 		c := newCluster(ctx, forgetVote)
-		if err := c.disturb(ctx, 5*time.Second); err != nil {
+		if err := c.disturb(ctx, 5*time.Second, faultInterval); err != nil {
 			return err
 		}
 		async.Sometimes(ctx, "the faults bring about five leaders", len(c.leaders) >= 5)
@@ -118,5 +118,7 @@ func BenchmarkElection(b *testing.B) {
 		startCluster(ctx)
 		return async.Sleep(ctx, span)
 	})
-	measure("chaos", func(ctx context.Context) error { return newCluster(ctx, false).disturb(ctx, span) })
+	for _, interval := range []time.Duration{time.Second, 250 * time.Millisecond, faultInterval} {
+		measure(fmt.Sprint("chaos-", interval), func(ctx context.Context) error { return newCluster(ctx, false).disturb(ctx, span, interval) })
+	}
 }

@@ -16,6 +16,7 @@ const (
 // SetSeed and Enable come before the first question. Any goroutine may call the rest.
 type Source struct {
 	seed    uint64
+	usual   [6]uint64 // the rates of the kinds that every seed has, which are asked for at every await
 	seeded  bool
 	enabled []*Kind
 
@@ -24,7 +25,12 @@ type Source struct {
 }
 
 // SetSeed gives s its seed.
-func (s *Source) SetSeed(seed uint64) { s.seed, s.seeded = seed, true }
+func (s *Source) SetSeed(seed uint64) {
+	s.seed, s.seeded = seed, true
+	for _, k := range [...]*Kind{Yield, Lateness, JobTime, JobOrder, IOTime, Split} {
+		s.usual[k.domain] = s.pickRate(k)
+	}
+}
 
 // Enable lets the seed make choices of an opt-in kind.
 func (s *Source) Enable(k *Kind) { s.enabled = append(s.enabled, k) }
@@ -43,6 +49,13 @@ func (s *Source) Seeded() bool { return s.seeded }
 func (s *Source) Varies(k *Kind) bool { return s.rate(k) > 0 }
 
 func (s *Source) rate(k *Kind) uint64 {
+	if k.domain < uint64(len(s.usual)) {
+		return s.usual[k.domain]
+	}
+	return s.pickRate(k)
+}
+
+func (s *Source) pickRate(k *Kind) uint64 {
 	if !s.seeded || k.optIn && !slices.Contains(s.enabled, k) {
 		return 0
 	}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"io"
 	"net"
-	"os"
 	"syscall"
 
 	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/sockerr"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 	minRoom = 64 << 10
 )
 
-var errBrokenPipe = os.NewSyscallError("write", syscall.EPIPE)
+var errBrokenPipe = sockerr.New("write", syscall.EPIPE)
 
 // conn is a TCP or Unix stream.
 type conn struct {
@@ -122,8 +122,8 @@ func (c *conn) receive() {
 	case err == nil:
 		c.in.Write(all.scratch(n))
 		c.read.schedule()
-	case errors.Is(err, io.EOF) && errors.Is(c.writeErr, syscall.ECONNRESET):
-		c.readErr = os.NewSyscallError("read", syscall.ECONNRESET) // The network tells of a reset once, and told send.
+	case errors.Is(err, io.EOF) && errors.Is(c.writeErr, sockerr.System(syscall.ECONNRESET)):
+		c.readErr = sockerr.New("read", syscall.ECONNRESET) // The network tells of a reset once, and told send.
 	case errors.Is(err, io.EOF):
 		c.readErr = err
 	default:

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"context"
 	"net"
-	"os"
 	"syscall"
 
 	"github.com/aio/aio/internal/deque"
 	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/sockerr"
 )
 
 const (
@@ -103,7 +103,7 @@ func (c *packetConn) destination(to net.Addr, size int) (net.Addr, error) {
 			break
 		}
 		if size > maxUDP4 && to.IP.To4() != nil {
-			return nil, os.NewSyscallError("sendto", syscall.EMSGSIZE)
+			return nil, sockerr.New("sendto", syscall.EMSGSIZE)
 		}
 		return net.UDPAddrFromAddrPort(to.AddrPort()), nil
 	case *net.UnixAddr:

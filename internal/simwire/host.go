@@ -4,13 +4,13 @@ import (
 	"context"
 	"net"
 	"net/netip"
-	"os"
 	"syscall"
 
 	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/simdelay"
 	"github.com/aio/aio/internal/simhost"
+	"github.com/aio/aio/internal/sockerr"
 	"github.com/aio/aio/internal/turn"
 )
 
@@ -140,16 +140,14 @@ func (s *socket) notify(cb turn.Callback) {
 	}
 }
 
-func failed(call string, errno syscall.Errno) error {
-	return os.NewSyscallError(call, systemErrno(errno))
-}
+func failed(call string, errno syscall.Errno) error { return sockerr.New(call, errno) }
 
 // crashError is what a crashed host's own sockets say. It counts as a cancellation, since a task that meets it on its
 // way out has not failed: in production it would not have run at all.
 type crashError struct{ like error }
 
 var (
-	errCrashedConn   = crashError{systemErrno(syscall.ECONNRESET)}
+	errCrashedConn   = crashError{sockerr.System(syscall.ECONNRESET)}
 	errCrashedSocket = crashError{net.ErrClosed}
 )
 

@@ -83,7 +83,7 @@ var _ = Describe("gonet", func() {
 		OffLoop(ctx, func() {
 			Must(p.near.Write(make([]byte, 1<<20)))
 			Expect(p.near.(interface{ CloseWrite() error }).CloseWrite()).To(Succeed())
-			Expect(ErrOf(p.near.Write([]byte("more")))).To(MatchError(syscall.EPIPE))
+			Expect(ErrOf(p.near.Write([]byte("more")))).To(MatchError(SocketError(syscall.EPIPE)))
 			Expect(io.Copy(io.Discard, p.far)).To(BeEquivalentTo(1 << 20))
 			Must(p.far.Write(make([]byte, 1<<20)))
 			Expect(p.far.Close()).To(Succeed())
@@ -97,8 +97,8 @@ var _ = Describe("gonet", func() {
 			Must(p.near.Write([]byte("unread")))
 			time.Sleep(time.Second)
 			Expect(p.far.Close()).To(Succeed())
-			Expect(ErrOf(p.near.Read(make([]byte, 1)))).To(MatchError(syscall.ECONNRESET))
-			Expect(ErrOf(p.near.Write([]byte("more")))).To(MatchError(syscall.EPIPE))
+			Expect(ErrOf(p.near.Read(make([]byte, 1)))).To(MatchError(SocketError(syscall.ECONNRESET)))
+			Expect(ErrOf(p.near.Write([]byte("more")))).To(MatchError(SocketError(syscall.EPIPE)))
 		})
 	}))
 
@@ -156,7 +156,7 @@ var _ = Describe("gonet", func() {
 		relisten := func() {
 			for range 3 {
 				l := Must(gonet.Listen(ctx, "tcp", ":80"))
-				Expect(ErrOf(gonet.Listen(ctx, "tcp", ":80"))).To(MatchError(syscall.EADDRINUSE))
+				Expect(ErrOf(gonet.Listen(ctx, "tcp", ":80"))).To(MatchError(SocketError(syscall.EADDRINUSE)))
 				Expect(l.Close()).To(Succeed())
 			}
 		}
@@ -177,7 +177,7 @@ var _ = Describe("gonet", func() {
 				Expect(string(p[:n]), err).To(Equal(word))
 				Expect(from.String()).To(Equal("127.0.0.1:1"))
 			}
-			Expect(ErrOf(a.WriteTo(make([]byte, 70_000), b.LocalAddr()))).To(MatchError(syscall.EMSGSIZE))
+			Expect(ErrOf(a.WriteTo(make([]byte, 70_000), b.LocalAddr()))).To(MatchError(SocketError(syscall.EMSGSIZE)))
 			Expect(b.SetDeadline(time.Now().Add(time.Second))).To(Succeed())
 			Expect(ErrOf2(b.ReadFrom(p))).To(timeOut())
 		})
@@ -207,7 +207,7 @@ var _ = Describe("gonet", func() {
 			Beside(ctx, func() { Expect(ErrOf(p.listener.Accept())).To(failForGood()) }),
 			Beside(ctx, func() { Expect(ErrOf(p.far.Read(make([]byte, 1)))).To(failForGood()) }),
 			Beside(ctx, func() { Expect(ErrOf2(packets.ReadFrom(nil))).To(failForGood()) }),
-			Beside(ctx, func() { Expect(ErrOf(p.near.Read(make([]byte, 1)))).To(MatchError(syscall.ECONNRESET)) }),
+			Beside(ctx, func() { Expect(ErrOf(p.near.Read(make([]byte, 1)))).To(MatchError(SocketError(syscall.ECONNRESET))) }),
 		}
 		Expect(async.Sleep(ctx, time.Second)).To(Succeed())
 		p.server.Crash()

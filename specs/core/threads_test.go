@@ -2,7 +2,6 @@ package core_test
 
 import (
 	"context"
-	"os/exec"
 	"runtime"
 	"strings"
 	"time"
@@ -16,7 +15,7 @@ import (
 
 var _ = Describe("A loop that was driven on a locked thread", func() {
 	It("goes on in main after an init function, or says why it cannot", NodeTimeout(5*time.Minute), func(ctx context.Context) {
-		output := Must(exec.CommandContext(ctx, Build("specs/core/testdata/initlock")).CombinedOutput())
+		output := Must(Command(ctx, Build("specs/core/testdata/initlock")).CombinedOutput())
 		Expect(strings.Split(strings.TrimSpace(string(output)), "\n")).To(HaveExactElements(
 			"<nil>", "<nil>",
 			And(HavePrefix("async.Loop.RunOnce: "), ContainSubstring("init functions")),

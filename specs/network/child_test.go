@@ -40,10 +40,7 @@ func TestMain(m *testing.M) {
 }
 
 func child(role string, args ...string) *exec.Cmd {
-	cmd := exec.Command(Must(os.Executable()), args...)
-	if Under(Qemu) { // The kernel cannot run this binary by itself.
-		cmd = exec.Command("qemu-aarch64", cmd.Args...)
-	}
+	cmd := Command(context.Background(), Must(os.Executable()), args...)
 	cmd.Env = append(os.Environ(), roleVariable+"="+role, "GORACE=atexit_sleep_ms=0")
 	return cmd
 }

@@ -26,6 +26,8 @@ func readFromPeer(c net.Conn, size int) string {
 }
 
 var _ = onBothNetworks("Dial over UDP", func(n network) {
+	BeforeEach(func() { n.needs("udp") })
+
 	It("sends a datagram for each write, even an empty one, from the address that it reports", func() {
 		n.run(func(ctx context.Context) {
 			c, peer := dialUDP(ctx, stream.LocalAddr(&net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)}))

@@ -200,8 +200,8 @@ var _ = Describe("NetworkFaults", func() {
 			async.Sometimes(ctx, "a reset loses bytes", len(got) < len(text))
 			async.Sometimes(ctx, "all goes well", err == nil)
 			if err != nil || len(got) < len(text) {
-				Expect(err).To(MatchError(syscall.ECONNRESET))
-				Expect(ErrOf(p.server.Write([]byte{1}))).To(MatchError(syscall.EPIPE))
+				Expect(err).To(MatchError(SocketError(syscall.ECONNRESET)))
+				Expect(ErrOf(p.server.Write([]byte{1}))).To(MatchError(SocketError(syscall.EPIPE)))
 				Expect(ErrOf(readSome(p.client))).To(HaveOccurred())
 			}
 		}, asynctest.NetworkFaults(), asynctest.MaxDelay(time.Second))

@@ -17,6 +17,9 @@ import (
 // built with. It returns the binary, which lasts as long as the current node: call it in a BeforeAll to share it.
 func Build(program string) string {
 	ginkgo.GinkgoHelper()
+	if Under(Wine) { // Wine has no go command, so .ci/platforms has put the program on its PATH.
+		return path.Base(program) + ".exe"
+	}
 	binary := filepath.Join(ginkgo.GinkgoT().TempDir(), path.Base(program)+".exe")
 	out, err := exec.Command("go", "build", "-tags", buildSetting("-tags"), "-o", binary, "github.com/aio/aio/"+program).CombinedOutput()
 	gomega.Expect(err).NotTo(gomega.HaveOccurred(), "%s", out)

@@ -1,7 +1,9 @@
 package harness
 
 import (
+	"context"
 	"os"
+	"os/exec"
 
 	"github.com/onsi/ginkgo/v2"
 )
@@ -21,4 +23,13 @@ func SkipUnder(emulator, lack string) {
 	if Under(emulator) {
 		ginkgo.Skip(emulator + " lacks " + lack)
 	}
+}
+
+// Command is exec.CommandContext for a binary that was built for the same system as the specs. The kernel cannot run one for
+// another processor by itself.
+func Command(ctx context.Context, binary string, args ...string) *exec.Cmd {
+	if Under(Qemu) {
+		return exec.CommandContext(ctx, "qemu-aarch64", append([]string{binary}, args...)...)
+	}
+	return exec.CommandContext(ctx, binary, args...)
 }

@@ -1,7 +1,11 @@
 package harness
 
 import (
+	"errors"
+	"os"
+	"slices"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
@@ -31,14 +35,44 @@ func SocketError(errno syscall.Errno) syscall.Errno {
 	return errno
 }
 
-// countDescriptors counts the handles of files, pipes and sockets. The others, such as threads and events, come and go with
-// Go's runtime. Windows numbers handles in steps of four and reuses freed numbers, so a long gap is taken for the end.
+// handleEntry is SYSTEM_HANDLE_TABLE_ENTRY_INFO_EX.
+type handleEntry struct {
+	_               uintptr
+	process, handle uintptr
+	_               uint32
+	_               uint16
+	kind            uint16
+	_, _            uint32
+}
+
+// countDescriptors counts the handles of files, pipes and sockets, which are all of one kind. The others, such as threads and
+// events, come and go with Go's runtime.
 func countDescriptors() (n int) {
-	const step, longGap = 4, 1024
-	for handle, gap := windows.Handle(step), 0; gap < longGap; handle, gap = handle+step, gap+1 {
-		if kind, _ := windows.GetFileType(handle); kind != windows.FILE_TYPE_UNKNOWN {
-			n, gap = n+1, 0
+	sample := Must(os.Open(os.DevNull))
+	defer sample.Close()
+	process := uintptr(os.Getpid())
+	own := slices.DeleteFunc(allHandles(), func(e handleEntry) bool { return e.process != process })
+	fileKind := own[slices.IndexFunc(own, func(e handleEntry) bool { return e.handle == sample.Fd() })].kind
+	for _, e := range own {
+		if e.kind == fileKind {
+			n++
 		}
 	}
 	return n
+}
+
+// allHandles lists the handles of every process.
+func allHandles() []handleEntry {
+	const wordSize = int(unsafe.Sizeof(uintptr(0)))
+	for words := 1 << 14; ; words *= 2 {
+		table := make([]uintptr, words) // It gets a count, a reserved word, and then the entries.
+		err := windows.NtQuerySystemInformation(windows.SystemExtendedHandleInformation,
+			unsafe.Pointer(&table[0]), uint32(words*wordSize), nil)
+		if err == nil {
+			return unsafe.Slice((*handleEntry)(unsafe.Pointer(&table[2])), table[0])
+		}
+		if !errors.Is(err, windows.STATUS_INFO_LENGTH_MISMATCH) {
+			panic(err)
+		}
+	}
 }

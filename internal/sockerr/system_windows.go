@@ -1,4 +1,4 @@
-package simwire
+package sockerr
 
 import (
 	"syscall"
@@ -24,8 +24,8 @@ var winsockErrors = map[syscall.Errno]syscall.Errno{
 	syscall.EPROTOTYPE:    windows.WSAEPROTOTYPE,
 }
 
-// systemErrno returns the error that this system gives where Linux gives errno.
-func systemErrno(errno syscall.Errno) syscall.Errno {
+// System returns the error that this system gives where Linux gives errno.
+func System(errno syscall.Errno) syscall.Errno {
 	if own, differs := winsockErrors[errno]; differs {
 		return own
 	}

@@ -14,11 +14,14 @@ import (
 )
 
 // ByProxy has a proxy task of l call fn, and returns its error. The task obeys the innermost scope of the caller, whose
-// fiber is f. If that is a job outside any scope, it obeys the job's ctx once it has to wait. guard may be nil.
-func ByProxy(l *sched.Loop, f *sched.Fiber, op string, guard proxy.Guard, fn func(*sched.Fiber) error) error {
-	ctx, request := f.Context(), proxy.Request{Loop: l, Op: op, Guard: guard}
+// fiber is f. If that is a job outside any scope, it obeys the job's ctx once it has to wait. g may be nil.
+func ByProxy(l *sched.Loop, f *sched.Fiber, op string, g proxy.Guard, fn func(*sched.Fiber) error) error {
+	ctx, request := f.Context(), proxy.Request{Loop: l, Op: op, Guard: g}
 	if caller := offloop.Current(); f == nil && caller.Job != nil && caller.Scope == nil {
 		request.IfWaiting = caller.Job.Context()
+		if own, ok := g.(guard); ok {
+			request.AlwaysParks = own.socket.usesGoroutines()
+		}
 	}
 	err := request.Run(ctx, f, func(_ context.Context, f *sched.Fiber) error { return fn(f) })
 	switch {

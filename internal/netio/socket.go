@@ -49,6 +49,13 @@ func (s *Socket) Loop() *sched.Loop { return s.loop }
 // LocalAddr returns the address that s is bound to.
 func (s *Socket) LocalAddr() net.Addr { return s.raw.LocalAddr() }
 
+// usesGoroutines reports whether the back end hands each call to package net on a goroutine, so that every call is pending at first.
+func (s *Socket) usesGoroutines() bool {
+	_, ofSystem := s.raw.(netcap.Releaser)
+	_, readiness := s.raw.(netcap.Readiness)
+	return ofSystem && !readiness
+}
+
 // lockSide waits for the earlier calls on d. Unless it fails, the caller holds d.lock and must release it.
 func (s *Socket) lockSide(f *sched.Fiber, d *side, op string) error {
 	if s.closed.Load() {

@@ -54,10 +54,15 @@ func (p *proxyTask) watch(r Request, cancel <-chan struct{}) (ended bool, reason
 		case <-cancel:
 			return false, nil
 		case <-outOfPatience:
+			if r.AlwaysParks { // A call that cannot be withdrawn ends only by this.
+				p.cancelAfterFirstStep(scope.ReasonOf(r.IfWaiting))
+			}
 			return true, r.IfWaiting.Err()
 		case <-ifWaiting:
 			ifWaiting, outOfPatience = nil, time.After(patience)
-			p.cancelAfterFirstStep(scope.ReasonOf(r.IfWaiting))
+			if !r.AlwaysParks {
+				p.cancelAfterFirstStep(scope.ReasonOf(r.IfWaiting))
+			}
 		case <-changed:
 		case <-due:
 		}

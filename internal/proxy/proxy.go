@@ -30,6 +30,9 @@ type Request struct {
 	Guard Guard
 	// IfWaiting, if it is not nil, is a second ctx, which ends the call only if that has to wait.
 	IfWaiting context.Context
+	// AlwaysParks says that the call parks even if the system can finish it at once. IfWaiting then ends it only if it has not
+	// finished after a short time.
+	AlwaysParks bool
 }
 
 // Guard is something other than a ctx that ends a call, such as a socket's deadline.

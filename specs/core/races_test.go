@@ -19,7 +19,7 @@ import (
 // These repeat a race until each order has had its chance.
 var _ = Describe("A cancellation that races with another goroutine", func() {
 	It("is safe beside tasks that are refused on the same ctx", func() {
-		r := NewRig()
+		r := NewRig(async.WithShutdownTimeout(time.Hour)) // All rounds run during Close, which is slow under an emulator.
 		parents, finished := make(chan context.Context), async.NewFuture[int](r.Ctx)
 		async.Spawn(r.Ctx, func(ctx context.Context) error {
 			_ = Forever(ctx) // from here on the loop is closing

@@ -95,6 +95,7 @@ var _ = Describe("While a task holds the loop, a goroutine", func() {
 	})
 
 	It("frees a Unix listener's path by closing it, and the loop leaves the path's next owner alone", func() {
+		SkipUnder(Wine, "Unix sockets")
 		path := filepath.Join(GinkgoT().TempDir(), "s")
 		l := Must(stream.Listen(ctx, "unix", path))
 		release := HoldLoop(ctx)
@@ -147,6 +148,18 @@ var _ = Describe("A socket call in a job", func() {
 				return timeout.Do(ctx, 20*time.Millisecond, func(context.Context) error { return readByte(c) })
 			})
 		}))).To(MatchError(context.DeadlineExceeded))
+	})
+
+	It("gives up a write that the peer does not read, when the job's ctx has ended", func() {
+		_, ctx := NewRunningLoop()
+		c, _ := dialOrdinaryPeer(ctx)
+		ending, end := context.WithCancel(ctx)
+		Expect(MustReceive(OnGoroutine(func() error {
+			return inJob(ending, func(context.Context) error {
+				end()
+				return ErrOf(c.Write(zeros))
+			})
+		}))).To(MatchError(context.Canceled))
 	})
 
 	It("goes through after the job's ctx has ended, if it need not wait", func() {

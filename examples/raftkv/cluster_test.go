@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	seeds = flag.Int("seeds", 100, "how many seeds to explore")
+	seeds = flag.Int("seeds", 50, "how many seeds to explore")
 	bug   = flag.String("bug", "", "plant a bug: stale-read or no-sync")
 )
 

@@ -128,17 +128,16 @@ func (s *server) drained() bool { return !s.accepting && s.requests == 0 && s.us
 // run is the body of the server's task.
 func (s *server) run(ctx context.Context, l net.Listener) error {
 	s.update(func() { s.accepting = true })
-	s.spawn(func() { s.accept(l) })
-	_ = s.await(ctx, func() bool { return s.stopAsked || s.acceptErr != nil || s.drained() })
+	_ = s.await(ctx, func() { s.accept(l) }, func() bool { return s.stopAsked || s.acceptErr != nil || s.drained() })
 
-	s.spawn(s.shutDown)
-	s.awaitDrained(ctx, s.grace)
+	s.awaitDrained(ctx, s.shutDown, s.grace)
 	s.cancelRequests(context.Cause(ctx))
-	s.awaitDrained(ctx, lastWords)
-	s.spawn(s.closeConns)
-	for ended := false; !ended; {
+	s.awaitDrained(ctx, nil, lastWords)
+	ended := func() bool { return s.drained() && len(s.conns) == 0 && s.goroutines == 0 }
+	err := s.await(context.WithoutCancel(ctx), s.closeConns, ended)
+	for err != nil {
 		// Closing the loop interrupts this wait once in a simulation.
-		ended = s.await(context.WithoutCancel(ctx), func() bool { return s.drained() && len(s.conns) == 0 && s.goroutines == 0 }) == nil
+		err = s.await(context.WithoutCancel(ctx), nil, ended)
 	}
 	if s.acceptErr != nil && ctx.Err() == nil {
 		return s.acceptErr
@@ -146,9 +145,9 @@ func (s *server) run(ctx context.Context, l net.Listener) error {
 	return ctx.Err()
 }
 
-// spawn makes a call that may block on a goroutine, which run waits for in the end.
+// spawn makes a call that may block on a goroutine, which run waits for in the end. The caller holds s.mu.
 func (s *server) spawn(fn func()) {
-	s.update(func() { s.goroutines++ })
+	s.goroutines++
 	go func() {
 		defer s.update(func() { s.goroutines-- })
 		fn()
@@ -189,16 +188,22 @@ func (s *server) closeConns() {
 	}
 }
 
-func (s *server) awaitDrained(ctx context.Context, limit time.Duration) {
-	_ = timeout.Do(ctx, limit, func(ctx context.Context) error { return s.await(ctx, s.drained) })
+func (s *server) awaitDrained(ctx context.Context, start func(), limit time.Duration) {
+	_ = timeout.Do(ctx, limit, func(ctx context.Context) error { return s.await(ctx, start, s.drained) })
 }
 
 // await suspends the server's task until ready, which is called under s.mu, reports true. It fails if ctx ends first.
-func (s *server) await(ctx context.Context, ready func() bool) error {
+//
+// It first spawns start, unless that is nil, even if ctx has ended. It does so under s.mu, so that start cannot change what
+// the first call of ready sees. Otherwise the task would wait in some runs of a seed and not in others.
+func (s *server) await(ctx context.Context, start func(), ready func() bool) error {
 	return waits.Scope(ctx, opServe, func(context.Context) error {
 		c, err := blocking.Begin(opServe)
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		if start != nil {
+			s.spawn(start)
+		}
 		for err == nil && !ready() {
 			err = s.changed.Wait(c, &s.mu)
 		}

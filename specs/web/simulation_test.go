@@ -250,6 +250,23 @@ func (p protocol) histories(seeds int) (all []string) {
 }
 
 var _ = Describe("A simulated server", func() {
+	DescribeTable("takes the same steps to stop when a seed runs again",
+		func(stop func(*world)) {
+			asynctest.Explore(GinkgoT(), 20, func(ctx context.Context) error {
+				for i := range 10 {
+					w := &world{protocol: http1, back: simnet.NewHost(ctx, fmt.Sprint("server", i))}
+					w.boot(ctx, func(http.ResponseWriter, *http.Request) {})
+					Pause(ctx, time.Second)
+					stop(w)
+					Expect(w.server.Await(ctx)).Error().To(MatchError(context.Canceled))
+				}
+				return nil
+			}, bubbles.WithGoroutines(), asynctest.CheckReplay())
+		},
+		Entry("after a crash", func(w *world) { w.back.Crash() }),
+		Entry("when its ctx ends", func(w *world) { w.server.Cancel() }),
+	)
+
 	dial := func(ctx context.Context, text string) io.ReadWriter {
 		c := Must(stream.Dial(ctx, "tcp", "server:80"))
 		WriteText(c, text)

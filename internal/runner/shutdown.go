@@ -25,7 +25,7 @@ type shutdown struct {
 	pastLoopLimit bool        // The limit has passed on the loop's clock.
 	pastRealLimit atomic.Bool // It has passed in real time.
 
-	lastRounds int
+	lastRounds int   // how many rounds of callbacks runOwedCallbacks has run
 	gaveUp     error // why tasks were left behind
 	result     error // what Close returns; any goroutine may read it once the owner is done
 }
@@ -124,6 +124,7 @@ func (l *Loop) runLastCallbacks() {
 
 func (l *Loop) owesNothing() bool { return l.core.OwedCallbacks() == 0 }
 
+// runOwedCallbacks runs the owed callbacks and those that they add, and drops what is left after maxLastRounds.
 func (l *Loop) runOwedCallbacks() {
 	s := &l.shutdown
 	for !l.owesNothing() && s.lastRounds < maxLastRounds {
@@ -133,6 +134,7 @@ func (l *Loop) runOwedCallbacks() {
 		}
 	}
 	l.core.DropOwedCallbacks()
+	s.lastRounds = 0 // The errors that are reported from now on are callbacks too, and must not be dropped.
 	l.core.EndStep()
 }
 

@@ -103,6 +103,17 @@ var _ = Describe("Closing a loop", func() {
 		Expect(queued.Cancelled()).To(BeTrue())
 	})
 
+	It("cuts an endless chain of callbacks short, and still reports the unread errors", func() {
+		r := NewSimRig()
+		Expect(async.NewFuture[int](r.Ctx).SetError(ErrBoom)).To(Succeed())
+		pending := async.NewFuture[int](r.Ctx)
+		var again func(int, error)
+		again = func(int, error) { pending.OnDone(again) }
+		pending.OnDone(again)
+		Expect(r.Close()).To(Succeed())
+		Expect(r.Reports.All()).To(HaveExactElements(MatchError(ErrBoom)))
+	})
+
 	It("refuses work from outside meanwhile, and afterwards", func() {
 		r := NewRig()
 		refused := func() error {

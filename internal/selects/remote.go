@@ -3,6 +3,7 @@ package selects
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +31,7 @@ func (s *selection) tryRemote(ctx context.Context, c *Source) (happened bool, er
 }
 
 // commit does a resource's operation on its loop and returns the rest of the case, or nil if the operation is not ready.
+// If that loop does not answer in time, its other resources are no longer candidates.
 func (s *selection) commit(ctx context.Context, c *Source) (then func() error, err error) {
 	limited := ctx
 	if len(s.cases) > 1 && s.fallback == nil { // A default may happen only once every loop has said no.
@@ -50,6 +52,9 @@ func (s *selection) commit(ctx context.Context, c *Source) (then func() error, e
 		return nil
 	})
 	if err != nil && errors.Is(err, limited.Err()) {
+		s.candidates = slices.DeleteFunc(s.candidates, func(i int) bool {
+			return s.cases[i].kind == kindResource && s.cases[i].loop == c.loop
+		})
 		return nil, ctx.Err()
 	}
 	return then, err

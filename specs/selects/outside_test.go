@@ -111,6 +111,18 @@ var _ = DescribeTableSubtree("Select off the loop",
 			Expect(timeout.Timeout(loopCtx, 10*time.Second, q.Get)).To(Equal(1))
 		})
 
+		It("loses no more time to a loop that is held up for having many cases there", func() {
+			_, loopCtx := NewRunningLoop()
+			cases := []async.Case{async.TimerCase(time.Millisecond, boom)}
+			for range 1000 {
+				cases = append(cases, queue.New[int](loopCtx, 1).GetCase(neverGets))
+			}
+			defer HoldLoop(loopCtx)()
+			offLoop(func(ctx context.Context) {
+				Expect(timeout.Do(ctx, 5*time.Second, selecting(cases...))).To(MatchError(ErrBoom))
+			})
+		})
+
 		It("takes the panic of a priority queue's comparison to the caller", func() {
 			_, loopCtx := NewRunningLoop()
 			q := queue.NewPriority(loopCtx, 2, func(int, int) int { panic(ErrBoom) })

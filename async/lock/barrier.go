@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -30,6 +31,9 @@ func (b *Barrier) Wait(ctx context.Context) error {
 	f, err := b.loop.BeginOn(op)
 	if err != nil {
 		return err
+	}
+	if ctx == nil {
+		return errs.NilContext(op)
 	}
 	if err := ctx.Err(); err != nil || b.releaseIfFull() {
 		return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -33,6 +34,9 @@ func (c *Cond) Wait(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if ctx == nil {
+		return errs.NilContext(op)
+	}
 	if !m.locked || m.holder != nil && m.holder != f.Task() {
 		return fmt.Errorf("%s: this task does not hold the lock; call Lock on the mutex first", op)
 	}
@@ -41,7 +45,7 @@ func (c *Cond) Wait(ctx context.Context) error {
 	}
 	m.Unlock()
 	err = f.Park(ctx, &c.waiters, op)
-	_ = m.lock(context.Background(), f, op) // that context never ends
+	_ = m.lock(context.Background(), f, op) // That context never ends.
 	return err
 }
 

@@ -73,6 +73,9 @@ const opPut, opGet = "queue.Queue.Put", "queue.Queue.Get"
 // Put adds v, waiting while q is full. If ctx ends first, Put returns its error and adds nothing. After Close it returns
 // ErrClosed. Any goroutine may call it.
 func (q *Queue[T]) Put(ctx context.Context, v T) error {
+	if ctx == nil {
+		return errs.NilContext(opPut)
+	}
 	f, err := q.loop.Begin(opPut)
 	if err == nil {
 		err = ctx.Err()
@@ -93,6 +96,9 @@ func (q *Queue[T]) Put(ctx context.Context, v T) error {
 // nothing. After Close it returns what is left, and then ErrClosed. Any goroutine may call it, but one that has to wait
 // goes on only while the loop runs.
 func (q *Queue[T]) Get(ctx context.Context) (zero T, err error) {
+	if ctx == nil {
+		return zero, errs.NilContext(opGet)
+	}
 	f, err := q.loop.Begin(opGet)
 	if err == nil {
 		err = ctx.Err()

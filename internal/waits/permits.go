@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -35,6 +36,9 @@ func (p *Permits) TryAcquire() bool {
 
 // Acquire takes a permit for f's task, or returns ctx's error and takes nothing.
 func (p *Permits) Acquire(ctx context.Context, f *sched.Fiber, op string) error {
+	if ctx == nil {
+		return errs.NilContext(op)
+	}
 	if err := ctx.Err(); err != nil || p.TryAcquire() {
 		return err
 	}

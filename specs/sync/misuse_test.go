@@ -91,6 +91,19 @@ var _ = Describe("Misuse", func() {
 		Expect(new(queue.Queue[int]).Put(ctx, 1)).To(ExplainCure("queue.Queue.Put", "New"))
 	}))
 
+	It("of a nil ctx fails at once, and changes nothing", InSim(func(ctx context.Context) {
+		var none context.Context
+		k, q := newKit(ctx), queue.New[int](ctx, 1)
+		k.awaits["queue.Queue.Put"], k.awaits["queue.Queue.Get"] = putting(q, 1), getting(q)
+		for _, call := range []string{
+			"lock.Mutex.Lock", "lock.Semaphore.Acquire", "lock.Cond.Wait", "lock.Barrier.Wait", "queue.Queue.Put", "queue.Queue.Get",
+		} {
+			Expect(k.awaits[call](none)).To(ExplainCure(call, "ctx is nil"))
+		}
+		Expect(q.Len()).To(BeZero())
+		k.intact()
+	}))
+
 	It("of a ctx without a loop shows at the first call", InSim(func(ctx context.Context) {
 		Expect(lock.NewMutex(background).Lock(ctx)).To(MatchError(async.ErrNoLoop))
 		Expect(queue.New[int](background, 1).Get(ctx)).Error().To(MatchError(async.ErrNoLoop))

@@ -30,6 +30,11 @@ func (s *selection) waitOutside(ctx context.Context) (happened bool, err error) 
 	if slices.ContainsFunc(s.cases, func(c *Source) bool { return s.inside(c) && s.mayBeReady(c) }) {
 		return false, nil
 	}
+	if l := s.onlyLoop(); l != nil {
+		if err := proxy.CheckReachable(l, s.op); err != nil {
+			return false, err
+		}
+	}
 	then, woken, err := s.blockOutside(ctx)
 	switch {
 	case then != nil:
@@ -38,6 +43,28 @@ func (s *selection) waitOutside(ctx context.Context) (happened bool, err error) 
 		return s.useWakeUp(woken)
 	}
 	return false, err
+}
+
+// onlyLoop returns the loop that has to run for any case to happen, or nil if there is no such loop. It is for a plain
+// goroutine, whose Select has asked the loop of each resource already.
+func (s *selection) onlyLoop() (only *sched.Loop) {
+	if s.fiber != nil {
+		return nil
+	}
+	for _, c := range s.cases {
+		var needed *sched.Loop
+		switch {
+		case c.task != nil:
+			needed = c.loop
+		case c.kind == kindTimer:
+			needed = s.clock()
+		}
+		if needed == nil || only != nil && needed != only {
+			return nil
+		}
+		only = needed
+	}
+	return only
 }
 
 // blockOutside returns the rest of an outside case that has happened, or else the inside case that has woken the task. With

@@ -3,6 +3,7 @@ package core_test
 import (
 	"context"
 	"iter"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -43,6 +44,9 @@ var _ = Describe("An await under iter.Pull", func() {
 	},
 		Entry("Await", func(ctx context.Context, t *async.Task[struct{}]) error { return AwaitErr(ctx, t) }),
 		Entry("Gather", func(ctx context.Context, t *async.Task[struct{}]) error { return ErrOf(gather.Gather(ctx, t)) }),
+		Entry("Select", func(ctx context.Context, t *async.Task[struct{}]) error {
+			return async.Select(ctx, async.DoneCase(t, t.Err))
+		}),
 		Entry("ToThread", func(ctx context.Context, _ *async.Task[struct{}]) error {
 			return ErrOf(async.ToThread(ctx, func(context.Context) (int, error) { return 0, nil }))
 		}),
@@ -51,6 +55,12 @@ var _ = Describe("An await under iter.Pull", func() {
 		}),
 		Entry("Close", func(ctx context.Context, _ *async.Task[struct{}]) error { return async.RunningLoop(ctx).Close() }),
 	)
+
+	It("fails in a task if it waits for virtual time", InSim(func(ctx context.Context) {
+		timer := async.TimerCase(time.Second, func() error { return nil })
+		Expect(pull(func() error { return async.Select(ctx, timer) })).To(ExplainCure("async.Select", "range over the iterator"))
+		Expect(pull(func() error { return async.Sleep(ctx, time.Second) })).To(ExplainCure("async.Sleep", "range over the iterator"))
+	}))
 
 	It("works on a goroutine, even while a task holds the loop", func() {
 		_, ctx := NewRunningLoop()

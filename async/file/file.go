@@ -8,7 +8,6 @@ import (
 
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/hostdisk"
-	"github.com/aio/aio/internal/offloop"
 	"github.com/aio/aio/internal/runner"
 )
 
@@ -121,11 +120,5 @@ func onFile[T any](f *File, op string, limit time.Duration, fn func() (T, error)
 	if err != nil {
 		return zero, err
 	}
-	ctx := caller.Context()
-	if caller == nil {
-		if innermost := offloop.Current().Scope; innermost != nil {
-			ctx = innermost
-		}
-	}
-	return perform(ctx, caller, f.disk, hostdisk.Call{Op: op, Name: f.Name(), Limit: limit}, fn)
+	return perform(caller.Context(), caller, f.disk, hostdisk.Call{Op: op, Name: f.Name(), Limit: limit}, fn)
 }

@@ -74,8 +74,8 @@ func Generate[T any](fn func(ctx context.Context, emit func(T) error) error) Str
 func callersScope(loop *sched.Loop) context.Context {
 	f := loop.Caller()
 	if f == nil {
-		if state := offloop.Current(); state.Scope == nil && state.Job != nil {
-			return state.Job.Context()
+		if job := offloop.UnscopedJob(); job != nil {
+			return job.Context()
 		}
 	}
 	return f.Context()

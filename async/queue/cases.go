@@ -2,7 +2,6 @@ package queue
 
 import (
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/selects"
 )
 
@@ -65,11 +64,7 @@ func (c *putCase[T]) Do() error {
 }
 
 func (c *putCase[T]) Commit() func() error {
-	q := c.queue
-	if q.loop.IsClosed() && !q.closed.Load() {
-		return func() error { return errs.Closed(opPutCase) } // No task would ever get the item.
-	}
-	if err := q.add(c.value); err != nil {
+	if err := c.queue.addFromOutside(opPutCase, c.value); err != nil {
 		return func() error { return err }
 	}
 	return c.fn

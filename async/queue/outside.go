@@ -11,16 +11,22 @@ import (
 	"github.com/aio/aio/loopimpl"
 )
 
+// This file serves the callers that are not tasks of the queue's loop. f is the caller's fiber. The err that Put and Get pass
+// in is that of starting the call, which is checked here so that their own path has one test fewer.
+
 func (q *Queue[T]) putFromOutside(ctx context.Context, f *sched.Fiber, v T, err error) error {
 	if err != nil {
 		return err
 	}
-	return q.fromOutside(ctx, f, opPut, &q.putters, q.blocksPut, func() error {
-		if q.loop.IsClosed() && !q.closed.Load() {
-			return errs.Closed(opPut) // No task would ever get it.
-		}
-		return q.add(v)
-	})
+	return q.fromOutside(ctx, f, opPut, &q.putters, q.blocksPut, func() error { return q.addFromOutside(opPut, v) })
+}
+
+// addFromOutside is add for a caller that may have outlived the loop, in which case no task would ever get v.
+func (q *Queue[T]) addFromOutside(op string, v T) error {
+	if q.loop.IsClosed() && !q.closed.Load() {
+		return errs.Closed(op)
+	}
+	return q.add(v)
 }
 
 func (q *Queue[T]) getFromOutside(ctx context.Context, f *sched.Fiber, err error) (v T, _ error) {

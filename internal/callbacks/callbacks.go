@@ -113,11 +113,7 @@ func doAndWait(l *sched.Loop, work func()) {
 		work()
 		return
 	}
-	var caller *owner.Owner
-	if callers := sched.CallersLoop(); callers != nil {
-		caller = callers.Owner()
-	}
-	l.Owner().SendAndWait(caller, work)
+	l.Owner().SendAndWait(sched.CallersOwner(), work)
 }
 
 // Cancel reports whether it kept the callback from running, or from running again.

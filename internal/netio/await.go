@@ -17,8 +17,8 @@ import (
 // fiber is f. If that is a job outside any scope, it obeys the job's ctx once it has to wait. g may be nil.
 func ByProxy(l *sched.Loop, f *sched.Fiber, op string, g proxy.Guard, fn func(*sched.Fiber) error) error {
 	ctx, request := f.Context(), proxy.Request{Loop: l, Op: op, Guard: g}
-	if caller := offloop.Current(); f == nil && caller.Job != nil && caller.Scope == nil {
-		request.IfWaiting = caller.Job.Context()
+	if job := offloop.UnscopedJob(); f == nil && job != nil {
+		request.IfWaiting = job.Context()
 		if own, ok := g.(guard); ok {
 			request.AlwaysParks = own.socket.usesGoroutines()
 		}

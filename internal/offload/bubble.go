@@ -3,7 +3,6 @@ package offload
 import (
 	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/owner"
-	"github.com/aio/aio/internal/pool"
 	"github.com/aio/aio/internal/simcap"
 	"github.com/aio/aio/internal/simgo"
 	"github.com/aio/aio/internal/turn"
@@ -17,15 +16,12 @@ var lateStart = choice.NewKind("late start of a job", choice.Often)
 // bubbleExecutor serves a simulation that includes goroutines. A job is one more of those, and needs no hold on the clock.
 // Its start is a step of its own, so that it runs until it blocks before anything else happens.
 type bubbleExecutor struct {
-	sim         *simcap.Simulation
-	defaultPool *pool.Pool
-	submitted   uint64
+	sim       *simcap.Simulation
+	submitted uint64
 }
 
 func (e *bubbleExecutor) submit(j *job) {
-	if j.pool == e.defaultPool {
-		j.pool = nil // Its size depends on the machine, and a schedule must not.
-	}
+	j.pool = j.simulatedPool()
 	e.submitted++
 	j.serial = e.submitted
 	describe := choice.Description(func(int) string { return "a job of " + j.task.Label() + " started late" })

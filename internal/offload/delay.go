@@ -12,9 +12,8 @@ import (
 // delays lets a seed make a job take virtual time. A job's body runs at one instant, so the time passes before it or after
 // it. Either way the job counts as running meanwhile, and cancelling it does not keep the body from being called.
 type delays struct {
-	sim         *simcap.Simulation
-	defaultPool *pool.Pool
-	admitted    uint64
+	sim      *simcap.Simulation
+	admitted uint64
 	// The jobs of a pool that the program has made share their gates, which keeps them in the order that its limit forces.
 	byPool map[*pool.Pool]*gates
 }
@@ -28,7 +27,7 @@ func (d *delays) pick(j *job) {
 		return
 	}
 	d.admitted++
-	unlimited := j.pool == nil || j.pool == d.defaultPool
+	unlimited := j.simulatedPool() == nil
 	if unlimited {
 		j.gates = new(gates)
 	} else {

@@ -4,7 +4,6 @@ import (
 	"runtime"
 
 	"github.com/aio/aio/internal/owner"
-	"github.com/aio/aio/internal/pool"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/simjob"
 	"github.com/aio/aio/internal/turn"
@@ -20,7 +19,7 @@ type executor interface {
 	ended(j *job)
 }
 
-// realExecutor does both at once.
+// realExecutor starts a job, and tells the loop of its end, without delay.
 type realExecutor struct{}
 
 func (realExecutor) submit(j *job) { j.start() }
@@ -57,18 +56,11 @@ func (e *oneProcessorExecutor) Run() {
 	runtime.Gosched()
 }
 
-// simulatedExecutor leaves both to the simulation's schedule.
-type simulatedExecutor struct {
-	queue       *simjob.Queue
-	defaultPool *pool.Pool
-}
+// simulatedExecutor leaves the start of a job, and the news of its end, to the simulation's schedule.
+type simulatedExecutor struct{ queue *simjob.Queue }
 
 func (e simulatedExecutor) submit(j *job) {
-	limiting := j.pool
-	if limiting == e.defaultPool {
-		limiting = nil // Its size depends on the machine, and a schedule must not.
-	}
-	j.held = e.queue.Add(j.task, limiting, j.startGate())
+	j.held = e.queue.Add(j.task, j.simulatedPool(), j.startGate())
 	j.held.StartWith(j.startUnlessCancelled)
 }
 

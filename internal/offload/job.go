@@ -85,6 +85,15 @@ func (j *job) reportPanic() {
 	}
 }
 
+// simulatedPool returns the pool whose limit a simulation obeys for j, or nil. That is never the default pool: its size
+// depends on the machine, and a schedule must not.
+func (j *job) simulatedPool() *pool.Pool {
+	if j.pool == j.jobs.defaultPool {
+		return nil
+	}
+	return j.pool
+}
+
 // start hands j to a worker.
 func (j *job) start() {
 	if j.pool == nil {

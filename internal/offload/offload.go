@@ -4,7 +4,7 @@
 //   - Some live task answers for each job, which is how closing cancels it and waits for it. Either the job is a task's
 //     whole body, or a task is parked in Run.
 //   - A job belongs to the loop, except from when it is started until its worker hands it to the executor.
-//   - The executor is the only difference between a real loop and a simulated one.
+//   - A simulated loop differs from a real one only in its executor, and in the delays that a seed may add (delay.go).
 package offload
 
 import (
@@ -27,14 +27,15 @@ const maxSpareJobs = 64
 
 // jobs is the jobs of one loop.
 type jobs struct {
-	loop     *sched.Loop
-	pool     *pool.Pool
-	executor executor
-	delays   *delays // nil on a real loop
-	live     list.List[*job]
-	count    int
-	awaited  int    // how many of those are not tasks
-	spare    []*job // for Run to use again
+	loop        *sched.Loop
+	pool        *pool.Pool
+	defaultPool *pool.Pool // nil if the program has given the loop a pool
+	executor    executor
+	delays      *delays // nil on a real loop
+	live        list.List[*job]
+	count       int
+	awaited     int    // how many of those are not tasks
+	spare       []*job // for Run to use again
 }
 
 var jobsOf = sched.NewLocal[jobs]()
@@ -42,22 +43,21 @@ var jobsOf = sched.NewLocal[jobs]()
 // Init readies a new loop for jobs. p is nil for a pool of GOMAXPROCS workers, and sim is nil on a real loop.
 func Init(l *sched.Loop, p *pool.Pool, sim *simcap.Simulation) {
 	js := &jobs{loop: l, pool: p, executor: realExecutor{}}
-	var defaultPool *pool.Pool
 	if p == nil {
-		defaultPool = pool.New(runtime.GOMAXPROCS(0))
-		js.pool = defaultPool
+		js.defaultPool = pool.New(runtime.GOMAXPROCS(0))
+		js.pool = js.defaultPool
 	}
 	switch {
 	case sim == nil && runtime.GOMAXPROCS(0) == 1:
 		js.executor = &oneProcessorExecutor{loop: l}
 	case sim == nil:
 	case sim.Goroutines != nil:
-		js.executor = &bubbleExecutor{sim: sim, defaultPool: defaultPool}
+		js.executor = &bubbleExecutor{sim: sim}
 	default:
-		js.executor = simulatedExecutor{queue: &sim.Jobs, defaultPool: defaultPool}
+		js.executor = simulatedExecutor{queue: &sim.Jobs}
 	}
 	if sim != nil {
-		js.delays = &delays{sim: sim, defaultPool: defaultPool, byPool: map[*pool.Pool]*gates{}}
+		js.delays = &delays{sim: sim, byPool: map[*pool.Pool]*gates{}}
 	}
 	jobsOf.Set(l, js)
 }

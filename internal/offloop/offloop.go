@@ -34,6 +34,15 @@ func Current() State {
 	return State{}
 }
 
+// UnscopedJob returns the job that the calling goroutine runs, or nil if there is none or it has entered a scope. A call
+// that has no ctx obeys the ctx of that job.
+func UnscopedJob() Job {
+	if s := Current(); s.Scope == nil {
+		return s.Job
+	}
+	return nil
+}
+
 // Set makes s, which may be nil, the state of the calling goroutine. The caller later sets the state that is returned.
 func Set(s *State) (outer *State) { return states.Swap(goid.Get(), s) }
 

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/owner"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -30,11 +29,7 @@ func (l *Loop) drive(op string, caller thread, run func() error) (closed bool, e
 }
 
 func (l *Loop) acquire(op string, caller thread) error {
-	var outer *owner.Owner
-	if callers := sched.CallersLoop(); callers != nil {
-		outer = callers.Owner()
-	}
-	return l.core.Owner().Acquire(outer, func() error {
+	return l.core.Owner().Acquire(sched.CallersOwner(), func() error {
 		switch {
 		case l.core.IsClosed():
 			return errs.Closed(op)

@@ -57,6 +57,14 @@ func (l *Loop) Caller() *Fiber {
 // CallersLoop returns the loop whose task or callback the calling goroutine runs, or nil.
 func CallersLoop() *Loop { return goroutines.Load(goid.Get()).Loop() }
 
+// CallersOwner returns the Owner of CallersLoop, or nil.
+func CallersOwner() *owner.Owner {
+	if l := CallersLoop(); l != nil {
+		return &l.owner
+	}
+	return nil
+}
+
 // Do runs work on l: now if the caller is there or nobody drives l, and otherwise between two steps. work is short, does
 // not wait, and runs none of the user's code.
 func (l *Loop) Do(work loopimpl.Callback) { l.DoBefore(owner.Never, work) }

@@ -7,7 +7,6 @@ import (
 	"github.com/aio/aio/internal/offloop"
 	"github.com/aio/aio/internal/scope"
 	"github.com/aio/aio/internal/turn"
-	"github.com/aio/aio/loopimpl"
 )
 
 // Innermost remembers the caller's innermost scope while another takes its place. A call that has no ctx obeys the
@@ -148,6 +147,7 @@ func (f *Fiber) disarmTimeout() {
 	f.armed = f.armed[:last]
 }
 
+// enforceFromOutside makes d expire for a caller that is not one of l's tasks, and so has no fiber to keep the timer in.
 func (l *Loop) enforceFromOutside(d *scope.Deadline) (leave func()) {
 	if !l.clock.Virtual {
 		timer := time.AfterFunc(turn.After(d.At(), -l.Elapsed()), func() { d.Scope.Cancel(scope.Expired) })
@@ -156,10 +156,9 @@ func (l *Loop) enforceFromOutside(d *scope.Deadline) (leave func()) {
 			d.Scope.Cancel(scope.Cancelled)
 		}
 	}
-	var timer loopimpl.Timer
-	l.Do(turn.Func(func() { timer = l.StartTimer(d.At(), d) }))
+	stop := l.StartTimerFromOutside(d.At(), d)
 	return func() {
 		d.Scope.Cancel(scope.Cancelled)
-		l.Do(turn.Func(func() { l.StopTimer(timer) }))
+		stop()
 	}
 }

@@ -71,8 +71,8 @@ func Select[C anyCase](ctx context.Context, op string, cases []C) error {
 	if only != nil && ctx.Err() == nil {
 		return only.resource.Do()
 	}
-	spares := sparesFor(f)
-	s := spares.take()
+	spare := sparesFor(f)
+	s := newSelection(spare)
 	s.op, s.fiber, s.loop, s.named = op, f, f.Loop(), named
 	for i := 0; i < len(cases) && err == nil; i++ {
 		err = s.add(Case(cases[i]).source)
@@ -80,7 +80,7 @@ func Select[C anyCase](ctx context.Context, op string, cases []C) error {
 	if err == nil {
 		err = s.run(ctx, noneReady)
 	}
-	spares.put(s) // After a panic s is left to the collector instead.
+	s.recycle(spare) // After a panic s is left to the collector instead.
 	return err
 }
 

@@ -1,40 +1,36 @@
 package selects
 
-import "github.com/aio/aio/internal/sched"
-
-// These bound the memory that a loop keeps after a burst of Selects.
-const (
-	maxSpares     = 1024
-	maxSpareCases = 1024
+import (
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/spares"
 )
 
-// spares holds the selections that a loop's tasks have finished with, so that a Select need not allocate. The nil value
-// serves plain goroutines, and keeps nothing.
-type spares struct{ free []*selection }
+// maxSpareCases bounds the memory that a spare selection keeps.
+const maxSpareCases = 1024
 
-var sparesOf = sched.NewLocal[spares]()
+// spareSelections holds the selections that a loop's tasks have finished with, so that a Select need not allocate.
+type spareSelections = spares.Stack[*selection]
 
-func sparesFor(f *sched.Fiber) *spares {
+var sparesOf = sched.NewLocal[spareSelections]()
+
+// sparesFor returns the spares of f's loop, or nil for a plain goroutine, which keeps none.
+func sparesFor(f *sched.Fiber) *spareSelections {
 	if f == nil {
 		return nil
 	}
 	return sparesOf.Of(f.Loop())
 }
 
-func (p *spares) take() *selection {
-	if p == nil || len(p.free) == 0 {
+func newSelection(spare *spareSelections) *selection {
+	if spare == nil || spare.Len() == 0 {
 		return new(selection)
 	}
-	last := len(p.free) - 1
-	s := p.free[last]
-	p.free[last] = nil
-	p.free = p.free[:last]
-	return s
+	return spare.Pop()
 }
 
-// put keeps s, without its references to the user's cases.
-func (p *spares) put(s *selection) {
-	if p == nil || len(p.free) == maxSpares || cap(s.cases) > maxSpareCases {
+// recycle makes s a spare, without its references to the user's cases.
+func (s *selection) recycle(spare *spareSelections) {
+	if spare == nil || cap(s.cases) > maxSpareCases || !spare.Admit() {
 		return
 	}
 	clear(s.cases)
@@ -45,5 +41,5 @@ func (p *spares) put(s *selection) {
 	s.cases, s.slots = s.cases[:0], s.slots[:0]
 	s.fiber, s.named, s.fallback = nil, nil, nil
 	s.hasOutside, s.hasTimer = false, false
-	p.free = append(p.free, s)
+	spare.Push(s)
 }

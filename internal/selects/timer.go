@@ -7,7 +7,6 @@ import (
 
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/turn"
-	"github.com/aio/aio/loopimpl"
 )
 
 // clock returns the loop whose clock counts, as it would for a Sleep, or nil for that of package time.
@@ -44,11 +43,5 @@ func (s *selection) ringAtDeadline(ring func()) (stop func()) {
 		timer := time.AfterFunc(time.Until(deadline), ring)
 		return func() { timer.Stop() }
 	}
-	var timer loopimpl.Timer
-	l.Do(turn.Func(func() {
-		if !l.IsClosed() {
-			timer = l.StartTimer(l.Offset(deadline), turn.Func(ring))
-		}
-	}))
-	return func() { l.Do(turn.Func(func() { l.StopTimer(timer) })) }
+	return l.StartTimerFromOutside(l.Offset(deadline), turn.Func(ring))
 }

@@ -15,7 +15,7 @@ type Option struct{ _ struct{} }
 // New returns the default loop, on the real clock. It opens no descriptor until it is asked to watch one.
 func New(_ ...Option) (Loop, error) {
 	l := &defaultLoop{bell: turn.NewBell()}
-	l.core.Owner, l.core.Descriptors, l.core.Clock.Epoch = l, l.descriptorCount, time.Now()
+	l.core.Loop, l.core.Descriptors, l.core.Clock.Epoch = l, l.descriptorCount, time.Now()
 	l.descriptors.loop = l
 	l.network.Core, l.network.Selector = &l.core, l.openSelector
 	return l, nil

@@ -62,8 +62,8 @@ func begin(ctx context.Context, loop *sched.Loop, op string) error {
 // run is a stage that has been started.
 type run[T any] struct {
 	out *queue.Queue[T]
-	// The task's value is the producer's error. Its own error is the same without the panics, which the handler has had,
-	// and is what gets reported if the consumer leaves or the loop closes first.
+	// The task's value is the producer's whole error, which is for the consumer. The task's own error is what goes to the
+	// error handler if the consumer leaves or the loop closes first. It lacks the panics, which the handler has had already.
 	task     *async.Task[error]
 	finished bool // The task's error has been taken for the consumer.
 }
@@ -89,7 +89,8 @@ func (r *run[T]) cancel() {
 
 // join waits for the task, and returns the producer's error.
 func (r *run[T]) join(ctx context.Context) error {
-	return cmp.Or(r.task.Await(context.WithoutCancel(ctx)))
+	whole, err := r.task.Await(context.WithoutCancel(ctx))
+	return cmp.Or(whole, err) // There is only err if the task has panicked, or has never run.
 }
 
 // finish returns the stream's last error, if it has one, given the error of the consumer's Get.

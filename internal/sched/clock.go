@@ -13,7 +13,7 @@ import (
 func (l *Loop) setUpClock() {
 	impl := l.cfg.Impl
 	core, _ := impl.Capability(turn.Key{}).(*turn.Core)
-	if core != nil && core.Owner == any(impl) {
+	if core != nil && core.Loop == any(impl) {
 		l.core, l.clock = core, &core.Clock
 		return
 	}

@@ -9,6 +9,9 @@ type Local[T any] struct{ index int }
 
 // NewLocal returns a new Local. It is called only while packages are initialised.
 func NewLocal[T any]() Local[T] {
+	if locals == maxLocals {
+		panic("sched.NewLocal: there are too many; raise maxLocals")
+	}
 	locals++
 	return Local[T]{locals - 1}
 }

@@ -50,9 +50,9 @@ type Loop struct {
 	counts Counts
 
 	callbacks callbacks
-	futures   listen.Registry
+	futures   listen.Registry // the pending ones that closing has to fail
 	unread    unread.Registry
-	locals    [maxLocals]atomic.Value
+	locals    [maxLocals]atomic.Value // see local.go
 }
 
 // switcher is the state of switch.go and fiber.go.

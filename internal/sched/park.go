@@ -41,6 +41,7 @@ type wait struct {
 	foreignDone <-chan struct{}
 }
 
+// byScope is the value of wait.woken when the end of the scope has ended the wait.
 const byScope = -1
 
 func (w *wait) init(f *Fiber) {

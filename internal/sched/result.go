@@ -95,6 +95,7 @@ func (r *Result) Abandon() {
 	r.waiters.WakeAll() // If another goroutine has just settled r, its own wake-up may come too late.
 }
 
+// failAbandoned fails r with ErrClosed, and reports false if r was done already.
 func (r *Result) failAbandoned() bool {
 	for s := r.state.Load(); s <= claimed; s = r.state.Load() {
 		if s != claimed && r.state.CompareAndSwap(s, claimed) {
@@ -231,6 +232,7 @@ func (r *Result) Done() <-chan struct{} {
 	return done
 }
 
+// checkContexts comes before r is settled, so that a listener whose ctx has ended by now knows that this came first.
 func (r *Result) checkContexts() {
 	if x := r.extras.Load(); x != nil {
 		x.listeners.CheckContexts()

@@ -185,7 +185,8 @@ func (f *Fiber) afterSwitch() {
 	f.loop.watchdog.Step()
 }
 
-// noteSuspension does what most suspensions do not need.
+// noteSuspension does what most suspensions do not need: it marks the task as started, starts the timer of a new Timeout,
+// and tells the debug info and the hooks.
 func (f *Fiber) noteSuspension() {
 	t, cfg := f.task.Load(), &f.loop.cfg
 	t.result.state.Store(started)

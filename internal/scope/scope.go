@@ -57,8 +57,8 @@ func (s *Scope) err() error {
 		d.Scope.Cancel(Expired)
 		s.Cancel(Expired) // Another goroutine may be halfway through that, and not have reached s.
 	}
-	if m := s.standard.Load(); m != nil {
-		<-m.done // The channel is about to close, and must not lag behind Err.
+	if std := s.standard.Load(); std != nil {
+		<-std.done // The channel is about to close, and must not lag behind Err.
 	}
 	return s.reason.Load().err
 }
@@ -78,12 +78,12 @@ func EndsUnseen(ctx context.Context) bool {
 
 // Done implements context.Context.
 func (s *Scope) Done() <-chan struct{} {
-	m := s.standard.Load()
-	if m == nil {
-		m = s.buildStandard()
+	std := s.standard.Load()
+	if std == nil {
+		std = s.buildStandard()
 	}
 	_ = s.Err() // This notices a deadline that has passed, or a foreign context that has ended.
-	return m.done
+	return std.done
 }
 
 // Value implements context.Context.
@@ -96,12 +96,12 @@ func (s *Scope) Value(key any) any {
 	}
 	// The context package finds a cause, and a parent to hook a child to, under a private key. Only a standard context
 	// can answer that, and the two below know no other key.
-	if m := s.standard.Load(); m != nil {
-		if v := m.ctx.Value(key); v != nil {
+	if std := s.standard.Load(); std != nil {
+		if v := std.ctx.Value(key); v != nil {
 			return v
 		}
-	} else if e := s.reason.Load(); e != nil {
-		if v := e.std.Value(key); v != nil {
+	} else if reason := s.reason.Load(); reason != nil {
+		if v := reason.std.Value(key); v != nil {
 			return v
 		}
 	}
@@ -118,8 +118,8 @@ func (s *Scope) Watch(n *list.Node[Watcher]) { s.watchers.PushBack(n) }
 func (s *Scope) Unwatch(n *list.Node[Watcher]) { s.watchers.Remove(n) }
 
 // Cancel ends s and everything under it, from any goroutine.
-func (s *Scope) Cancel(e *Reason) {
+func (s *Scope) Cancel(reason *Reason) {
 	if !s.Ended() {
-		s.env.tree.deliver(func() Batch { return s.End(e) })
+		s.env.tree.deliver(func() Batch { return s.End(reason) })
 	}
 }

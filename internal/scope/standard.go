@@ -32,15 +32,15 @@ func (*trigger) Deadline() (time.Time, bool) { return time.Time{}, false }
 func (*trigger) Done() <-chan struct{}       { return neverClosed }
 
 func (t *trigger) Err() error {
-	if e := t.reason.Load(); e != nil {
-		return e.err
+	if reason := t.reason.Load(); reason != nil {
+		return reason.err
 	}
 	return nil
 }
 
 func (t *trigger) Value(key any) any {
-	if e := t.reason.Load(); e != nil {
-		return e.std.Value(key)
+	if reason := t.reason.Load(); reason != nil {
+		return reason.std.Value(key)
 	}
 	return nil
 }
@@ -55,26 +55,26 @@ func (s *Scope) buildStandard() *standard {
 	t := s.env.tree
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if m := s.standard.Load(); m != nil {
-		return m
+	if std := s.standard.Load(); std != nil {
+		return std
 	}
-	m := new(standard)
-	m.ctx, m.cancel = context.WithCancel(&m.trigger)
-	m.done = m.ctx.Done()
-	if e := s.reason.Load(); e != nil {
-		m.fire(e)
+	std := new(standard)
+	std.ctx, std.cancel = context.WithCancel(&std.trigger)
+	std.done = std.ctx.Done()
+	if reason := s.reason.Load(); reason != nil {
+		std.fire(reason)
 	} else if d := s.env.deadline; d != nil && !t.clock.Virtual {
-		m.expiry = time.AfterFunc(d.timerDelay(), func() { _ = s.Err() })
+		std.expiry = time.AfterFunc(d.timerDelay(), func() { _ = s.Err() })
 	}
-	s.standard.Store(m)
-	return m
+	s.standard.Store(std)
+	return std
 }
 
 // fire runs under Tree.mu.
-func (m *standard) fire(e *Reason) {
-	m.trigger.reason.Store(e)
-	m.trigger.pass()
-	if m.expiry != nil {
-		m.expiry.Stop()
+func (std *standard) fire(reason *Reason) {
+	std.trigger.reason.Store(reason)
+	std.trigger.pass()
+	if std.expiry != nil {
+		std.expiry.Stop()
 	}
 }

@@ -48,7 +48,7 @@ func (t *Tree) Init(host Host, clock *turn.Clock) { t.host, t.clock = host, cloc
 // Host returns what Init was given.
 func (t *Tree) Host() Host { return t.host }
 
-// deliver hands the host the scopes that end ends.
+// deliver calls end, and hands the host the scopes that it has ended.
 func (t *Tree) deliver(end func() Batch) {
 	t.delivering.Add(1)
 	defer t.delivering.Add(-1)
@@ -79,14 +79,14 @@ func TreeOf(ctx context.Context) *Tree {
 // Bind returns a context that is ctx, except that it names t.
 func (t *Tree) Bind(ctx context.Context) context.Context { return context.WithValue(ctx, treeKey{}, t) }
 
-// Open returns a new scope that has the values of ctx and ends when ctx does.
+// Open returns a new scope that has the values of ctx and ends when ctx does. Such a scope is tied to the one above it.
 func (t *Tree) Open(ctx context.Context) *Scope {
 	s := new(Scope)
 	t.attach(s, ctx, placement{tied: true})
 	return s
 }
 
-// OpenLoose is Open for a scope that lives on when the one above it retires.
+// OpenLoose is Open for a scope that lives on when the one above it retires, as a task does when its starter returns.
 func (t *Tree) OpenLoose(ctx context.Context) *Scope {
 	s := new(Scope)
 	t.attach(s, ctx, placement{})
@@ -116,7 +116,7 @@ func (t *Tree) Find(ctx context.Context) *Scope {
 // placement is what sets a new scope apart from the context that it is opened under.
 type placement struct {
 	tied     bool      // The scope may not outlive its parent.
-	deadline *Deadline // If it is not nil, the scope is its own.
+	deadline *Deadline // If it is not nil, the new scope is the one inside it.
 	key      Key
 	value    any // If it is not nil, the scope has it under key.
 }
@@ -149,7 +149,7 @@ func (s *Scope) inherit(e *env, p *placement) {
 	if p.value != nil {
 		e = e.with(p.key, p.value)
 	}
-	if d := p.deadline; d != nil && e.tree.clock.MovesInSteps() && (e.deadline == nil || d.at < e.deadline.at) {
+	if d := p.deadline; d != nil && e.tree.clock.MovesDuringSteps() && (e.deadline == nil || d.at < e.deadline.at) {
 		d.env = *e
 		d.env.deadline = d
 		e = &d.env
@@ -159,8 +159,8 @@ func (s *Scope) inherit(e *env, p *placement) {
 
 // insertUnder makes s the last child of parent, or else ends it as parent has ended.
 func (s *Scope) insertUnder(parent *Scope) (live bool) {
-	if e := parent.reason.Load(); e != nil {
-		s.reason.Store(e)
+	if reason := parent.reason.Load(); reason != nil {
+		s.reason.Store(reason)
 		return false
 	}
 	s.makeRoot()
@@ -189,14 +189,14 @@ func cut(first, last *mark) {
 }
 
 // End ends s and everything under it. The caller delivers the batch.
-func (s *Scope) End(e *Reason) (b Batch) {
+func (s *Scope) End(reason *Reason) (b Batch) {
 	if s.Ended() {
 		return b
 	}
 	s.env.tree.mu.Lock()
 	defer s.unlock()
 	if s.reason.Load() == nil {
-		b = s.endSubtree(e)
+		b = s.endSubtree(reason)
 	}
 	return b
 }
@@ -208,7 +208,7 @@ func (s *Scope) Exit() { s.finish(false) }
 // Retire is Exit, except that the loose scopes right under s live on under its parent.
 func (s *Scope) Retire() { s.finish(true) }
 
-func (s *Scope) finish(alone bool) {
+func (s *Scope) finish(spareLoose bool) {
 	if s.Ended() {
 		return
 	}
@@ -220,7 +220,7 @@ func (s *Scope) finish(alone bool) {
 		cut(&s.open, &s.close)
 		s.setReason(s.orExpired(Cancelled, new(moment)))
 	default:
-		if alone {
+		if spareLoose {
 			s.releaseLooseScopes()
 		}
 		b = s.endSubtree(Cancelled)
@@ -258,7 +258,7 @@ func (s *Scope) unlock() {
 }
 
 // endSubtree runs under Tree.mu. It chains the opening marks into the batch.
-func (s *Scope) endSubtree(e *Reason) Batch {
+func (s *Scope) endSubtree(reason *Reason) Batch {
 	cut(&s.open, &s.close)
 	var last *mark
 	var now moment
@@ -267,7 +267,7 @@ func (s *Scope) endSubtree(e *Reason) Batch {
 		if m.scope == nil {
 			continue
 		}
-		m.scope.setReason(m.scope.orExpired(e, &now))
+		m.scope.setReason(m.scope.orExpired(reason, &now))
 		if last != nil {
 			last.next = m
 		}
@@ -276,21 +276,21 @@ func (s *Scope) endSubtree(e *Reason) Batch {
 	return Batch{&s.open}
 }
 
-// orExpired returns e, unless s has a deadline that has passed: that came first, even if nobody has looked.
-func (s *Scope) orExpired(e *Reason, now *moment) *Reason {
+// orExpired returns reason, unless s has a deadline that has passed: that came first, even if nobody has looked.
+func (s *Scope) orExpired(reason *Reason, now *moment) *Reason {
 	if d := s.env.deadline; d != nil && d.at <= now.on(s.env.tree.clock) {
 		return Expired
 	}
-	return e
+	return reason
 }
 
-func (s *Scope) setReason(e *Reason) {
+func (s *Scope) setReason(reason *Reason) {
 	if s.tiedTo != nil {
 		s.tiedTo.ties--
 		s.tiedTo = nil
 	}
-	s.reason.Store(e)
-	if m := s.standard.Load(); m != nil {
-		m.fire(e)
+	s.reason.Store(reason)
+	if std := s.standard.Load(); std != nil {
+		std.fire(reason)
 	}
 }

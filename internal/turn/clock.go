@@ -37,8 +37,9 @@ func (c *Clock) Now() time.Time {
 	return time.Now()
 }
 
-// MovesInSteps reports whether a deadline can pass before the loop gets to its timer.
-func (c *Clock) MovesInSteps() bool { return !c.Virtual || c.Stalls }
+// MovesDuringSteps reports whether time can pass while a callback runs, so that a deadline can pass before
+// the loop gets to its timer.
+func (c *Clock) MovesDuringSteps() bool { return !c.Virtual || c.Stalls }
 
 // Jump sets a virtual clock.
 func (c *Clock) Jump(to time.Duration) { c.elapsed.Store(int64(to)) }

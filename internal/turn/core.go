@@ -21,10 +21,10 @@ type Key struct{}
 
 // Core is the state of a loop. Apart from Clock and Inbox, it belongs to the goroutine that drives the loop.
 type Core struct {
-	// Owner is the loop that this core serves. The scheduler skips the Loop interface only when it was handed Owner
+	// Loop is the loopimpl.Loop that this core serves. The scheduler skips that interface only when it was handed Loop
 	// itself, so a decorator sees every call.
-	Owner any
-	// Descriptors counts what the owner's selector watches. It is nil without a selector.
+	Loop any
+	// Descriptors counts what the loop's selector watches. It is nil without a selector.
 	Descriptors func() int
 	// AfterCallback, if it is not nil, is called after each callback that RunTurn takes from the ready deque.
 	AfterCallback func()

@@ -24,7 +24,7 @@ type Group struct {
 	members int
 	empty   sched.WaitList
 
-	over         bool
+	over         bool // The owner has stopped waiting, and no member may be added.
 	stopped      bool // Cancel, not the caller's ctx, ended the scope.
 	cutShort     bool // The scope had ended by the time the last function returned.
 	cutByClosing bool // Closing has cancelled a member, although the scope may be shielded.
@@ -167,7 +167,8 @@ func (g *Group) Cancel() {
 	}
 }
 
-// AllowCleanUp makes the members that g goes on to start as proxy.CleanUp describes.
+// AllowCleanUp lets the members that g goes on to start run under a Shield while the loop closes. Ordinary tasks would start
+// cancelled then.
 func (g *Group) AllowCleanUp() { g.kind = proxy.CleanUpKind(g.loop) }
 
 // Go starts a member that has no handle. origin is the address of the user's function. If onExit is not nil, it takes the

@@ -126,7 +126,7 @@ func (w *MultiWait) register(ctx context.Context) {
 		}
 		in.node.Value = in
 		in.result.Waiters().Add(&in.node)
-		if in.result.Bare() && scope.EndsUnseen(ctx) { // The reason is that of awaitUnderForeign.
+		if in.result.Bare() && scope.EndsUnseen(ctx) { // Whoever settles the future has to look at ctx first.
 			in.result.Listen(w.newListener(ctx, i))
 		}
 	}

@@ -40,7 +40,7 @@ func New(opts ...Option) *Loop {
 	s.Bell, s.Idler = turn.NewBell(), &virtualIdler{sim: s}
 	s.Jobs.Init(&s.Core, s.Bell, &s.Choices)
 	s.Delays.Init(&s.Core, &s.Choices)
-	s.Core.Owner = l
+	s.Core.Loop = l
 	s.Core.Clock.Epoch, s.Core.Clock.Virtual = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC), true
 	for _, o := range opts {
 		if o.seeded {

@@ -63,4 +63,4 @@ type Result[T any] struct {
 //	}
 //
 // A *PanicError prints both, and unwraps to Value if that is an error.
-type PanicError = errs.PanicError
+type PanicError = sched.PanicError

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/aio/aio/internal/bubble"
-	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/runner"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/simcap"
@@ -99,7 +98,7 @@ func (o bubbleObserver) TaskFinished(t *sched.Task, err error) {
 	o.Observer.TaskFinished(t, err)
 }
 
-func (o bubbleObserver) Panicked(err *errs.PanicError) {
+func (o bubbleObserver) Panicked(err *sched.PanicError) {
 	o.run.bubble.Checkpoint()
 	o.Observer.Panicked(err)
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/callsite"
-	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -36,7 +35,7 @@ func (s step) who() string {
 }
 
 func (s step) String() string {
-	p, panicked := errors.AsType[*errs.PanicError](s.err)
+	p, panicked := errors.AsType[*sched.PanicError](s.err)
 	switch {
 	case s.task == nil:
 		return s.event

@@ -11,7 +11,6 @@ import (
 
 	"github.com/aio/aio/internal/callsite"
 	"github.com/aio/aio/internal/choice"
-	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/introspect"
 	"github.com/aio/aio/internal/owner"
 	"github.com/aio/aio/internal/runner"
@@ -172,7 +171,7 @@ func (r *run) Suspended(t *sched.Task) {
 func (r *run) TaskFinished(t *sched.Task, err error) { r.note(step{task: t, err: err}) }
 
 // Panicked implements simhooks.Observer.
-func (r *run) Panicked(err *errs.PanicError) {
+func (r *run) Panicked(err *sched.PanicError) {
 	site := callsite.Here()
 	if r.panicSite == nil {
 		r.panicSite = site
@@ -214,7 +213,7 @@ func (r *run) checkTest() { r.direct = r.direct || r.watchTest && r.t.Failed() }
 // handle is the loop's error handler.
 func (r *run) handle(err error) {
 	r.checkTest()
-	p, panicked := errors.AsType[*errs.PanicError](err)
+	p, panicked := errors.AsType[*sched.PanicError](err)
 	switch {
 	case panicked && fromGinkgo(p.Value):
 		r.direct = true

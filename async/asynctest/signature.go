@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/sched"
 )
 
 var (
@@ -36,7 +36,7 @@ func (r *run) signature() signature {
 		text = errMaxSteps.Error() // Where the limit finds each task is chance.
 	}
 	var where string
-	if p, ok := errors.AsType[*errs.PanicError](r.failure); ok {
+	if p, ok := errors.AsType[*sched.PanicError](r.failure); ok {
 		text, where = fmt.Sprintf("panic: %v", p.Value), r.panicSite.At()
 	}
 	lines := strings.Split(incidental.ReplaceAllString(text, ""), "\n")

@@ -112,7 +112,7 @@ func (s *server) run(ctx context.Context, g *waits.Group) error {
 		}
 		s.open.Add(1)
 		g.Go(opServe, callsite.Address(s.handle), func(ctx context.Context) error {
-			if err := s.serve(ctx, c); err != nil && !errs.IsCancellation(ctx, err) {
+			if err := s.serve(ctx, c); err != nil && !sched.IsCancellation(ctx, err) {
 				sched.Of(ctx).Report(fmt.Errorf("%s: the connection from %v: %w", opServe, c.RemoteAddr(), err))
 			}
 			return nil

@@ -14,7 +14,6 @@ package blocking
 import (
 	"errors"
 
-	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/netio"
 	"github.com/aio/aio/internal/offloop"
 	"github.com/aio/aio/internal/sched"
@@ -59,7 +58,7 @@ func protect(l *sched.Loop, fn func() (int, error), done func(int, error)) {
 	n, err := 0, errGoexit
 	defer func() {
 		if value := recover(); value != nil {
-			err = errs.Recovered(value)
+			err = sched.NewPanicError(value)
 			l.Report(err)
 		}
 		done(n, err)

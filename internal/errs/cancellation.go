@@ -6,36 +6,36 @@ import (
 	"reflect"
 )
 
-// IsCancellation reports whether err says nothing but that ctx ended. errors.Is would not do: it would also accept a
-// cancellation joined with a real error.
-func IsCancellation(ctx context.Context, err error) bool {
+// OnlySaysEnded reports whether err says nothing but that ctx ended. errors.Is would not do: it would also accept a
+// cancellation joined with a real error. An error of type Failure is a real one, whatever it wraps.
+func OnlySaysEnded[Failure error](ctx context.Context, err error) bool {
 	ctxErr := ctx.Err()
 	// The bare error is the usual one, and the walk would make each of a crowd of cancelled tasks grow its stack.
-	return ctxErr != nil && (err == ctxErr || wrapsOnly(err, ctxErr, context.Cause(ctx))) //nolint:errorlint // See above.
+	return ctxErr != nil && (err == ctxErr || wrapsOnly[Failure](err, ctxErr, context.Cause(ctx))) //nolint:errorlint // See above.
 }
 
-func wrapsOnly(err, ctxErr, cause error) bool {
+func wrapsOnly[Failure error](err, ctxErr, cause error) bool {
 	// A nil pointer in an error may panic in Unwrap. That makes the task a failure, and must not end the loop.
 	defer func() { _ = recover() }()
-	return onlyLeaves(err, ctxErr, cause)
+	return onlyLeaves[Failure](err, ctxErr, cause)
 }
 
 //nolint:errorlint // This walks the tree itself, one level at a time.
-func onlyLeaves(err, ctxErr, cause error) bool {
+func onlyLeaves[Failure error](err, ctxErr, cause error) bool {
 	if Same(err, cause) {
 		return true
 	}
 	switch e := err.(type) {
-	case *PanicError:
+	case Failure:
 		return false
 	case interface{ Unwrap() error }:
 		if inner := e.Unwrap(); inner != nil {
-			return onlyLeaves(inner, ctxErr, cause)
+			return onlyLeaves[Failure](inner, ctxErr, cause)
 		}
 	case interface{ Unwrap() []error }:
 		inner := e.Unwrap()
 		for _, branch := range inner {
-			if branch != nil && !onlyLeaves(branch, ctxErr, cause) {
+			if branch != nil && !onlyLeaves[Failure](branch, ctxErr, cause) {
 				return false
 			}
 		}

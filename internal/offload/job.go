@@ -137,7 +137,7 @@ func (j *job) Work() {
 		if !returned {
 			j.err = errs.ErrGoexit // It is an error like any other, since the goroutine was the job's own.
 			if value := recover(); value != nil {
-				j.err, j.panicked = errs.Recovered(value), true
+				j.err, j.panicked = sched.NewPanicError(value), true
 			}
 		}
 		j.jobs.executor.ended(j)
@@ -188,7 +188,7 @@ func (j *job) Run() {
 
 // reportLate reports the failure of a job that closing gave up on.
 func (j *job) reportLate() {
-	if j.err != nil && !j.reported && !errs.IsCancellation(j.scope, j.err) {
+	if j.err != nil && !j.reported && !sched.IsCancellation(j.scope, j.err) {
 		j.jobs.loop.Report(fmt.Errorf("a job of task %s failed after its loop closed: %w", j.task.Label(), j.err))
 	}
 }

@@ -107,7 +107,7 @@ func (p *proxyTask) Call(ctx context.Context) error {
 		return nil
 	}
 	err := p.fn(ctx, p.task.Fiber())
-	if err != nil && p.task.Result().Loop().Phase() >= owner.ClosingProxies && errs.IsCancellation(ctx, err) {
+	if err != nil && p.task.Result().Loop().Phase() >= owner.ClosingProxies && sched.IsCancellation(ctx, err) {
 		err = errs.Closed(p.task.Name())
 	}
 	p.err = err

@@ -88,8 +88,8 @@ func StackMethods() []callsite.Method {
 }
 
 // Recovered reports a panic and returns it as an error. It is called while the panicking stack is there.
-func (l *Loop) Recovered(value any) *errs.PanicError {
-	err := errs.Recovered(value)
+func (l *Loop) Recovered(value any) *PanicError {
+	err := NewPanicError(value)
 	if hooks := l.cfg.Hooks; hooks != nil {
 		hooks.Panicked(err)
 	}
@@ -108,7 +108,7 @@ func (l *Loop) Report(err error) {
 func (l *Loop) HandleError(err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			errs.Log(errors.Join(err, fmt.Errorf("the error handler: %w", errs.Recovered(value))))
+			errs.Log(errors.Join(err, fmt.Errorf("the error handler: %w", NewPanicError(value))))
 		}
 	}()
 	l.cfg.OnError(err)

@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/scope"
 	"github.com/aio/aio/loopimpl"
 )
@@ -22,7 +21,7 @@ type Hooks interface {
 	// TaskFinished is called once t is done.
 	TaskFinished(t *Task, err error)
 	// Panicked is called as soon as a panic on the loop has been recovered.
-	Panicked(err *errs.PanicError)
+	Panicked(err *PanicError)
 	// ForeignEnded is scope.Host's method.
 	ForeignEnded(root *scope.ForeignRoot)
 }

@@ -192,7 +192,7 @@ func (t *Task) Finish(err error, abrupt bool) {
 func (t *Task) classify(err error, abrupt bool) uint32 {
 	switch {
 	case abrupt:
-	case errs.IsCancellation(t.scope, err):
+	case IsCancellation(t.scope, err):
 		return cancelled
 	case !t.joined:
 		t.result.addUnread("task "+t.Label(), err, nil)

@@ -9,7 +9,6 @@ package simhooks
 import (
 	"slices"
 
-	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/owner"
 	"github.com/aio/aio/internal/sched"
@@ -25,7 +24,7 @@ type Observer interface {
 	BeforeTurn() error
 	Suspended(t *sched.Task)
 	TaskFinished(t *sched.Task, err error)
-	Panicked(err *errs.PanicError)
+	Panicked(err *sched.PanicError)
 }
 
 // Hooks implements sched.Hooks.
@@ -146,7 +145,7 @@ func (h *Hooks) Suspended(t *sched.Task) {
 }
 
 // Panicked implements sched.Hooks.
-func (h *Hooks) Panicked(err *errs.PanicError) {
+func (h *Hooks) Panicked(err *sched.PanicError) {
 	if h.observer != nil {
 		h.observer.Panicked(err)
 	}

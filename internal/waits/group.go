@@ -73,7 +73,7 @@ func runGroup(ctx context.Context, f *sched.Fiber, op string, body func(context.
 	err := g.callBody(body)
 	// A body that passes on a member's error does not make it two.
 	passedOn := slices.ContainsFunc(g.errs, func(e error) bool { return errs.Same(e, err) })
-	if err != nil && !passedOn && !errs.IsCancellation(g.scope, err) {
+	if err != nil && !passedOn && !sched.IsCancellation(g.scope, err) {
 		g.keepUnread(op, err)
 		g.fail(err)
 	}
@@ -98,7 +98,7 @@ func (g *Group) keepUnread(op string, err error) {
 	if g.members == 0 {
 		return
 	}
-	if _, panicked := errors.AsType[*errs.PanicError](err); !panicked {
+	if _, panicked := errors.AsType[*sched.PanicError](err); !panicked {
 		r := new(sched.Result)
 		r.Init(g.scope, op)
 		r.Fail("a group's body", err)

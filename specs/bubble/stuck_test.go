@@ -26,8 +26,8 @@ func reportOf(main func(context.Context), opts ...asynctest.Option) string {
 }
 
 // tickUntil keeps the clock moving until ctx ends.
-func tickUntil(ctx context.Context, every time.Duration, tick func()) {
-	ticker := time.NewTicker(every)
+func tickUntil(ctx context.Context, tick func()) {
+	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for {
 		select {
@@ -74,7 +74,7 @@ var _ = Describe("A run that cannot end", Label(Abandons), func() {
 	})
 
 	It("names a ticker's goroutine that is left over", func() {
-		report := reportOf(func(context.Context) { go tickUntil(context.Background(), time.Second, func() {}) })
+		report := reportOf(func(context.Context) { go tickUntil(context.Background(), func() {}) })
 		Expect(report).To(And(ContainSubstring("is left over"), ContainSubstring("tickUntil")))
 	})
 
@@ -162,14 +162,14 @@ var _ = Describe("A run that cannot end", Label(Abandons), func() {
 			start(&socket, func(ctx context.Context) { OffLoop(ctx, func() { read(silent) }) })
 			start(&outside, func(ctx context.Context) { OffLoop(ctx, func() { receive(global) }) })
 			start(&blocked, func(context.Context) {
-				go tickUntil(context.Background(), time.Second, func() {
+				go tickUntil(context.Background(), func() {
 					ticks.Add(1)
 					nap()
 				})
 				receive(make(chan int))
 			})
 			start(&ticker, func(ctx context.Context) {
-				go tickUntil(ctx, time.Second, nap)
+				go tickUntil(ctx, nap)
 				awaitForEver(ctx)
 			})
 		})
@@ -220,7 +220,7 @@ var _ = Describe("Goroutines", func() {
 	})
 
 	It("is not misled by a long wait beside a ticker", InBubble(func(ctx context.Context) {
-		go tickUntil(ctx, time.Second, func() {})
+		go tickUntil(ctx, func() {})
 		l := Must(gonet.Listen(ctx, "tcp", ":80"))
 		time.AfterFunc(2*time.Hour, func() { _ = l.Close() })
 		OffLoop(ctx, func() { Expect(ErrOf(l.Accept())).To(MatchError(net.ErrClosed)) })

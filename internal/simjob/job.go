@@ -16,9 +16,12 @@ type Job struct {
 	pool    *pool.Pool // nil if it may overtake any job
 	due     uint64     // the turn at which it completes, if the loop has not fallen idle before
 
-	start    func()
-	node     list.Node[*Job] // in Queue.unstarted
-	fallback *time.Timer     // starts the job if a step holds the loop, perhaps waiting for this very job
+	delayed bool // A gate has put off its start.
+
+	start     func()
+	node      list.Node[*Job] // in Queue.unstarted
+	fallback  *time.Timer     // starts the job if a step holds the loop, perhaps waiting for this very job
+	pollsSeen uint64          // Queue.polls, when fallback was last set
 
 	heldSince time.Time // in real time; zero until the loop has begun to wait for the job
 	outlasted bool      // The loop has stopped waiting for it.
@@ -27,12 +30,16 @@ type Job struct {
 }
 
 // StartWith has start called once: when the loop is ready to wait for j, or else after Patience.
+//
+// A delayed job waits on virtual time, which may cost any amount of real time. So it starts early only if a whole Patience
+// passes without a turn of the loop.
 func (j *Job) StartWith(start func()) {
 	q := j.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	j.start, j.node.Value = start, j
 	q.unstarted.PushBack(&j.node)
+	j.pollsSeen = q.polls.Load()
 	j.fallback = time.AfterFunc(Patience, j.startWithOlder)
 }
 
@@ -40,6 +47,11 @@ func (j *Job) startWithOlder() {
 	q := j.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if polls := q.polls.Load(); j.delayed && j.node.Linked() && polls != j.pollsSeen {
+		j.pollsSeen = polls
+		j.fallback.Reset(Patience)
+		return
+	}
 	for j.node.Linked() {
 		q.unstarted.Front().Value.startLocked()
 	}

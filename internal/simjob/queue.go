@@ -47,6 +47,9 @@ type Queue struct {
 	// The end of any job renews every hold, since the others may have been queued behind that one.
 	lastFinish atomic.Pointer[time.Time]
 
+	// polls counts the turns that have begun, for a goroutine to see that the loop is not held.
+	polls atomic.Uint64
+
 	mu        sync.Mutex // guards unstarted, and orders the starts
 	unstarted list.List[*Job]
 }
@@ -62,8 +65,8 @@ func (q *Queue) Len() int { return len(q.open) }
 // Add holds the clock for a job. The caller goes on to Job.StartWith. A job overtakes no more of the older jobs of p than
 // its workers allow. A nil p allows any order. While gate is shut, the job neither starts nor holds the clock.
 func (q *Queue) Add(subject any, p *pool.Pool, gate *simdelay.Gate) *Job {
-	j := &Job{queue: q, subject: subject, pool: p}
-	if gate.IsShut() {
+	j := &Job{queue: q, subject: subject, pool: p, delayed: gate.IsShut()}
+	if j.delayed {
 		gate.Holds(turn.Func(func() { q.enter(j) }))
 	} else {
 		q.enter(j)
@@ -81,8 +84,9 @@ func (q *Queue) enter(j *Job) {
 	q.nextDue = min(q.nextDue, j.due)
 }
 
-// CompleteDue completes the jobs whose turn has come, although callbacks may be ready.
+// CompleteDue completes the jobs whose turn has come, although callbacks may be ready. Every turn calls it.
 func (q *Queue) CompleteDue() {
+	q.polls.Add(1)
 	now := q.core.Turns()
 	if len(q.open) == 0 || now < q.nextDue {
 		return

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -133,6 +134,48 @@ var _ = Describe("MaxDelay", func() {
 			_ = AwaitErr(ctx, caller)
 			return want("the job's working after the crash", worked.After(crashed), false)
 		}, append(opts, second)...)
+	})
+
+	Context("when it has put off a job's work", func() {
+		const rounds = 12
+		// roundOfWork calls each once in every round of the main task, and returns the round in which a job did its work.
+		roundOfWork := func(seed int, each func(worked <-chan struct{})) (at int32) {
+			setSeed(fmt.Sprint(seed))
+			asynctest.Run(GinkgoT(), func(ctx context.Context) (err error) {
+				var round atomic.Int32
+				worked := make(chan struct{})
+				job := threadpool.Submit(ctx, threadpool.New(1), func(context.Context) (int32, error) {
+					defer close(worked)
+					return round.Load(), nil
+				})
+				for range rounds {
+					Pause(ctx, time.Microsecond)
+					each(worked)
+					round.Add(1)
+				}
+				at, err = job.Await(ctx)
+				return err
+			}, second)
+			return at
+		}
+		var seed int
+		BeforeEach(func() {
+			seed = 1
+			for roundOfWork(seed, func(<-chan struct{}) {}) < rounds {
+				seed++
+				Expect(seed).To(BeNumerically("<", 500), "no seed puts the work off")
+			}
+		})
+
+		It("keeps to that however much real time the run takes", func() {
+			Expect(roundOfWork(seed, func(<-chan struct{}) { time.Sleep(100 * time.Millisecond) })).To(BeEquivalentTo(rounds))
+		})
+
+		It("still starts the job if a step holds the loop until then", func() {
+			Expect(roundOfWork(seed, func(worked <-chan struct{}) {
+				Eventually(worked).WithTimeout(time.Minute).Should(BeClosed())
+			})).To(BeZero())
+		})
 	})
 
 	inEitherMode("takes no time once the loop closes", func(opts ...asynctest.Option) {

@@ -252,7 +252,7 @@ func (c *chaos) heal(n uint64, _ *rand.Rand) {
 	}
 }
 
-// restore ends c's partition and its pauses.
+// restore ends c's partition and its pauses. A host that something else has paused for longer stays paused.
 func (c *chaos) restore() {
 	if c.partition != nil {
 		c.hosts[0].event(c.partition.describeHeal)
@@ -260,8 +260,8 @@ func (c *chaos) restore() {
 		c.partition = nil
 	}
 	for _, h := range c.hosts {
-		if c.pausedUntil[h] > c.fiber.Loop().Elapsed() {
-			h.machine.Pause.Open()
+		if pause := &h.machine.Pause; pause.IsShut() && pause.Until() == c.pausedUntil[h] {
+			pause.Open()
 		}
 	}
 	clear(c.pausedUntil)

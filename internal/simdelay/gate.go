@@ -37,6 +37,9 @@ func (d *Delays) Shut(g *Gate, length time.Duration) {
 // IsShut reports whether g holds callbacks up. A nil Gate is open.
 func (g *Gate) IsShut() bool { return g != nil && g.delays != nil }
 
+// Until returns when g, which is shut, is to open.
+func (g *Gate) Until() time.Duration { return g.until }
+
 // Holds reports whether g is shut. If so, the loop runs cb when g opens.
 func (g *Gate) Holds(cb turn.Callback) bool {
 	if g.IsShut() {

@@ -95,6 +95,13 @@ var _ = Describe("Chaos", func() {
 		Expect(t.connected(ctx)).To(BeTrue())
 	}))
 
+	It("leaves a longer pause that the test has begun", InEverySeed(func(ctx context.Context) {
+		h, elapsed := simnet.NewHost(ctx, "h"), Stopwatch(ctx)
+		Expect(simnet.Chaos(ctx, 2*time.Second, 200*ms, func(h *simnet.Host) { h.Pause(time.Hour) }, h)).To(Succeed())
+		ExpectSuccess(ctx, h.Spawn(Noop))
+		Expect(elapsed()).To(BeNumerically(">=", time.Hour))
+	}))
+
 	It("gives each boot random numbers of its own, whatever the others draw", func() {
 		firstDraws := func(more int) (draws []uint64) {
 			Seeded(1, func(ctx context.Context) {

@@ -5,10 +5,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/simcap"
-	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
 
@@ -24,7 +22,6 @@ const (
 type idler struct {
 	bubble *Bubble
 	sim    *simcap.Simulation
-	jumps  uint64
 }
 
 // Adopt puts a simulation on the bubble's clock. It has no scheduler yet.
@@ -87,13 +84,8 @@ func (i *idler) Idle(time.Duration) error {
 			return i.tickerDeadlock(w, fmt.Sprintf("shorten the loop's next timer, which is still %v away", length-w.waited))
 		}
 	}
-	if _, punctual := timer.(simcap.Punctual); punctual {
-		return nil
-	}
-	i.jumps++
-	late := i.sim.Choices.Choose(choice.Point{Kind: choice.Lateness, N: i.jumps}, int(turn.MaxLateness/time.Microsecond)+1, timer)
-	if late > 0 {
-		i.wait(time.Duration(late) * time.Microsecond)
+	if late := i.sim.Lateness(timer); late > 0 {
+		i.wait(late)
 	}
 	return nil
 }

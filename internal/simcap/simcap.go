@@ -34,10 +34,23 @@ type Simulation struct {
 
 	// Witness is nil unless a test harness runs the loop. It is set before the loop starts.
 	Witness Witness
+
+	timerWaits uint64 // numbers the choices of Lateness
 }
 
 // Punctual marks the callback of a timer that a seed never makes late, because the seed has picked its time already.
 type Punctual interface{ Punctual() }
+
+// Lateness returns how late the seed makes a timer fire. An Idler calls it once for each timer that it moves the clock to.
+func (s *Simulation) Lateness(timer turn.Callback) time.Duration {
+	if _, punctual := timer.(Punctual); punctual {
+		return 0
+	}
+	const maxMicros = int(turn.MaxLateness / time.Microsecond)
+	s.timerWaits++
+	micros := s.Choices.Choose(choice.Point{Kind: choice.Lateness, N: s.timerWaits}, maxMicros+1, timer)
+	return time.Duration(micros) * time.Microsecond
+}
 
 // Witness is told what a test harness reports, apart from steps and departures.
 type Witness interface {

@@ -10,13 +10,13 @@
 package simdisk
 
 import (
-	"context"
 	"io/fs"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/aio/aio/internal/list"
+	"github.com/aio/aio/internal/simhost"
 )
 
 const (
@@ -103,15 +103,8 @@ func (m *Mount) do(fn func(*Disk) error) error {
 	return fn(d)
 }
 
-// ErrCrashed is the cause of every failure after a crash. It counts as a cancellation, since a task that meets it on its
-// way out has not failed: in production it would not have run at all.
-var ErrCrashed error = crashError{}
-
-type crashError struct{}
-
-func (crashError) Error() string { return "the simulated host has crashed" }
-
-func (crashError) Is(target error) bool { return target == context.Canceled || target == syscall.EIO }
+// ErrCrashed is the cause of every failure after a crash.
+var ErrCrashed error = simhost.CrashError{Like: syscall.EIO}
 
 func pathError(op, name string, cause error) error {
 	if cause == nil {

@@ -117,6 +117,17 @@ func (in *Incarnation) Attach(n *list.Node[Resource]) { in.resources.PushBack(n)
 // Detach undoes Attach, unless the resource has crashed.
 func (in *Incarnation) Detach(n *list.Node[Resource]) { in.resources.Remove(n) }
 
+// CrashError is what the sockets and files of a crashed incarnation fail with. It counts as a cancellation, since a task that
+// meets it on its way out has not failed: in production it would not have run at all.
+type CrashError struct {
+	Like error // the system's error that it also matches
+}
+
+func (CrashError) Error() string { return "the simulated host has crashed" }
+
+// Is matches context.Canceled and e.Like.
+func (e CrashError) Is(target error) bool { return target == context.Canceled || target == e.Like }
+
 type incarnationKey struct{}
 
 // A simulation looks up the incarnation of every task that starts.

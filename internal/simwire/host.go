@@ -1,7 +1,6 @@
 package simwire
 
 import (
-	"context"
 	"net"
 	"net/netip"
 	"syscall"
@@ -142,15 +141,8 @@ func (s *socket) notify(cb turn.Callback) {
 
 func failed(call string, errno syscall.Errno) error { return sockerr.New(call, errno) }
 
-// crashError is what a crashed host's own sockets say. It counts as a cancellation, since a task that meets it on its
-// way out has not failed: in production it would not have run at all.
-type crashError struct{ like error }
-
+// These are the errors of a crashed host's own sockets.
 var (
-	errCrashedConn   = crashError{sockerr.System(syscall.ECONNRESET)}
-	errCrashedSocket = crashError{net.ErrClosed}
+	errCrashedConn   = simhost.CrashError{Like: sockerr.System(syscall.ECONNRESET)}
+	errCrashedSocket = simhost.CrashError{Like: net.ErrClosed}
 )
-
-func (crashError) Error() string { return "the simulated host has crashed" }
-
-func (e crashError) Is(target error) bool { return target == context.Canceled || target == e.like }

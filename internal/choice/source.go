@@ -93,8 +93,11 @@ func (s *Source) Propose(p Point) (bits uint64, departs bool) {
 // Chance reports whether the seed departs at p, which it does with the given chance whatever the rates of p's kind. The
 // caller goes on to Take.
 func (s *Source) Chance(p Point, chance float64) bool {
-	return s.seeded && float64(s.hash(p.Kind.domain, p.Stream, p.N)>>11)/(1<<53) < chance
+	return s.seeded && Fraction(s.hash(p.Kind.domain, p.Stream, p.N)) < chance
 }
+
+// Fraction turns random bits into a number that is at least 0 and below 1.
+func Fraction(bits uint64) float64 { return float64(bits>>11) / (1 << 53) }
 
 // Take reports whether a departure that the seed has proposed is to happen. Shrinking refuses some.
 func (s *Source) Take(d Departure) bool {

@@ -65,6 +65,15 @@ func loopback(v6 bool) netip.Addr {
 	return netip.AddrFrom4([4]byte{127, 0, 0, 1})
 }
 
+// dialedIP returns the IP address that a dial of a on the given network goes to. A wildcard stands for the loopback address.
+func (a address) dialedIP(network string) netip.Addr {
+	if !a.wildcard() {
+		return a.ip
+	}
+	allowed := familiesOf(network)
+	return loopback(allowed == ipv6 || allowed != ipv4 && a.ip.Is6())
+}
+
 // families is a set of IP versions.
 type families uint8
 

@@ -19,9 +19,7 @@ type connectedConn struct {
 
 func (at origin) connectUDP(network string, local, remote address) *connectedConn {
 	h, c := at.host, &connectedConn{remote: remote}
-	if c.remote.wildcard() {
-		c.remote.ip = loopback(remote.ip.Is6() && familiesOf(network) != ipv4 || familiesOf(network) == ipv6)
-	}
+	c.remote.ip = remote.dialedIP(network)
 	if local.wildcard() {
 		local.ip = h.source(c.remote.ip)
 	}

@@ -59,9 +59,7 @@ func (at origin) connect(network string, local, remote address) (*conn, error) {
 // aimAtPort gives the client its address, and the server its host.
 func (h *Host) aimAtPort(client, server *conn, network string, local address) (err error) {
 	to := &server.local
-	if to.wildcard() {
-		to.ip = loopback(to.ip.Is6() && familiesOf(network) != ipv4 || familiesOf(network) == ipv6)
-	}
+	to.ip = to.dialedIP(network)
 	server.host = h.route(to.ip)
 	switch {
 	case server.host == nil:

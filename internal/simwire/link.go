@@ -70,7 +70,7 @@ func (l *link) arrival(s *socket) time.Duration {
 
 // loses reports whether a datagram that s sends now is lost.
 func (l *link) loses(s *socket) bool {
-	return l.down() || l.Loss > 0 && float64(s.draw()>>11)/(1<<53) < l.Loss
+	return l.down() || l.Loss > 0 && choice.Fraction(s.draw()) < l.Loss
 }
 
 // maxLag bounds the turns by which a seed puts off an arrival.

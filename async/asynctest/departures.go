@@ -122,8 +122,8 @@ func linesOf(departures []departure) (lines []line) {
 		alike[key(d)] = append(alike[key(d)], d)
 	}
 	for _, d := range departures {
-		switch all, unlisted := alike[key(d)]; {
-		case !unlisted:
+		switch all := alike[key(d)]; {
+		case all == nil: // An earlier line has it.
 		case len(all) < minMerged:
 			lines = append(lines, line{d})
 		default:

@@ -22,7 +22,6 @@ type report struct {
 	minimal     bool // no single departure can be taken from shrunk
 	diverged    *run // a run that should have failed in the same way, and did not
 	interrupted bool // one of the further runs failed the test directly
-	explained   bool
 }
 
 // text is err's message without the name of the call, which the headline has. Each of joined errors may start with it.

@@ -200,7 +200,8 @@ func (r *run) Event(describe func() string) {
 	r.steps.add(step{at: r.loop.Elapsed(), event: describe()})
 }
 
-// Tracing implements simcap.Witness.
+// Tracing implements simcap.Witness. A report never shows the runs that shrinking only tries, which record their departures
+// but no lines, so those are not traced.
 func (r *run) Tracing() bool { return r.trace != nil && (r.lines || !r.record) }
 
 // Message implements simcap.Witness.

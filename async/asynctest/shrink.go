@@ -18,8 +18,9 @@ const (
 // explain runs a failed seed again for its lines, and then shrinks it.
 func (p *program) explain(rep *report) {
 	p.t.Helper()
+	returned := false
 	defer func() {
-		if !rep.explained { // runtime.Goexit
+		if !returned { // A task has called runtime.Goexit, as t.Fatal does.
 			rep.interrupted = true
 			p.t.Logf("%s", rep)
 			rep.writeTrace()
@@ -33,7 +34,7 @@ func (p *program) explain(rep *report) {
 	} else {
 		rep.diverged = again
 	}
-	rep.explained = true
+	returned = true
 }
 
 // shrinker takes departures away from a failed run for as long as it shows the same bug.

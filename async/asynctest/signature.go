@@ -61,8 +61,8 @@ const amountAfter = 3
 // "entry 514 is lost". So each number must stay as it was, until the runs have shown it to vary freely.
 type bug struct {
 	first   signature
-	seen    map[field]map[string]bool
-	amounts int // how many fields have turned out to be amounts
+	seen    map[field]map[string]bool // the values that each field has had, up to amountAfter of them
+	amounts int                       // how many fields have turned out to be amounts
 }
 
 func bugOf(r *run) *bug {

@@ -112,7 +112,7 @@ func (c *chaos) run(ctx context.Context) error {
 	}
 	for n := uint64(1); c.choices.Seeded() && start < c.end; n++ {
 		random := c.random(n)
-		// Two digits are enough for any scale, and make a report easier to read.
+		// An act falls on a whole hundredth of its interval, which keeps the times in a report short.
 		at := turn.After(start, c.interval/100*time.Duration(random.IntN(100)))
 		if at >= c.end {
 			break

@@ -11,8 +11,8 @@ import (
 // stackReuse is for how many times its cost the stack of a stalled step is used again, since each one stops the world.
 const stackReuse = 100
 
-// holder is the stack of the step that keeps a request waiting.
-type holder struct {
+// stackCache keeps the stack of the step that keeps a request waiting.
+type stackCache struct {
 	mu         sync.Mutex // It is held while the world is stopped.
 	stack      []byte
 	limit      int // on the goroutines, when the stack was collected
@@ -37,7 +37,7 @@ func (r *request) partialSnapshot(detail Detail, began time.Time) *Snapshot {
 		limit = callsite.MaxDumped
 	}
 	held := max(time.Since(r.made), l.Watchdog().Held())
-	stack := r.holder.stackOf(f, limit, began)
+	stack := r.stalled.stackOf(f, limit, began)
 	if r.pending() { // Otherwise the step has ended, and this might blame an innocent one.
 		s.records, s.runningStack, s.Held = []record{running}, stack, held
 	}
@@ -45,13 +45,13 @@ func (r *request) partialSnapshot(detail Detail, began time.Time) *Snapshot {
 }
 
 // stackOf returns the stack of f, as it was at some time after began unless collecting it is costly.
-func (h *holder) stackOf(f *sched.Fiber, limit int, began time.Time) []byte {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.limit < limit || h.freshUntil.Before(began) {
+func (c *stackCache) stackOf(f *sched.Fiber, limit int, began time.Time) []byte {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.limit < limit || c.freshUntil.Before(began) {
 		start := time.Now()
-		h.stack, h.limit = stackOf(f, limit), limit
-		h.freshUntil = time.Now().Add(stackReuse * time.Since(start))
+		c.stack, c.limit = stackOf(f, limit), limit
+		c.freshUntil = time.Now().Add(stackReuse * time.Since(start))
 	}
-	return h.stack
+	return c.stack
 }

@@ -26,7 +26,7 @@ type request struct {
 	waiting [WithStacks + 1]int // by detail, under requests.mu
 	done    chan struct{}
 	answer  *Snapshot
-	holder  holder
+	stalled stackCache
 }
 
 // Take describes l, from any goroutine. A task of another loop is suspended meanwhile.

@@ -34,7 +34,7 @@ type Hooks struct {
 	observer Observer // may be nil
 
 	onHost  map[*simhost.Incarnation]*list.List[*sched.Task]
-	streams uint64
+	streams uint64 // how many tasks have started, apart from proxy tasks
 	// byLineage is whether the tasks that start from now on number their yields by their lineage; see NumberByLineage.
 	byLineage bool
 	faults    offLoopFaults
@@ -47,7 +47,7 @@ type Hooks struct {
 type task struct {
 	stream    uint64 // zero for a proxy task
 	mayPause  bool   // The seed has yet to say whether time passes before the task's next step.
-	awaits    uint64
+	awaits    uint64 // numbers its yields and pauses
 	lineage   lineage
 	lastPicks rotations
 	host      *simhost.Incarnation // nil on the default host

@@ -20,16 +20,16 @@ const DefaultName = "localhost"
 
 // Registry is the hosts of one simulation. The zero value has only the default host.
 type Registry struct {
-	fallback *Host
-	count    uint64
+	defaultHost *Host
+	count       uint64
 }
 
 // Default returns the host of a ctx that names none. Its ID is 1.
 func (r *Registry) Default() *Host {
-	if r.fallback == nil {
-		r.fallback = r.newHost(DefaultName)
+	if r.defaultHost == nil {
+		r.defaultHost = r.newHost(DefaultName)
 	}
-	return r.fallback
+	return r.defaultHost
 }
 
 // Add returns a new host.

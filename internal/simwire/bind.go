@@ -151,7 +151,7 @@ func (h *Host) shown(b *binding) address {
 	a := b.address
 	switch {
 	case b.table == nil || !b.wildcard():
-	case h != h.net.fallback:
+	case h != h.net.defaultHost:
 		a.ip = h.address(b.families == ipv6)
 	case b.families == ipv4:
 		a.ip = netip.IPv4Unspecified()

@@ -32,14 +32,14 @@ const (
 
 // Network is the hosts of one simulation.
 type Network struct {
-	sim       *simcap.Simulation
-	core      *turn.Core
-	choices   *choice.Source
-	machines  *simhost.Registry
-	fallback  *Host // for a ctx that names no host
-	byMachine map[*simhost.Host]*Host
-	byName    map[string]*Host
-	byIP      map[netip.Addr]*Host
+	sim         *simcap.Simulation
+	core        *turn.Core
+	choices     *choice.Source
+	machines    *simhost.Registry
+	defaultHost *Host // for a ctx that names no host
+	byMachine   map[*simhost.Host]*Host
+	byName      map[string]*Host
+	byIP        map[netip.Addr]*Host
 }
 
 var _ netcap.Network = (*Network)(nil)
@@ -50,7 +50,7 @@ func New(sim *simcap.Simulation) *Network {
 		sim: sim, core: &sim.Core, choices: &sim.Choices, machines: &sim.Hosts,
 		byMachine: map[*simhost.Host]*Host{}, byName: map[string]*Host{}, byIP: map[netip.Addr]*Host{},
 	}
-	n.fallback = n.newHost(sim.Hosts.Default())
+	n.defaultHost = n.newHost(sim.Hosts.Default())
 	return n
 }
 

@@ -18,12 +18,12 @@ type conn struct {
 
 	dialing  *dialing  // at the client, until the handshake ends
 	listener *listener // at the server, until it is accepted
-	line     *line     // which of its lines
-	inLine   list.Node[*conn]
+	stage    *stage    // which of the listener's stages it is in
+	inStage  list.Node[*conn]
 
 	sentFin, gotFin bool
 	broken          bool // a reset has been sent or received
-	untold          bool // Linux reports a reset to one call. Later reads get the end of the stream, and writes EPIPE.
+	resetUnreported bool // Linux reports a reset to one call. Later reads get the end of the stream, and writes EPIPE.
 }
 
 func (c *conn) unix() bool { return c.local.path != "" }
@@ -43,8 +43,8 @@ func (c *conn) Read(p []byte) (int, error) {
 		n := in.read(p)
 		c.peer.notify(c.peer.writable)
 		return n, nil
-	case c.untold:
-		c.untold = false
+	case c.resetUnreported:
+		c.resetUnreported = false
 		return 0, failed("read", syscall.ECONNRESET)
 	case c.gotFin || c.broken:
 		return 0, io.EOF
@@ -57,8 +57,8 @@ func (c *conn) Write(p []byte) (int, error) {
 	switch {
 	case c.crashed:
 		return 0, errCrashedConn
-	case c.untold && !c.unix():
-		c.untold = false
+	case c.resetUnreported && !c.unix():
+		c.resetUnreported = false
 		return 0, failed("write", syscall.ECONNRESET)
 	case c.sentFin || c.broken || c.unix() && c.peer.closed:
 		return 0, failed("write", syscall.EPIPE)
@@ -155,7 +155,7 @@ func (c *conn) receive(s segment) {
 	}
 	switch s.kind {
 	case syn:
-		c.knock()
+		c.receiveSyn()
 	case synAck:
 		c.dialing.succeed()
 	case ack:
@@ -171,7 +171,7 @@ func (c *conn) receive(s segment) {
 			c.dialing.fail(failed("connect", syscall.ECONNREFUSED))
 			return
 		}
-		c.broken, c.untold = true, !c.gotFin
+		c.broken, c.resetUnreported = true, !c.gotFin
 		c.notify(c.readable)
 		c.notify(c.writable)
 	}

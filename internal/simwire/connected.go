@@ -25,7 +25,7 @@ func (at origin) connectUDP(network string, local, remote address) *connectedCon
 	}
 	c.err = c.openAt(at, &c.packetConn, network, local.packet(), false)
 	if c.err == nil {
-		c.binding.packets, c.inLine.Value, c.connected = &c.packetConn, &c.packetConn, c
+		c.binding.packets, c.inBlocked.Value, c.connected = &c.packetConn, &c.packetConn, c
 	}
 	return c
 }

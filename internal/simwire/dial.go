@@ -106,7 +106,7 @@ func (h *Host) aimAtPath(client, server *conn, _ string, local address) error {
 }
 
 func (c *conn) join(peer *conn) {
-	c.peer, c.inLine.Value = peer, c
+	c.peer, c.inStage.Value = peer, c
 	c.out.from, c.out.to, c.out.held.Value = c, peer, &c.out
 	if c.unix() {
 		c.out.link = new(link) // not even the host's link to itself lies between
@@ -115,8 +115,8 @@ func (c *conn) join(peer *conn) {
 	}
 }
 
-// knock is a handshake's arrival at the server's host.
-func (c *conn) knock() {
+// receiveSyn is a handshake's arrival at the server's host.
+func (c *conn) receiveSyn() {
 	b := c.host.paths[c.local.path]
 	if !c.unix() {
 		b = c.host.findPort(&c.host.tcp, c.local, c.peer.local)
@@ -126,7 +126,7 @@ func (c *conn) knock() {
 		return
 	}
 	c.open(b.listener.origin(), c)
-	b.listener.enlist(c)
+	b.listener.add(c)
 }
 
 func (d *dialing) succeed() {

@@ -126,15 +126,15 @@ func excerpt(b []byte) string {
 func (c *packetConn) dispatch(d *datagram, due time.Duration) {
 	c.sent++
 	n := c.host.net
-	suffers := func(kind *choice.Kind, what string) bool {
+	chosen := func(kind *choice.Kind, what string) bool {
 		return n.choices.Varies(kind) && n.choices.Choose(choice.Point{Kind: kind, Stream: c.id, N: c.sent}, 2,
 			choice.Description(func(int) string { return d.describe() + what })) == 1
 	}
-	if suffers(Drop, " was dropped") {
+	if chosen(Drop, " was dropped") {
 		return
 	}
 	copies := uint64(1)
-	if suffers(Duplicate, " was duplicated") {
+	if chosen(Duplicate, " was duplicated") {
 		copies = 2
 	}
 	for i := range copies {

@@ -14,14 +14,14 @@ const backlog = 4096
 
 type listener struct {
 	socket
-	waiting  line // for room in the backlog, where Linux would have the client try again
-	shaking  line
-	ready    line
-	admitted int // in the last two
+	waiting     stage // for room in the backlog, where Linux would have the client try again
+	handshaking stage
+	ready       stage
+	admitted    int // how many are handshaking or ready
 }
 
-// line is the server's ends that are at one stage of being accepted, oldest first.
-type line = list.List[*conn]
+// stage is the server's ends of the connections that have come equally far towards being accepted, oldest first.
+type stage = list.List[*conn]
 
 // Listen implements netcap.Network.
 func (n *Network) Listen(ctx context.Context, network string, local net.Addr, reuse bool) (netcap.Listener, error) {
@@ -63,7 +63,7 @@ func (l *listener) Accept() (netcap.Conn, error) {
 // Close implements netcap.Socket. It resets the connections that were not accepted.
 func (l *listener) Close() error {
 	l.release()
-	for _, q := range [...]*line{&l.ready, &l.shaking, &l.waiting} {
+	for _, q := range [...]*stage{&l.ready, &l.handshaking, &l.waiting} {
 		for !q.Empty() {
 			q.Front().Value.end(true)
 		}
@@ -77,7 +77,7 @@ func (l *listener) Crash() {
 	l.Close()
 }
 
-func (l *listener) enlist(c *conn) {
+func (l *listener) add(c *conn) {
 	c.listener = l
 	c.moveTo(&l.waiting)
 	l.admit()
@@ -87,7 +87,7 @@ func (l *listener) admit() {
 	for l.admitted < backlog && !l.waiting.Empty() && !l.closed {
 		c := l.waiting.Front().Value
 		l.admitted++
-		c.moveTo(&l.shaking)
+		c.moveTo(&l.handshaking)
 		c.out.send(synAck, 0)
 	}
 }
@@ -98,7 +98,7 @@ func (l *listener) established(c *conn) {
 }
 
 func (l *listener) forget(c *conn) {
-	if c.line != &l.waiting {
+	if c.stage != &l.waiting {
 		l.admitted--
 	}
 	c.listener = nil
@@ -106,12 +106,12 @@ func (l *listener) forget(c *conn) {
 	l.admit()
 }
 
-func (c *conn) moveTo(q *line) {
-	if c.line != nil {
-		c.line.Remove(&c.inLine)
+func (c *conn) moveTo(q *stage) {
+	if c.stage != nil {
+		c.stage.Remove(&c.inStage)
 	}
-	c.line = q
+	c.stage = q
 	if q != nil {
-		q.PushBack(&c.inLine)
+		q.PushBack(&c.inStage)
 	}
 }

@@ -22,14 +22,14 @@ const (
 // packetConn is a UDP or unixgram socket.
 type packetConn struct {
 	socket
-	inbox   deque.Deque[*datagram]
-	used    int
-	hidden  int // the newest datagrams, whose arrival the seed has put off; hiding them together keeps their order
-	lag     lag
-	sent    uint64
-	blocked list.List[*packetConn] // unixgram senders that wait for room
-	waitsAt *packetConn
-	inLine  list.Node[*packetConn]
+	inbox     deque.Deque[*datagram]
+	used      int
+	hidden    int // the newest datagrams, whose arrival the seed has put off; hiding them together keeps their order
+	lag       lag
+	sent      uint64
+	blocked   list.List[*packetConn] // unixgram senders that wait for room
+	waitsAt   *packetConn
+	inBlocked list.Node[*packetConn]
 
 	connected *connectedConn // nil unless the socket has been dialled
 }
@@ -48,7 +48,7 @@ func (n *Network) ListenPacket(ctx context.Context, network string, local net.Ad
 	if err := c.openAt(n.originOf(ctx), c, network, local, reuse); err != nil {
 		return nil, err
 	}
-	c.binding.packets, c.inLine.Value = c, c
+	c.binding.packets, c.inBlocked.Value = c, c
 	return c, nil
 }
 
@@ -133,7 +133,7 @@ func (c *packetConn) sendToPath(p []byte, path string) error {
 		return failed("sendto", syscall.EPROTOTYPE)
 	case !b.packets.fits(p):
 		c.waitsAt = b.packets
-		c.waitsAt.blocked.PushBack(&c.inLine)
+		c.waitsAt.blocked.PushBack(&c.inBlocked)
 		return netcap.ErrPending
 	default:
 		b.packets.receive(&datagram{payload: bytes.Clone(p), from: c.binding.address})
@@ -144,7 +144,7 @@ func (c *packetConn) sendToPath(p []byte, path string) error {
 // AbortWriteTo implements netcap.PacketConn.
 func (c *packetConn) AbortWriteTo() bool {
 	if c.waitsAt != nil {
-		c.waitsAt.blocked.Remove(&c.inLine)
+		c.waitsAt.blocked.Remove(&c.inBlocked)
 		c.waitsAt = nil
 	}
 	return false

@@ -85,7 +85,8 @@ func (p *pipe) send(kind segmentKind, size int) {
 // Run delivers the segments that are due, and sees to it that it runs again for the rest.
 func (p *pipe) Run() {
 	s, core := &p.from.socket, p.from.host.net.core
-	for p.busy = true; p.segments.Len() > 0; {
+	p.busy = true
+	for p.segments.Len() > 0 {
 		if due := p.segments.Front().due; due > core.Clock.Elapsed() && !p.link.down() {
 			p.timer, p.timerUse = core.CallAt(due, p)
 			return

@@ -88,6 +88,8 @@ type Conn interface {
 // SimulatedConn is a stream of the simulated network.
 type SimulatedConn interface {
 	Conn
+	// KeepWritesApart makes a Read stop at the end of each of the peer's later writes.
+	KeepWritesApart()
 	// Room returns how many bytes a Write would take now.
 	Room() int
 	// Reset is Close for a connection with bytes that its user has not read: the peer gets a reset.

@@ -17,8 +17,8 @@ type Class uint8
 
 // The classes.
 const (
-	ContextEnded Class = iota // A standard context has ended.
-	Transfer                  // A socket has something to send, or wants something to receive.
+	Transfer     Class = iota // A socket has something to send, or wants something to receive.
+	ContextEnded              // A standard context has ended.
 	Open                      // A goroutine dials or listens.
 	JobEnded                  // A job has returned.
 )
@@ -60,8 +60,11 @@ func (q *Queue) Submit(r *Request) {
 	}
 }
 
-// MoveTo appends the work of every request to core's ready deque, and reports whether there was any. The caller is on the
+// MoveTo puts the work of every request in core's ready deque, and reports whether there was any. The caller is on the
 // loop, and every other goroutine is blocked.
+//
+// Transfers go to the front. What goroutines wrote after one event is then sent before the next event, and not in one piece
+// with what that makes them write, whose readers would race.
 func (q *Queue) MoveTo(core *turn.Core) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -69,9 +72,16 @@ func (q *Queue) MoveTo(core *turn.Core) bool {
 	slices.SortStableFunc(q.waiting, func(a, b *Request) int {
 		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Name, b.Name))
 	})
+	for _, r := range slices.Backward(q.waiting) {
+		if r.Class == Transfer {
+			core.CallNext(r.Work)
+		}
+	}
 	for _, r := range q.waiting {
 		r.waiting = false
-		core.CallSoon(r.Work)
+		if r.Class != Transfer {
+			core.CallSoon(r.Work)
+		}
 	}
 	clear(q.waiting)
 	q.waiting = q.waiting[:0]

@@ -36,6 +36,7 @@ type conn struct {
 func (h *Home) newConn(network string, raw netcap.Conn) *conn {
 	c := &conn{stream: raw.(netcap.SimulatedConn)}
 	c.remote = raw.RemoteAddr()
+	c.stream.KeepWritesApart() // Two requests that were read together would start two goroutines that race.
 	c.init(h, network, raw, c.receive, c.send)
 	c.read.schedule()
 	return c

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"syscall"
+	"time"
 
 	"github.com/aio/aio/internal/deque"
 	"github.com/aio/aio/internal/netcap"
@@ -16,6 +17,9 @@ const (
 	maxUDP4 = 65507
 	// datagramOverhead makes empty datagrams count towards maxUnsent.
 	datagramOverhead = 64
+	// drainTime is how long a writer that has filled the buffer waits. UDP has no back-pressure, so without it a goroutine
+	// that sends until some time has passed would never let that happen.
+	drainTime = time.Second
 )
 
 // packetConn is a UDP or unixgram socket. It takes a datagram from the network only when a goroutine waits for one.
@@ -131,6 +135,7 @@ func (c *packetConn) receive() {
 }
 
 func (c *packetConn) send() {
+	full := c.unsent >= maxUnsent
 	for c.out.Len() > 0 {
 		d := c.out.Front()
 		err := c.writeTo(d.payload, d.peer)
@@ -146,7 +151,11 @@ func (c *packetConn) send() {
 	if c.closed {
 		c.release()
 	}
-	c.write.wake()
+	if l := c.home.loop; full && c.out.Len() == 0 {
+		l.StartTimer(l.After(drainTime), &c.write)
+	} else {
+		c.write.wake()
+	}
 }
 
 // connectedPackets is a UDP socket that has been dialled. Like a *net.UDPConn it is a net.PacketConn too, which is how

@@ -95,6 +95,9 @@ func (c *conn) Close() error {
 	return nil
 }
 
+// KeepWritesApart implements netcap.SimulatedConn.
+func (c *conn) KeepWritesApart() { c.peer.out.apart = true }
+
 // Room implements netcap.SimulatedConn.
 func (c *conn) Room() int { return window - c.out.bytes.Len() }
 

@@ -67,6 +67,7 @@ type pipe struct {
 	arrived int
 	taken   int64              // read so far
 	cuts    deque.Deque[int64] // the offsets in the stream at which a read stops
+	apart   bool               // The end of each write is one of them.
 	writes  uint64
 	sent    uint64
 }
@@ -132,6 +133,9 @@ func (p *pipe) write(b []byte) int {
 	if n > 0 {
 		p.split(p.taken+int64(p.bytes.Len()), n)
 		p.bytes.Write(b[:n])
+		if p.apart {
+			p.cuts.PushBack(p.taken + int64(p.bytes.Len()))
+		}
 		p.send(data, n)
 	}
 	return n

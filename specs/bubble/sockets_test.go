@@ -125,6 +125,15 @@ var _ = Describe("gonet", func() {
 		Expect(len(sizes)).To(BeNumerically(">", 3))
 	})
 
+	It("hands a waiting reader one write at a time, although they arrive together", InBubble(func(ctx context.Context) {
+		p := connect(ctx)
+		LinkBoth(p.client, p.server, simnet.Link{MinDelay: time.Second, MaxDelay: time.Second})
+		join := Beside(ctx, func() { Expect(p.far.Read(make([]byte, 100))).To(Equal(len("first"))) })
+		OffLoop(ctx, func() { WriteText(p.near, "first") })
+		OffLoop(ctx, func() { WriteText(p.near, "second") })
+		join()
+	}))
+
 	It("fails a dial as package net does", InBubbles(func(ctx context.Context) {
 		d := gonet.NewDialer(ctx)
 		OffLoop(ctx, func() {
@@ -180,6 +189,18 @@ var _ = Describe("gonet", func() {
 			Expect(ErrOf(a.WriteTo(make([]byte, 70_000), b.LocalAddr()))).To(MatchError(SocketError(syscall.EMSGSIZE)))
 			Expect(b.SetDeadline(time.Now().Add(time.Second))).To(Succeed())
 			Expect(ErrOf2(b.ReadFrom(p))).To(timeOut())
+		})
+	}))
+
+	It("lets time pass for a goroutine that sends datagrams without a pause", InBubble(func(ctx context.Context) {
+		c := Must(gonet.ListenPacket(ctx, "udp", "127.0.0.1:1"))
+		Expect(c.SetDeadline(time.Now().Add(1500 * time.Millisecond))).To(Succeed())
+		OffLoop(ctx, func() {
+			var err error
+			for p := make([]byte, 60_000); err == nil; {
+				_, err = c.WriteTo(p, c.LocalAddr())
+			}
+			Expect(err).To(timeOut())
 		})
 	}))
 

@@ -68,19 +68,30 @@ func dialGRPC(m Machine) testpb.TestServiceClient {
 
 func payload(text string) *testpb.Payload { return &testpb.Payload{Body: []byte(text)} }
 
-func grpcWorkload(ctx context.Context, j *journal) {
-	client, server := twoMachines(ctx)
-	serveGRPC(server, "first")
-	service := dialGRPC(client)
-	concurrently(ctx, func(name string) {
-		response := Must(service.UnaryCall(ctx, &testpb.SimpleRequest{Payload: payload(name)}))
-		Expect(response.Payload.Body).To(BeEquivalentTo(name))
-		j.add(name)
-	})
+// grpcWorkload has the clients share a number of connections. If connected is set, those are up before the clients start.
+func grpcWorkload(connections int, connected bool) workload {
+	return func(ctx context.Context, j *journal) {
+		client, server := twoMachines(ctx)
+		serveGRPC(server, "first")
+		var services []testpb.TestServiceClient
+		for range connections {
+			service := dialGRPC(client)
+			services = append(services, service)
+			if connected {
+				OffLoop(ctx, func() { Must(service.UnaryCall(ctx, &testpb.SimpleRequest{})) })
+			}
+		}
+		concurrently(ctx, func(name string) {
+			service := services[int(name[0]-'0')%connections]
+			response := Must(service.UnaryCall(ctx, &testpb.SimpleRequest{Payload: payload(name)}))
+			Expect(response.Payload.Body).To(BeEquivalentTo(name))
+			j.add(name)
+		})
+	}
 }
 
 var _ = Describe("gRPC", func() {
-	It("serves concurrent unary calls", workload(grpcWorkload).spec())
+	It("serves concurrent unary calls", grpcWorkload(1, false).spec())
 
 	It("streams both ways", InBubbles(func(ctx context.Context) {
 		client, server := twoMachines(ctx)

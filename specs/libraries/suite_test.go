@@ -9,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/onsi/gomega"
+
+	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/simnet"
 	. "github.com/aio/aio/specs/internal/bubbles"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -35,22 +38,22 @@ func certificate() tls.Certificate {
 	return SelfSigned(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), "server")
 }
 
-// concurrently has three clients make three calls each, every client on a goroutine of its own.
+// concurrently has three clients make three calls each. A client is a task, and each call a goroutine. The name of a
+// call is the client's number, a dot and its own number.
 func concurrently(ctx context.Context, call func(name string)) {
-	var joins []func()
-	for client := range 3 {
-		joins = append(joins, Beside(ctx, func() {
-			for n := range 3 {
-				call(fmt.Sprintf("%d.%d", client, n))
-			}
-		}))
-	}
-	for _, join := range joins {
-		join()
-	}
+	Expect(async.WithGroup(ctx, func(_ context.Context, g *async.Group) error {
+		for client := range 3 {
+			g.Spawn(Infallible(func(ctx context.Context) {
+				for n := range 3 {
+					OffLoop(ctx, func() { call(fmt.Sprintf("%d.%d", client, n)) })
+				}
+			}))
+		}
+		return nil
+	})).To(Succeed())
 }
 
-// journal is what a program has seen happen, in order and with the time. Any goroutine may add to it.
+// journal is the results of calls, each with its time. Any goroutine may add to it.
 type journal struct {
 	mu      sync.Mutex
 	entries []string

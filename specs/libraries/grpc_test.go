@@ -101,7 +101,7 @@ var _ = Describe("gRPC", func() {
 			words := []string{"one", string(make([]byte, 300<<10)), "three"}
 			for _, word := range words {
 				Expect(stream.Send(&testpb.StreamingOutputCallRequest{Payload: payload(word)})).To(Succeed())
-				Expect(string(Must(stream.Recv()).Payload.Body) == word).To(BeTrue())
+				Expect(string(Must(stream.Recv()).Payload.Body)).To(Equal(word))
 			}
 			Expect(stream.CloseSend()).To(Succeed())
 			Expect(ErrOf(stream.Recv())).To(MatchError(io.EOF))

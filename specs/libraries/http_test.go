@@ -59,9 +59,13 @@ func echo(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func httpWorkload(secure bool) workload {
+// httpWorkload has the clients share one http.Client. If connected is set, that has a connection before they start.
+func httpWorkload(secure, connected bool) workload {
 	return func(ctx context.Context, j *journal) {
 		s := newSite(ctx, secure, func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.URL.Path) })
+		if connected {
+			OffLoop(ctx, func() { s.post("", nil) })
+		}
 		concurrently(ctx, func(name string) {
 			response := Must(s.http.Get(s.url + name))
 			defer response.Body.Close()
@@ -72,7 +76,7 @@ func httpWorkload(secure bool) workload {
 }
 
 var _ = DescribeTableSubtree("net/http", func(secure bool, protocol string) {
-	It("serves concurrent clients", httpWorkload(secure).spec())
+	It("serves concurrent clients", httpWorkload(secure, false).spec())
 
 	It("carries bodies of 1 MB both ways, several at once", InBubbles(func(ctx context.Context) {
 		s := newSite(ctx, secure, echo)

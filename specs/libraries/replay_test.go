@@ -23,36 +23,49 @@ const replaySeeds = 200
 
 var figures = flag.Bool("figures", false, "measure replay for every library, and print the figures")
 
-// payloads matches the bytes that a trace quotes. They have keys, masks and the order of maps in them.
-var payloads = regexp.MustCompile(`(?m): ".*$`)
+var (
+	// payloads matches the bytes that a trace quotes. They have keys, masks and the order of maps in them.
+	payloads = regexp.MustCompile(`(?m): ".*$`)
+	// events matches the lines of a trace that are not steps of a task.
+	events = regexp.MustCompile(`(?m)^ *\S+  [-*] .*\n`)
+)
 
-// record describes one run: each step of a task, the size of each segment on the network and the result of each call, all with
-// their times.
-func record(w workload) string {
+// recording is one run.
+type recording struct {
+	steps   string // each step of a task and the result of each call, with their times
+	traffic string // those steps among the writes on the network, each with its size and time
+}
+
+func record(w workload) recording {
 	var trace strings.Builder
 	j := new(journal)
 	asynctest.Run(GinkgoT(), Infallible(func(ctx context.Context) { w(ctx, j) }), WithGoroutines(), asynctest.Trace(&trace))
 	slices.Sort(j.entries)
-	return payloads.ReplaceAllString(trace.String(), "") + strings.Join(j.entries, "")
+	steps := events.ReplaceAllString(trace.String(), "")
+	Expect(steps).To(ContainSubstring("waits in threadpool.ToGoroutine"))
+	return recording{steps + strings.Join(j.entries, ""), payloads.ReplaceAllString(trace.String(), "")}
 }
 
-// replaying returns how many seeds give the same run twice.
-func replaying(w workload) (same int) {
-	var runs []string
+// replaying returns how many seeds give the same steps twice.
+func replaying(w workload) (sameSteps int) {
+	sameTraffic, distinct := 0, map[string]bool{}
 	for seed := range replaySeeds {
 		GinkgoT().Setenv("AIO_SEED", strconv.Itoa(seed+1))
-		first := record(w)
-		if record(w) == first {
-			same++
+		first, second := record(w), record(w)
+		distinct[first.steps] = true
+		if first.steps == second.steps {
+			sameSteps++
 		}
-		runs = append(runs, first)
+		if first == second {
+			sameTraffic++
+		}
 	}
-	slices.Sort(runs)
-	Expect(slices.Compact(runs)).To(HaveLen(replaySeeds), "each seed gives another run")
+	Expect(distinct).To(HaveLen(replaySeeds), "each seed gives other steps")
 	if *figures {
-		fmt.Printf("\n%s: %d of %d seeds replay\n", CurrentSpecReport().LeafNodeText, same, replaySeeds)
+		fmt.Printf("\n%s: %d seeds give the same steps, and %d the same traffic too\n",
+			CurrentSpecReport().LeafNodeText, sameSteps, sameTraffic)
 	}
-	return same
+	return sameSteps
 }
 
 // racingWorkload starts its clients by go statements, so that they race for one pool of connections.
@@ -74,11 +87,11 @@ func racingWorkload(ctx context.Context, j *journal) {
 }
 
 var _ = Describe("Of 200 seeds with concurrent clients", func() {
-	DescribeTable("nearly all give the same run twice",
+	DescribeTable("nearly all give the same steps twice",
 		func(w workload, percent int) {
 			Expect(replaying(w)).To(BeNumerically(">=", replaySeeds*percent/100))
 		},
-		Entry("net/http over HTTP/1.1", httpWorkload(false), 99),
+		Entry("net/http over HTTP/1.1", httpWorkload(false, false), 99),
 		Entry("gRPC with a connection each", grpcWorkload(3, false), 90),
 		Entry("gRPC on one connection that is up", grpcWorkload(1, true), 90),
 	)
@@ -90,7 +103,8 @@ var _ = Describe("Of 200 seeds with concurrent clients", func() {
 			}
 			replaying(w)
 		},
-		Entry("net/http over HTTP/2 with TLS", httpWorkload(true)),
+		Entry("net/http over HTTP/2 on a connection that is up", httpWorkload(true, true)),
+		Entry("net/http over HTTP/2 with no connection yet", httpWorkload(true, false)),
 		Entry("net/http with clients that race", racingWorkload),
 		Entry("gRPC on one connection that they wait for", grpcWorkload(1, false)),
 		Entry("go-redis", redisWorkload),

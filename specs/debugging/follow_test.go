@@ -145,8 +145,9 @@ func followSpecs(shared func() *browser) {
 			})
 		}
 		b.visit(l)
+		// The first workers can keep the loop busy for a while before it has taken in the last.
+		soon(b.text, "#tasks-now").Should(Equal("300"))
 		soon(b.text, "#notice").Should(MatchRegexp(`^The loop is busy: .* (9\d|100)% of the time`))
-		Expect(b.text("#tasks-now")).To(Equal("300"))
 		Expect(eval[[]float64](b, `Array.from(document.querySelectorAll("path"), (p) => p.getBBox().height)`)).To(
 			HaveExactElements(BeNumerically(">", 90), BeNumerically(">", 90)))
 		b.saveScreenshot("busy.png")

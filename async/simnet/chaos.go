@@ -165,6 +165,9 @@ func (c *chaos) waitUntil(ctx context.Context, at time.Duration) error {
 }
 
 func (c *chaos) bootOrPark(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	if len(c.bootable) == 0 {
 		return c.fiber.Park(ctx, &c.wake, opChaos)
 	}

@@ -135,3 +135,14 @@ var _ = Describe("Chaos", func() {
 		Expect(t.boots).To(BeZero())
 	}))
 })
+
+var _ = It("Chaos boots no host once its ctx has ended, even one that is ready in the same turn", InEverySeed(func(ctx context.Context) {
+	chaosCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	boot := func(h *simnet.Host) {
+		Expect(chaosCtx.Err()).NotTo(HaveOccurred())
+		// This cancels just after Chaos has been woken to boot the host, and before it has run.
+		h.Spawn(Forever).OnDone(func(struct{}, error) { async.RunningLoop(ctx).CallSoon(cancel) })
+	}
+	_ = simnet.Chaos(chaosCtx, time.Minute, time.Second, boot, simnet.NewHost(ctx, "a"))
+}))

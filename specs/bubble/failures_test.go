@@ -245,13 +245,13 @@ var _ = Describe("In a real test binary", func() {
 	})
 
 	It("t.Fatal in a task ends the test at its own line", func() {
-		out := expectThirdRun(child("-test.run=TestChild/Fatal"))
+		out := expectThirdRun(child("-test.run=^TestChild$/Fatal"))
 		Expect(out).To(ContainSubstring(fatalLine + ": no\n"))
 		Expect(out).NotTo(Or(ContainSubstring("(went on)"), ContainSubstring("panic")))
 	})
 
 	It("parallel tests can look localhost up on the real resolver, in run after run", func() {
-		out, passed := child("-test.run=TestChild/Parallel", "-test.parallel=4", "-test.v")
+		out, passed := child("-test.run=^TestChild$/Parallel", "-test.parallel=4", "-test.v")
 		Expect(passed).To(BeTrue(), out)
 		Expect(strings.Count(out, "--- PASS: TestChild/Parallel")).To(Equal(4))
 	})

@@ -56,19 +56,19 @@ func (s *server) install(ctx context.Context, srv *http.Server) {
 		if baseContext == nil {
 			return s.requestsCtx
 		}
-		base, cancel := context.WithCancelCause(baseContext(l))
+		base, cancel := context.WithCancelCause(baseContext(unboxListener(l)))
 		context.AfterFunc(s.requestsCtx, func() { cancel(context.Cause(s.requestsCtx)) })
 		return base
 	}
 	srv.ConnContext = func(ctx context.Context, c net.Conn) context.Context {
 		if connContext != nil {
-			ctx = connContext(ctx, c)
+			ctx = connContext(ctx, unboxConn(c))
 		}
 		return context.WithValue(ctx, connKey{}, c)
 	}
 	srv.ConnState = func(c net.Conn, state http.ConnState) {
 		if connState != nil {
-			connState(c, state)
+			connState(unboxConn(c), state)
 		}
 		if state != http.StateIdle {
 			s.update(func() { s.noteConn(c, state) })
@@ -136,7 +136,7 @@ func (s *server) run(ctx context.Context, l net.Listener) error {
 	ended := func() bool { return s.drained() && len(s.conns) == 0 && s.goroutines == 0 }
 	err := s.await(context.WithoutCancel(ctx), s.closeConns, ended)
 	for err != nil {
-		// Closing the loop interrupts this wait once in a simulation.
+		// In a simulation this wait is a job, which closing the loop cancels whatever its ctx is. It is then begun again.
 		err = s.await(context.WithoutCancel(ctx), nil, ended)
 	}
 	if s.acceptErr != nil && ctx.Err() == nil {
@@ -159,7 +159,7 @@ func (s *server) accept(l net.Listener) {
 	if s.srv.TLSConfig != nil {
 		err = s.srv.ServeTLS(l, "", "")
 	} else {
-		err = s.srv.Serve(l)
+		err = s.srv.Serve(boxingListener{l})
 	}
 	s.update(func() {
 		s.accepting = false

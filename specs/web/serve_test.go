@@ -247,3 +247,38 @@ var _ = Describe("ListenAndServe", func() {
 		Expect(AwaitErr(ctx, server)).To(MatchError(context.Canceled))
 	}))
 })
+
+// taggedConn is a connection that cannot be the key of a map.
+type taggedConn struct {
+	net.Conn
+	tags []string
+}
+
+type taggingListener struct{ net.Listener }
+
+func (l taggingListener) Accept() (net.Conn, error) {
+	c, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return taggedConn{c, []string{"tag"}}, nil
+}
+
+var _ = Describe("Serve", func() {
+	It("takes connections of a type that cannot be compared, and shows the hooks those and their listener", func() {
+		s, l := http1.newSite(withPing(func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprint(w, r.Context().Value(valueKey("listener")), r.Context().Value(valueKey("tags")))
+		}))
+		s.srv.BaseContext = func(l net.Listener) context.Context {
+			_, own := l.(taggingListener)
+			return context.WithValue(context.Background(), valueKey("listener"), own)
+		}
+		s.srv.ConnContext = func(ctx context.Context, c net.Conn) context.Context {
+			return context.WithValue(ctx, valueKey("tags"), c.(taggedConn).tags)
+		}
+		s.srv.ConnState = func(c net.Conn, _ http.ConnState) { _ = c.(taggedConn) }
+		s.start(taggingListener{l})
+		Expect(s.get("/")).To(Equal("true [tag]"))
+		Expect(s.stop()).To(MatchError(context.Canceled))
+	})
+})

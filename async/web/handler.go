@@ -23,8 +23,8 @@ import (
 
 const opHandler = "web.Handler"
 
-// Handler returns a handler for any net/http server that runs h as a task of ctx's loop and host. Called in a task of that
-// loop, it just calls h. A nil h is http.DefaultServeMux. Handler panics if ctx names no loop.
+// Handler returns a handler for any net/http server that runs h as a task of ctx's loop and host. Called on that loop, as in
+// one of its tasks, it just calls h. A nil h is http.DefaultServeMux. Handler panics if ctx names no loop.
 //
 // The task's ctx is the request's, with the values of ctx behind it. So a client that leaves cancels the task, and the end
 // of ctx cancels no request. Once the loop has begun to close, new requests get a 503.
@@ -62,7 +62,7 @@ type handler struct {
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var aborted bool
 	switch {
-	case h.loop.Running() != nil:
+	case h.loop.OnLoop():
 		h.next.ServeHTTP(w, r)
 	case blocking.InTask():
 		aborted = h.serveForAnotherLoop(w, r)

@@ -24,7 +24,10 @@ const (
 	opFlush       = "web.ResponseWriter.Flush"
 )
 
-var errFinished = errors.New("web.ResponseWriter: the handler has returned; finish writing before it does")
+var (
+	errFinished = errors.New("web.ResponseWriter: the handler has returned; finish writing before it does")
+	errNoFlush  = fmt.Errorf("%s: %w by the server's writer", opFlush, http.ErrNotSupported)
+)
 
 // response is the ResponseWriter that a handler sees. It collects the status, the header and small writes, and passes them
 // on to the real writer off the loop: after the handler has returned, or earlier if a call needs net/http's answer.
@@ -35,6 +38,7 @@ type response struct {
 	out    blocking.Writer
 	header http.Header // The handler's own, since net/http may be reading the real one while a write is under way.
 
+	flushes  bool        // The real writer can be flushed.
 	begun    atomic.Bool // status is set.
 	cutShort atomic.Bool // The last write has failed before it had taken all of its bytes.
 
@@ -49,7 +53,7 @@ type response struct {
 }
 
 func (w *response) init(x *exchange, s *scratch) {
-	w.x, w.scratch = x, s
+	w.x, w.scratch, w.flushes = x, s, canFlush(x.real)
 	w.out.Init(opWrite, (*sink)(w))
 	if outer := x.real.Header(); len(outer) > 0 {
 		w.header = outer.Clone()
@@ -159,10 +163,13 @@ func (w *response) Flush() { _ = w.FlushError() }
 
 // FlushError is what http.ResponseController.Flush calls.
 func (w *response) FlushError() error {
+	if !w.flushes {
+		return errNoFlush
+	}
 	if !blocking.InTask() && !blocking.InJob() {
 		// httputil.ReverseProxy flushes from a timer, under a mutex that the task takes for each write. If this waited
 		// for the client, so would the loop.
-		return w.out.Background(w.x.handler.loop, w.prepareFlush, w.flush)
+		return w.out.Background(w.x.handler.loop, w.prepareFlush, w.flushInBackground)
 	}
 	turn, err := w.out.Acquire(opFlush)
 	if err != nil {
@@ -172,6 +179,24 @@ func (w *response) FlushError() error {
 	w.prepareFlush()
 	defer w.abortWriteOnCancel()()
 	return turn.Do(w.flush)
+}
+
+// canFlush reports whether w has a method for that. The writer of http.TimeoutHandler has none.
+func canFlush(w http.ResponseWriter) bool {
+	_, ok := find[http.Flusher](w)
+	if !ok {
+		_, ok = find[interface{ FlushError() error }](w)
+	}
+	return ok
+}
+
+// flushInBackground is flush for a caller that does not wait. Its error would fail every later write, which a flush that
+// middleware cannot pass on is no reason for.
+func (w *response) flushInBackground() error {
+	if err := w.flush(); !errors.Is(err, http.ErrNotSupported) {
+		return err
+	}
+	return nil
 }
 
 func (w *response) prepareFlush() { w.begin(http.StatusOK) }

@@ -44,6 +44,11 @@ func (c *postCounter) Post(cb loopimpl.Callback) error {
 	return c.Loop.Post(cb)
 }
 
+// flushPasser is the writer of middleware that passes a flush on, whatever is behind it.
+type flushPasser struct{ http.ResponseWriter }
+
+func (w flushPasser) FlushError() error { return http.NewResponseController(w.ResponseWriter).Flush() }
+
 type valueKey string
 
 var _ = Describe("Handler", func() {
@@ -132,6 +137,46 @@ var _ = Describe("Handler", func() {
 		asTask(ctx, func(gotW http.ResponseWriter, gotR *http.Request) { same = gotW == w && gotR == r }).ServeHTTP(w, r)
 		Expect(same).To(BeTrue())
 	}))
+
+	It("just calls the handler in a plain callback of its loop, which could not wait for a task", InSim(func(ctx context.Context) {
+		var body string
+		h := asTask(ctx, func(w http.ResponseWriter, _ *http.Request) { WriteText(w, "served") })
+		async.RunningLoop(ctx).CallSoon(func() { body = record(ctx, h).Body.String() })
+		LetOthersRun(ctx)
+		Expect(body).To(Equal("served"))
+	}))
+
+	DescribeTable("goes on with the response after a flush that the writer does not support", func(flush func(context.Context, func() error) error) {
+		_, ctx := NewRunningLoop()
+		var flushErr error
+		h := asTask(ctx, func(w http.ResponseWriter, r *http.Request) {
+			flushErr = flush(r.Context(), http.NewResponseController(w).Flush)
+			w.WriteHeader(http.StatusAccepted)
+			_, _ = io.WriteString(w, "whole")
+		})
+		got := httptest.NewRecorder()
+		h.ServeHTTP(struct{ http.ResponseWriter }{got}, httptest.NewRequest("GET", "/", nil))
+		Expect(flushErr).To(MatchError(http.ErrNotSupported))
+		Expect(got.Code).To(Equal(http.StatusAccepted))
+		Expect(got.Body.String()).To(Equal("whole"))
+	},
+		Entry("in the task", func(_ context.Context, flush func() error) error { return flush() }),
+		Entry("on a goroutine, as ReverseProxy's is", func(ctx context.Context, flush func() error) error {
+			flushErr, _, _ := async.Recv(ctx, OnGoroutine(flush))
+			return flushErr
+		}),
+	)
+
+	It("goes on after a goroutine's flush that middleware has passed on to a writer without one", func() {
+		_, ctx := NewRunningLoop()
+		h := asTask(ctx, func(w http.ResponseWriter, r *http.Request) {
+			_, _, _ = async.Recv(r.Context(), OnGoroutine(http.NewResponseController(w).Flush))
+			_, _ = io.WriteString(w, "whole")
+		})
+		got := httptest.NewRecorder()
+		h.ServeHTTP(flushPasser{struct{ http.ResponseWriter }{got}}, httptest.NewRequest("GET", "/", nil))
+		Expect(got.Body.String()).To(Equal("whole"))
+	})
 
 	It("suspends a task of another loop", func() {
 		_, far := NewRunningLoop()

@@ -1,6 +1,7 @@
 package loopimpl
 
 import (
+	"runtime"
 	"time"
 
 	"github.com/aio/aio/internal/netcap"
@@ -51,11 +52,22 @@ func (l *defaultLoop) Idle(limit time.Duration) error {
 		l.core.WaitForPost(l.bell, limit)
 		return nil
 	}
+	l.letWokenGoroutineRun()
 	if !l.core.Inbox.Sleep(l.selector) {
 		return l.waitForDescriptors(0)
 	}
 	defer l.core.Inbox.Awake()
 	return l.waitForDescriptors(limit)
+}
+
+// letWokenGoroutineRun comes before the loop blocks in the selector. A goroutine that the loop has woken is next in line
+// for the loop's processor, which a system call does not give up. Another processor would take it only after some 50 µs,
+// which is many times a whole round trip to a worker.
+func (l *defaultLoop) letWokenGoroutineRun() {
+	if l.core.WokeGoroutine {
+		l.core.WokeGoroutine = false
+		runtime.Gosched()
+	}
 }
 
 func (l *defaultLoop) waitForDescriptors(limit time.Duration) error {

@@ -20,9 +20,16 @@ type executor interface {
 }
 
 // realExecutor starts a job, and tells the loop of its end, without delay.
-type realExecutor struct{}
+type realExecutor struct {
+	core *turn.Core // It is nil if the loop wraps none of aio's.
+}
 
-func (realExecutor) submit(j *job) { j.start() }
+func (e realExecutor) submit(j *job) {
+	j.start()
+	if e.core != nil {
+		e.core.WokeGoroutine = true
+	}
+}
 
 func (realExecutor) cancelled(*job) {}
 

@@ -20,6 +20,7 @@ import (
 	"github.com/aio/aio/internal/pool"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/simcap"
+	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
 
@@ -42,7 +43,8 @@ var jobsOf = sched.NewLocal[jobs]()
 
 // Init readies a new loop for jobs. p is nil for a pool of GOMAXPROCS workers, and sim is nil on a real loop.
 func Init(l *sched.Loop, p *pool.Pool, sim *simcap.Simulation) {
-	js := &jobs{loop: l, pool: p, executor: realExecutor{}}
+	core, _ := l.Capability(turn.Key{}).(*turn.Core)
+	js := &jobs{loop: l, pool: p, executor: realExecutor{core}}
 	if p == nil {
 		js.defaultPool = pool.New(runtime.GOMAXPROCS(0))
 		js.pool = js.defaultPool

@@ -20,7 +20,7 @@ type Deadline struct {
 // Scope.Deadline, because others would compare it with time.Now.
 func (t *Tree) OpenDeadline(ctx context.Context, at time.Duration) *Deadline {
 	d := &Deadline{at: at}
-	t.attach(&d.Scope, ctx, placement{tied: true, deadline: d})
+	t.attach(&d.Scope, ctx, &placement{tied: true, deadline: d})
 	return d
 }
 

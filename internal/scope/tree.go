@@ -82,14 +82,14 @@ func (t *Tree) Bind(ctx context.Context) context.Context { return context.WithVa
 // Open returns a new scope that has the values of ctx and ends when ctx does. Such a scope is tied to the one above it.
 func (t *Tree) Open(ctx context.Context) *Scope {
 	s := new(Scope)
-	t.attach(s, ctx, placement{tied: true})
+	t.attach(s, ctx, &placement{tied: true})
 	return s
 }
 
 // OpenLoose is Open for a scope that lives on when the one above it retires, as a task does when its starter returns.
 func (t *Tree) OpenLoose(ctx context.Context) *Scope {
 	s := new(Scope)
-	t.attach(s, ctx, placement{})
+	t.attach(s, ctx, &placement{})
 	return s
 }
 
@@ -97,7 +97,7 @@ func (t *Tree) OpenLoose(ctx context.Context) *Scope {
 // in memory.
 func (t *Tree) OpenLooseWith(ctx context.Context, key Key, value any) *Scope {
 	s := new(Scope)
-	t.attach(s, ctx, placement{key: key, value: value})
+	t.attach(s, ctx, &placement{key: key, value: value})
 	return s
 }
 
@@ -122,20 +122,20 @@ type placement struct {
 }
 
 // attach puts s under ctx.
-func (t *Tree) attach(s *Scope, ctx context.Context, p placement) {
+func (t *Tree) attach(s *Scope, ctx context.Context, p *placement) {
 	s.open.scope = s
 	parent, direct := ctx.(*Scope)
 	if direct && parent.env.tree == t {
-		s.inherit(parent.env, &p)
+		s.inherit(parent.env, p)
 	} else {
 		parent = t.Find(ctx)
 		if parent == nil {
-			t.attachForeign(s, ctx, &p)
+			t.attachForeign(s, ctx, p)
 			return
 		}
 		e := t.newEnv(ctx)
 		e.foreign, e.deadline = parent.env.foreign, parent.env.deadline
-		s.inherit(e, &p)
+		s.inherit(e, p)
 	}
 	t.mu.Lock()
 	if s.insertUnder(parent) && p.tied {

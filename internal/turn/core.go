@@ -31,6 +31,8 @@ type Core struct {
 	Clock         Clock
 	Inbox         Inbox
 	Polls         PollSchedule
+	// WokeGoroutine is set when the loop may have made another goroutine runnable, by starting a job or by serving a post.
+	WokeGoroutine bool
 
 	ready      deque.Deque[Callback]
 	left       int // how many callbacks at the front of ready belong to this turn
@@ -62,6 +64,7 @@ func (c *Core) CollectPosts() {
 }
 
 func (c *Core) collectPosts() {
+	c.WokeGoroutine = true
 	c.batch = c.Inbox.take(c.batch)
 	for _, cb := range c.batch {
 		c.posted.PushBack(cb)

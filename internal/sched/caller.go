@@ -69,6 +69,9 @@ func CallersOwner() *owner.Owner {
 // not wait, and runs none of the user's code.
 func (l *Loop) Do(work loopimpl.Callback) { l.DoBefore(owner.Never, work) }
 
+// Post has the driver run cb in its next turn, however long it is until then. It reports false if l has closed.
+func (l *Loop) Post(cb loopimpl.Callback) bool { return l.cfg.Impl.Post(cb) == nil }
+
 // DoBefore is Do, except that it refuses once l has reached the given phase. It reports whether it accepted work.
 func (l *Loop) DoBefore(limit owner.Phase, work loopimpl.Callback) bool {
 	if !l.OnLoop() {

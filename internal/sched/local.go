@@ -19,9 +19,10 @@ func NewLocal[T any]() Local[T] {
 // Of returns l's value, which starts as the zero T. Any goroutine may call it.
 func (k Local[T]) Of(l *Loop) *T {
 	slot := &l.locals[k.index]
-	if slot.Load() == nil {
-		slot.CompareAndSwap(nil, new(T))
+	if value, ok := slot.Load().(*T); ok {
+		return value
 	}
+	slot.CompareAndSwap(nil, new(T))
 	return slot.Load().(*T)
 }
 

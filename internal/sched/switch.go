@@ -114,7 +114,7 @@ func (l *Loop) stopSurplusFibers() {
 
 // postShrink has the driver shrink the pool. Any goroutine may call it.
 func (l *Loop) postShrink() {
-	_ = l.cfg.Impl.Post(turn.Func(func() { // A closed loop has no pool.
+	l.Post(turn.Func(func() {
 		l.spare.Shrink()
 		l.stopSurplusFibers()
 	}))

@@ -49,6 +49,9 @@ func (h *Heap[T]) Min() (*Entry[T], time.Duration) { return h.slots[0].entry, h.
 // Push adds e, which must not be in a heap.
 func (h *Heap[T]) Push(e *Entry[T], at time.Duration) {
 	h.seq++
+	if len(h.slots) == cap(h.slots) {
+		h.slots = slices.Grow(h.slots, len(h.slots)) // By itself, append would add only a quarter to a large heap.
+	}
 	h.slots = append(h.slots, slot[T]{})
 	h.siftUp(len(h.slots)-1, slot[T]{at, h.seq, e})
 }

@@ -13,9 +13,12 @@ const shardBits = 6
 type Map[T any] struct{ shards [1 << shardBits]shard[T] }
 
 type shard[T any] struct {
-	mu     sync.Mutex
-	values map[ID]*T
-	peak   int // the most values that the map has held
+	mu sync.Mutex
+	// One entry lies outside the map. Most shards hold no more, and a Go map would add a tenth to a job's round trip.
+	firstID ID
+	first   *T
+	values  map[ID]*T
+	peak    int // the most values that the map has held
 }
 
 func (m *Map[T]) shardOf(id ID) *shard[T] {
@@ -28,6 +31,9 @@ func (m *Map[T]) Load(id ID) *T {
 	s := m.shardOf(id)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.first != nil && s.firstID == id {
+		return s.first
+	}
 	return s.values[id]
 }
 
@@ -36,6 +42,11 @@ func (m *Map[T]) Swap(id ID, value *T) (old *T) {
 	s := m.shardOf(id)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.first != nil && s.firstID == id || s.first == nil && s.values[id] == nil {
+		old = s.first
+		s.firstID, s.first = id, value
+		return old
+	}
 	old = s.values[id]
 	if value == nil {
 		s.remove(id)

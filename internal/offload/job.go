@@ -19,9 +19,18 @@ import (
 // job is a body that runs off the loop.
 type job struct {
 	jobs   *jobs
+	caller sched.WaitList // where task is parked, unless the job is its whole body
+	node   list.Node[*job]
+	ticket pool.Ticket
+	watch  list.Node[scope.Watcher]
+	state  offloop.State
+	use
+}
+
+// use is the part of a job that is cleared before the job is used again.
+type use struct {
 	task   *sched.Task
-	isTask bool           // The job is task's whole body.
-	caller sched.WaitList // where task is parked otherwise
+	isTask bool // The job is task's whole body.
 	scope  *scope.Scope
 	body   sched.Body
 	labels context.Context // for the profile of a worker, which has inherited those of whichever task started it
@@ -30,11 +39,6 @@ type job struct {
 	gates  *gates          // nil unless the simulation has delays
 	begun  atomic.Bool     // The simulation counts the job as running, although its body has yet to be called.
 	serial uint64          // the bubble executor's
-
-	node   list.Node[*job]
-	ticket pool.Ticket
-	watch  list.Node[scope.Watcher]
-	state  offloop.State
 
 	// These pass from the worker to the loop.
 	err      error

@@ -150,8 +150,8 @@ func (js *jobs) reuseJob() *job {
 
 func (js *jobs) keepSpare(j *job) {
 	if len(js.spare) < maxSpareJobs {
-		*j = job{}
-		js.spare = append(js.spare, j.init(js))
+		j.use = use{}
+		js.spare = append(js.spare, j)
 	}
 }
 

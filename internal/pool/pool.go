@@ -1,7 +1,7 @@
 // Package pool runs work on a bounded number of goroutines.
 //
-// A worker is started when there is work for it and exits when there is none, so an idle pool holds no goroutine. Starting
-// a goroutine costs about as much as waking one.
+// A worker is started when there is work for it and exits when there is none, so an idle pool holds no goroutine. Keeping
+// workers would save a little on each round trip, but an idle one would hold on to a thread that its last job had locked.
 package pool
 
 import (

@@ -30,7 +30,7 @@ type Network struct {
 	Selector func() (*selector.Selector, error)
 
 	open  list.List[netcap.Socket]
-	zones zoneCache
+	zones zoneCache //nolint:nolintlint,unused // The portable back end has no use for it.
 }
 
 // tracked is the part of a socket that lets the network close it.

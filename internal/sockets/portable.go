@@ -17,7 +17,7 @@ import (
 const maxReadAhead = 64 << 10
 
 // zoneCache is empty, since package net converts the addresses of this back end.
-type zoneCache struct{}
+type zoneCache struct{} //nolint:unused // It only lets Network have the same fields in every back end.
 
 type closer interface {
 	io.Closer

@@ -48,7 +48,7 @@ func (c *client) hangUp() {
 	}
 }
 
-// lateReply keeps a connection whose request has timed out, as redis-py did after a cancellation (its issue 2624).
+// lateReply keeps a connection whose request has timed out, as redis-py did after a cancellation.
 func lateReply(fixed bool) Proc {
 	return func(ctx context.Context) error {
 		_, err := newServerHost(ctx, echoBytes)

@@ -43,6 +43,7 @@ type shrinker struct {
 	bug   *bug
 	until time.Time
 	kept  []choice.Point
+	shown *run // the last run with lines that has failed with just the departures in kept, or nil
 }
 
 func (s *shrinker) rerun(pl plan) *run {
@@ -66,7 +67,7 @@ func (s *shrinker) repeat(pl plan) (*run, bool) {
 
 // shrink goes on until a whole pass changes nothing: taking one departure away can make an earlier one needless.
 func (s *shrinker) shrink() {
-	s.kept, s.until = s.rep.run.taken, time.Now().Add(shrinkLimit)
+	s.shown, s.kept, s.until = s.rep.run, s.rep.run.taken, time.Now().Add(shrinkLimit)
 	if len(s.kept) == 0 {
 		s.rep.shrunk, s.rep.minimal = s.rep.run, true
 		return
@@ -81,11 +82,15 @@ func (s *shrinker) shrink() {
 	if s.rep.interrupted {
 		return
 	}
-	if r, ok := s.repeat(plan{lines: true, only: setOf(s.kept)}); ok {
-		s.rep.shrunk, s.rep.minimal = r, minimal || len(s.kept) == 0
-	} else {
-		s.rep.diverged = r
+	if s.shown == nil {
+		r, same := s.repeat(plan{lines: true, only: setOf(s.kept)})
+		if !same {
+			s.rep.diverged = r
+			return
+		}
+		s.shown = r
 	}
+	s.rep.shrunk, s.rep.minimal = s.shown, minimal || len(s.kept) == 0
 }
 
 // pass tries the run without each kind of departure, and then without ever smaller stretches of each. The rarest kinds get
@@ -124,6 +129,16 @@ func (s *shrinker) tryWithout(points []choice.Point) bool {
 	r := s.rerun(plan{only: only})
 	if !s.bug.shownBy(r) {
 		return false
+	}
+	if r.bubbleTest == nil {
+		s.shown = nil
+	} else {
+		// The order of goroutines may have caused that failure, and may never do so again. So it must show twice in a row.
+		r = s.rerun(plan{lines: true, only: only})
+		if !s.bug.shownBy(r) {
+			return false
+		}
+		s.shown = r
 	}
 	s.kept = r.taken // This also leaves out those that the run no longer comes to.
 	return true

@@ -65,6 +65,9 @@ func (q *Cond) wait(c Caller, mu *sync.Mutex, start func()) error {
 // starts and ends at points that the seed decides, so the run replays.
 func (w *waiter) waitInJob(c Caller, start func()) error {
 	err := offload.Run(c.fiber.Context(), c.fiber, c.op, nil, sched.Proc(func(ctx context.Context) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		launch(start)
 		start = nil
 		select {
@@ -74,7 +77,10 @@ func (w *waiter) waitInJob(c Caller, start func()) error {
 			return ctx.Err()
 		}
 	}))
-	launch(start) // A job that is cancelled early never runs.
+	if start != nil {
+		// The job was cancelled early. A call that started now would race with the rest of the task's step.
+		c.Loop().QueueCallback(func() { launch(start) })
+	}
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -21,6 +22,7 @@ import (
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/gonet"
 	"github.com/aio/aio/async/simnet"
+	"github.com/aio/aio/async/stream"
 	. "github.com/aio/aio/specs/internal/bubbles"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -64,6 +66,10 @@ func oneRead(ctx context.Context) error {
 		return 0, nil
 	}))
 }
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 func seedOf(report string) string {
 	GinkgoHelper()
@@ -133,6 +139,44 @@ var _ = Describe("Explore, with goroutines", func() {
 		}, WithGoroutines()).Fatal
 		Expect(report).To(MatchRegexp(`(?s)failed on seed 2:\n  boom\n.*main  fails: boom\n.*does not replay`))
 	})
+
+	It("keeps a departure without which the failure shows only now and then", func() {
+		found, whole := false, 0
+		report := RecordExplore(200, func(ctx context.Context) error {
+			if oneRead(ctx) != nil {
+				found = true
+				return ErrBoom
+			}
+			if found {
+				whole++
+			}
+			if whole == 1 { // This stands for an order of goroutines that comes once.
+				return ErrBoom
+			}
+			return nil
+		}, WithGoroutines()).Fatal
+		Expect(report).To(MatchRegexp(`needs \(1 of the seed's \d+\):\n  bytes on client:\d+ -> server:80 arrived in pieces$`))
+	})
+
+	It("starts a read that was interrupted early in a step of its own", InBubble(func(ctx context.Context) {
+		var reads atomic.Int32
+		r := stream.WrapReader(readerFunc(func(p []byte) (int, error) {
+			reads.Add(1)
+			return copy(p, "late"), nil
+		}))
+		reader := async.Spawn(ctx, Infallible(func(context.Context) {
+			Expect(ErrOf(r.Read(make([]byte, 4)))).To(MatchError(context.Canceled))
+			for range 1000 {
+				runtime.Gosched()
+			}
+			Expect(reads.Load()).To(BeZero())
+		}))
+		Turns(ctx, 1)
+		reader.Cancel()
+		ExpectSuccess(ctx, reader)
+		Expect(io.ReadAll(io.LimitReader(r, 4))).To(BeEquivalentTo("late"))
+		Expect(reads.Load()).To(BeEquivalentTo(1))
+	}))
 
 	It("tells tasks of standard contexts that end together in a fixed order", InBubble(func(ctx context.Context) {
 		var order, want []int

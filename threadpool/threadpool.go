@@ -39,7 +39,7 @@ func Submit[T any](ctx context.Context, p *Pool, fn func(context.Context) (T, er
 	if l := sched.Of(ctx); p == nil && l != nil {
 		workers = offload.Pool(l)
 	}
-	return task.Go(ctx, fn, asJob(offload.Launcher{Op: "threadpool.Submit", Pool: workers}))
+	return task.Go(ctx, fn, launchedBy(offload.Launcher{Op: "threadpool.Submit", Pool: workers}))
 }
 
 // ToThread runs CPU work on the loop's pool, which has GOMAXPROCS workers by default, and returns its result.
@@ -81,12 +81,27 @@ func run[T any](ctx context.Context, op string, pooled bool, fn func(context.Con
 	if err := proxy.CheckReachable(l, op); err != nil {
 		return zero, err
 	}
-	t := task.Go(ctx, fn, asJob(offload.Launcher{Op: op, Pool: workers, Joined: true}))
-	proxy.Join(f, op, sched.ResultOf(t))
+	job := &remoteJob{launcher: offload.Launcher{Op: op, Pool: workers, Joined: true}}
+	t := task.Go(ctx, fn, launchedBy(job))
+	if err := job.claim.Join(ctx, f, op, sched.ResultOf(t)); err != nil {
+		return zero, err
+	}
 	return t.Result()
 }
 
-func asJob(l offload.Launcher) task.Option { return task.Option(sched.LaunchedBy(l)) }
+func launchedBy(l sched.Launcher) task.Option { return task.Option(sched.LaunchedBy(l)) }
+
+// remoteJob starts a job for a caller off the loop, who may leave until the job has begun.
+type remoteJob struct {
+	launcher offload.Launcher
+	claim    proxy.Claim
+}
+
+// Launch implements sched.Launcher.
+func (j *remoteJob) Launch(ctx context.Context, t *sched.Task, s sched.Spec) {
+	j.claim.Body, s.Body = s.Body, &j.claim
+	j.launcher.Launch(ctx, t, s)
+}
 
 type call[T any] struct {
 	fn    func(context.Context) (T, error)

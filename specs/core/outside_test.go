@@ -91,6 +91,29 @@ var _ = Describe("Other goroutines", func() {
 		Expect(all.Await(ctx)).To(Equal(posts))
 	}))
 
+	DescribeTable("leave a call that a held loop has not begun when their ctx ends, and its function never runs",
+		func(call func(context.Context, func(context.Context) (int, error)) (int, error)) {
+			l, ctx := NewRunningLoop()
+			release, ran := HoldLoop(ctx), false
+			timed, cancel := context.WithTimeout(ctx, 10*time.Millisecond)
+			defer cancel()
+			Expect(MustReceive(OnGoroutine(func() error {
+				return ErrOf(call(timed, func(context.Context) (int, error) {
+					ran = true
+					return 0, nil
+				}))
+			}))).To(MatchError(context.DeadlineExceeded))
+			release()
+			Expect(l.Close()).To(Succeed())
+			Expect(ran).To(BeFalse())
+		},
+		Entry("ToThread", async.ToThread[int]),
+		Entry("ToGoroutine", async.ToGoroutine[int]),
+		Entry("WithGroup", func(ctx context.Context, fn func(context.Context) (int, error)) (int, error) {
+			return 0, async.WithGroup(ctx, func(ctx context.Context, _ *async.Group) error { return ErrOf(fn(ctx)) })
+		}),
+	)
+
 	for name, watch := range watchers {
 		It("block alone in "+name+", even with a task's ctx, and obey that ctx", InReal(func(ctx context.Context) {
 			f := async.NewFuture[int](ctx)

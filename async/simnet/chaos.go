@@ -49,7 +49,7 @@ func Chaos(ctx context.Context, length, interval time.Duration, boot func(*Host)
 	c := &chaos{
 		fiber: f, choices: &simhooks.SimulationOf(l).Choices, stream: choice.Substream(call.Stream, call.N),
 		hosts: slices.Clone(hosts), boot: boot, interval: interval, end: l.After(length),
-		down: map[*Host]bool{}, pausedUntil: map[*Host]time.Duration{},
+		down: map[*Host]bool{},
 	}
 	defer c.restore()
 	return c.run(ctx)
@@ -92,11 +92,10 @@ type chaos struct {
 	interval time.Duration
 	end      time.Duration // on the loop's clock
 
-	partition   partition // nil while the network is healed
-	pausedUntil map[*Host]time.Duration
-	down        map[*Host]bool
-	bootable    []*Host // those that are down, and whose tasks have ended
-	wake        sched.WaitList
+	partition partition // nil while the network is healed
+	down      map[*Host]bool
+	bootable  []*Host // those that are down, and whose tasks have ended
+	wake      sched.WaitList
 }
 
 // random returns the generator of the nth interval. That of number zero serves the whole call.
@@ -206,7 +205,6 @@ func (c *chaos) crash(n uint64, random *rand.Rand) {
 		return
 	}
 	c.down[h] = true
-	delete(c.pausedUntil, h)
 	h.crash(choice.Substream(c.stream, n), func() {
 		c.bootable = append(c.bootable, h)
 		c.wake.WakeAll()
@@ -214,11 +212,10 @@ func (c *chaos) crash(n uint64, random *rand.Rand) {
 }
 
 func (c *chaos) pause(n uint64, random *rand.Rand) {
-	h, l := c.hosts[random.IntN(len(c.hosts))], c.fiber.Loop()
+	h := c.hosts[random.IntN(len(c.hosts))]
 	length := max(min(c.interval, turn.Never/4)/10*time.Duration(1+random.IntN(40)), 1)
 	if c.take(n, func() string { return h.describePause(length) }) {
-		c.pausedUntil[h] = max(c.pausedUntil[h], l.After(length))
-		h.pause(length)
+		h.pause(c, length)
 	}
 }
 
@@ -255,7 +252,7 @@ func (c *chaos) heal(n uint64, _ *rand.Rand) {
 	}
 }
 
-// restore ends c's partition and its pauses. A host that something else has paused for longer stays paused.
+// restore ends c's partition and its pauses. A host that something else has paused stays paused.
 func (c *chaos) restore() {
 	if c.partition != nil {
 		c.hosts[0].event(c.partition.describeHeal)
@@ -263,9 +260,6 @@ func (c *chaos) restore() {
 		c.partition = nil
 	}
 	for _, h := range c.hosts {
-		if pause := &h.machine.Pause; pause.IsShut() && pause.Until() == c.pausedUntil[h] {
-			pause.Open()
-		}
+		h.resume(c)
 	}
-	clear(c.pausedUntil)
 }

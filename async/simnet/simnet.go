@@ -43,6 +43,8 @@ type Host struct {
 	machine *simhost.Host
 	wire    *simwire.Host
 	base    context.Context
+	// pauses has when the pauses of each call of Chaos end, on the loop's clock. Those of Pause are under nil.
+	pauses map[*chaos]time.Duration
 }
 
 // NewHost adds a host to the simulation that ctx runs in. Its tasks get the values of ctx; the end of ctx does nothing
@@ -66,7 +68,10 @@ func NewHost(ctx context.Context, name string) *Host {
 	if err != nil {
 		panic(fmt.Errorf("%s: %w", op, err))
 	}
-	return &Host{loop: l, machine: machine, wire: network.HostOf(machine), base: context.WithoutCancel(ctx)}
+	return &Host{
+		loop: l, machine: machine, wire: network.HostOf(machine), base: context.WithoutCancel(ctx),
+		pauses: map[*chaos]time.Duration{},
+	}
 }
 
 // Spawn starts fn as a task on h, named after it. The tasks that fn starts are on h too. After a crash, this is how h
@@ -90,6 +95,7 @@ func (h *Host) Crash() {
 // crash calls ended once the last of the crashed tasks has ended. stream is that of the next incarnation.
 func (h *Host) crash(stream uint64, ended func()) {
 	crashed := h.machine.Current()
+	clear(h.pauses)
 	h.machine.Crash()
 	h.machine.Current().Stream = stream
 	hostdisk.Crash(h.loop, crashed)
@@ -133,10 +139,27 @@ func (h *Host) Pause(d time.Duration) {
 		panic(fmt.Errorf("%s: %v is negative; pass how long the host is to stand still", op, d))
 	}
 	h.event(func() string { return h.describePause(d) })
-	h.pause(d)
+	h.pause(nil, d)
 }
 
-func (h *Host) pause(d time.Duration) { simhooks.SimulationOf(h.loop).Delays.Shut(&h.machine.Pause, d) }
+func (h *Host) pause(by *chaos, d time.Duration) {
+	h.pauses[by] = max(h.pauses[by], h.loop.After(d))
+	simhooks.SimulationOf(h.loop).Delays.Shut(&h.machine.Pause, d)
+}
+
+// resume ends the pauses of one call of Chaos. Any others go on.
+func (h *Host) resume(by *chaos) {
+	until, paused := h.pauses[by]
+	delete(h.pauses, by)
+	if !paused || h.machine.Pause.Until() != until {
+		return
+	}
+	var others time.Duration
+	for _, until := range h.pauses {
+		others = max(others, until)
+	}
+	h.machine.Pause.Shorten(others)
+}
 
 func (h *Host) describePause(d time.Duration) string {
 	return fmt.Sprintf("%s was paused for %v", h.machine.Name(), d)

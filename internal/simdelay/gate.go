@@ -30,14 +30,30 @@ func (d *Delays) Shut(g *Gate, length time.Duration) {
 		g.delays, g.node.Value = d, g
 		d.shut.PushBack(&g.node)
 	}
+	g.openAt(until)
+}
+
+// Shorten has g open at until, on the loop's clock, if it would otherwise stay shut for longer.
+func (g *Gate) Shorten(until time.Duration) {
+	switch d := g.delays; {
+	case d == nil || g.until <= until:
+	case until <= d.core.Clock.Elapsed():
+		g.Open()
+	default:
+		d.core.Cancel(g.timer, g.use)
+		g.openAt(until)
+	}
+}
+
+func (g *Gate) openAt(until time.Duration) {
 	g.until = until
-	g.timer, g.use = d.core.CallAt(until, (*opening)(g))
+	g.timer, g.use = g.delays.core.CallAt(until, (*opening)(g))
 }
 
 // IsShut reports whether g holds callbacks up. A nil Gate is open.
 func (g *Gate) IsShut() bool { return g != nil && g.delays != nil }
 
-// Until returns when g, which is shut, is to open.
+// Until returns when g is to open. It means nothing unless g is shut.
 func (g *Gate) Until() time.Duration { return g.until }
 
 // Holds reports whether g is shut. If so, the loop runs cb when g opens.

@@ -22,8 +22,11 @@ var (
 	File    = choice.NewOptInKind("slow file call", choice.Rates{0, 4, 16, 64})
 )
 
-// maxLimit keeps delays from using up the clock, whose range is a few centuries.
-const maxLimit = 365 * 24 * time.Hour
+// These keep delays from using up the clock, whose range is a few centuries.
+const (
+	maxLimit  = 365 * 24 * time.Hour // of one delay
+	lastDelay = 100 * maxLimit       // No delay starts once the clock reads this.
+)
 
 // calmStream is where a seed draws whether it has any delays.
 var calmStream = choice.Stream(0, "no delays")
@@ -58,6 +61,8 @@ func (d *Delays) SetLimit(limit time.Duration) {
 // Limit returns the longest delay, which is zero if there are none.
 func (d *Delays) Limit() time.Duration { return d.limit }
 
+func (d *Delays) allowed() bool { return d.limit > 0 && d.core.Clock.Elapsed() < lastDelay }
+
 // Pick returns how much longer than usual the seed makes something take, which is mostly zero. It is up to the caller to
 // wait. p is of one of this package's kinds, and what names the thing for a report, as "a write to wal on n1".
 func (d *Delays) Pick(p choice.Point, what func() string) time.Duration {
@@ -74,7 +79,7 @@ func (d *Delays) Pick(p choice.Point, what func() string) time.Duration {
 
 // Propose returns the delay that the seed wants at p, or zero. The caller goes on to choice.Source.Take.
 func (d *Delays) Propose(p choice.Point) time.Duration {
-	if d.limit == 0 {
+	if !d.allowed() {
 		return 0
 	}
 	bits, departs := d.choices.Propose(p)
@@ -132,7 +137,7 @@ const (
 
 // BeforeTurn lets time pass in a loop that never falls idle, and returns how much. That needs no seed.
 func (d *Delays) BeforeTurn() time.Duration {
-	if d.limit == 0 || d.core.Ready() == 0 {
+	if !d.allowed() || d.core.Ready() == 0 {
 		d.busyTurns, d.busyTime = 0, 0
 		return 0
 	}

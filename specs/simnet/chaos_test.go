@@ -102,6 +102,16 @@ var _ = Describe("Chaos", func() {
 		Expect(elapsed()).To(BeNumerically(">=", time.Hour))
 	}))
 
+	It("leaves a shorter pause that the test has begun", func() {
+		asynctest.Explore(GinkgoT(), 60, func(ctx context.Context) error {
+			h, elapsed := simnet.NewHost(ctx, "h"), Stopwatch(ctx)
+			Expect(simnet.Chaos(ctx, time.Second, time.Second, func(h *simnet.Host) { h.Pause(1100 * ms) }, h)).To(Succeed())
+			ExpectSuccess(ctx, h.Spawn(Noop))
+			Expect(elapsed()).To(BeNumerically("~", 1600*ms, 500*ms))
+			return nil
+		})
+	})
+
 	It("gives each boot random numbers of its own, whatever the others draw", func() {
 		firstDraws := func(more int) (draws []uint64) {
 			Seeded(1, func(ctx context.Context) {

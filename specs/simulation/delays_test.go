@@ -190,6 +190,16 @@ var _ = Describe("MaxDelay", func() {
 		}, append(opts, asynctest.MaxDelay(time.Hour))...)
 	})
 
+	inEitherMode("leaves the program most of the clock's range, however many delays add up", func(opts ...asynctest.Option) {
+		Expect(RecordExplore(10, func(ctx context.Context) error {
+			elapsed := Stopwatch(ctx)
+			for range 2000 {
+				Pause(ctx, time.Second)
+			}
+			return want("the run's taking under 110 years", elapsed() < 110*365*24*time.Hour, true)
+		}, append(opts, asynctest.MaxDelay(1<<63-1))...).Fatal).To(BeEmpty())
+	})
+
 	inEitherMode("takes the longest Duration, and refuses a negative one", func(opts ...asynctest.Option) {
 		Expect(RecordExplore(50, func(ctx context.Context) error {
 			start := async.Now(ctx)

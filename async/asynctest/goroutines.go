@@ -42,6 +42,7 @@ func (g withGoroutines) apply(p *program) error {
 // inBubble is the part of a run that only Goroutines uses.
 type inBubble struct {
 	bubble *bubble.Bubble
+	stuck  error  // what kept a run that had failed already from ending
 	stacks string // of the goroutines that explain the failure
 	costly bool   // The failure takes seconds to find, or leaves the loop behind, so the run is not repeated.
 }
@@ -62,7 +63,7 @@ func (r *run) executeInBubble() {
 	case r.failure == nil:
 		r.failure = outcome.Failure
 	default:
-		r.others = append(r.others, outcome.Failure)
+		r.stuck = outcome.Failure
 	}
 }
 

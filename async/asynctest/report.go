@@ -80,6 +80,9 @@ func (rep *report) String() string {
 			b.WriteString("The error handler also got:\n" + indented(r.text(err)))
 		}
 	}
+	if r.stuck != nil {
+		b.WriteString("After that, the run could not end:\n" + indented(r.text(r.stuck)))
+	}
 	if r.stacks != "" {
 		b.WriteString("Goroutines:\n" + indented(r.stacks))
 	}

@@ -86,6 +86,16 @@ var _ = Describe("A run that cannot end", Label(Abandons), func() {
 		Expect(report).To(And(ContainSubstring("boom"), Not(ContainSubstring("left over"))))
 	})
 
+	It("tells a run's own failure from what then keeps it from ending", func() {
+		report := reportOf(func(ctx context.Context) {
+			async.Spawn(ctx, func(context.Context) error { panic(ErrBoom) })
+			_ = Forever(ctx)
+			receive(make(chan int))
+		})
+		Expect(report).To(MatchRegexp(`(?s)boom.*\nAfter that, the run could not end:\n  .*%s`, receiveLine))
+		Expect(report).NotTo(ContainSubstring("error handler"))
+	})
+
 	It("reports a deadlock with the tasks and the goroutines", func() {
 		report := reportOf(func(ctx context.Context) {
 			never := make(chan int)

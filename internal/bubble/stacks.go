@@ -1,6 +1,7 @@
 package bubble
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"path"
@@ -49,6 +50,7 @@ type frame struct {
 	function string // with no arguments
 	file     string
 	line     string
+	internal bool // as callsite.Frame has it
 }
 
 type goroutines []goroutine
@@ -59,28 +61,18 @@ func (b *Bubble) goroutines() (all goroutines) {
 	for stack := range callsite.TakeDump(callsite.MaxDumped).Stacks() {
 		if match := header.FindSubmatch(stack); match != nil && string(match[3]) == id {
 			number, _ := strconv.ParseUint(string(match[1]), 10, 64)
-			all = append(all, goroutine{number, string(match[2]), parseFrames(string(stack))})
+			all = append(all, goroutine{number, string(match[2]), parseFrames(stack)})
 		}
 	}
 	slices.SortFunc(all, func(a, b goroutine) int { return cmp.Compare(a.number, b.number) })
 	return all
 }
 
-// parseFrames reads a stack trace, in which a frame is a line for the call and an indented line for its place.
-func parseFrames(stack string) (frames []frame) {
-	lines := strings.Split(stack, "\n")
-	for i := 2; i < len(lines); i++ {
-		place, indented := strings.CutPrefix(lines[i], "\t")
-		colon := strings.LastIndexByte(place, ':')
-		if !indented || colon < 0 {
-			continue
+func parseFrames(stack []byte) (frames []frame) {
+	for f := range callsite.Frames(stack) {
+		if colon := bytes.LastIndexByte(f.Place, ':'); colon >= 0 {
+			frames = append(frames, frame{string(f.Function), string(f.Place[:colon]), string(f.Place[colon+1:]), f.Internal()})
 		}
-		function, _, _ := strings.Cut(lines[i-1], " in goroutine ")
-		if strings.HasSuffix(function, ")") {
-			function = function[:strings.LastIndexByte(function, '(')]
-		}
-		line, _, _ := strings.Cut(place[colon+1:], " ")
-		frames = append(frames, frame{function, place[:colon], line})
 	}
 	return frames
 }
@@ -137,9 +129,7 @@ func (g goroutine) at() string {
 // trace returns g's frames, less those of internal packages and of the runtime's coroutines.
 func (g goroutine) trace() string {
 	frames := slices.DeleteFunc(slices.Clone(g.frames), func(f frame) bool {
-		function := strings.TrimPrefix(f.function, "created by ")
-		return callsite.IsInternal([]byte(function)) || strings.HasPrefix(function, "internal/") ||
-			strings.HasPrefix(function, "iter.Pull")
+		return f.internal || strings.HasPrefix(strings.TrimPrefix(f.function, "created by "), "internal/")
 	})
 	var b strings.Builder
 	for i, f := range frames {

@@ -3,7 +3,6 @@ package callsite
 import (
 	"bytes"
 	"iter"
-	"path"
 	"reflect"
 	"runtime"
 	"strconv"
@@ -79,9 +78,3 @@ func (index Index) Of(receiver any) []byte {
 	}
 	return index[reflect.ValueOf(receiver).Pointer()]
 }
-
-// internalPrefix is how the name of each function in one of aio's internal packages starts.
-var internalPrefix = []byte(path.Dir(reflect.TypeFor[Site]().PkgPath()) + "/")
-
-// IsInternal reports whether a line of a stack trace names a function in one of aio's internal packages.
-func IsInternal(line []byte) bool { return bytes.HasPrefix(line, internalPrefix) }

@@ -15,7 +15,7 @@ type Option struct{ _ struct{} }
 
 // New returns the default loop, on the real clock. It opens no descriptor until it is asked to watch one.
 func New(_ ...Option) (Loop, error) {
-	l := &defaultLoop{bell: turn.NewBell()}
+	l := &defaultLoop{waker: turn.NewChanWaker()}
 	l.core.Loop, l.core.Descriptors, l.core.Clock.Epoch = l, l.descriptorCount, time.Now()
 	l.descriptors.loop = l
 	l.network.Core, l.network.Selector = &l.core, l.openSelector
@@ -24,7 +24,7 @@ func New(_ ...Option) (Loop, error) {
 
 type defaultLoop struct {
 	core        turn.Core
-	bell        *turn.Bell
+	waker       *turn.ChanWaker
 	selector    *selector.Selector // nil until the first descriptor
 	descriptors descriptors
 	network     sockets.Network
@@ -49,7 +49,7 @@ func (l *defaultLoop) Poll() error {
 // Idle implements turn.Idler.
 func (l *defaultLoop) Idle(limit time.Duration) error {
 	if l.descriptorCount() == 0 {
-		l.core.WaitForPost(l.bell, limit)
+		l.core.WaitForPost(l.waker, limit)
 		return nil
 	}
 	l.letWokenGoroutineRun()

@@ -132,6 +132,6 @@ func (c *hijackedConn) Read(p []byte) (int, error) {
 }
 
 func (c *hijackedConn) Write(p []byte) (int, error) {
-	defer c.x.abortOnCancel(lastWords, c.SetWriteDeadline)()
+	defer c.x.abortOnCancel(writeGrace, c.SetWriteDeadline)()
 	return c.Conn.Write(p)
 }

@@ -132,7 +132,7 @@ func (s *server) run(ctx context.Context, l net.Listener) error {
 
 	s.awaitDrained(ctx, s.shutDown, s.grace)
 	s.cancelRequests(context.Cause(ctx))
-	s.awaitDrained(ctx, nil, lastWords)
+	s.awaitDrained(ctx, nil, writeGrace)
 	ended := func() bool { return s.drained() && len(s.conns) == 0 && s.goroutines == 0 }
 	err := s.await(context.WithoutCancel(ctx), s.closeConns, ended)
 	for err != nil {

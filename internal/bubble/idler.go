@@ -37,7 +37,7 @@ func (b *Bubble) Watch(l *sched.Loop) { b.loop.Store(l) }
 
 // requestArrived wakes the loop. The clock cannot move before the loop has taken the request, unless a task blocks it.
 func (b *Bubble) requestArrived() {
-	b.sim.Load().Bell.Wake()
+	b.sim.Load().Waker.Wake()
 	b.held.Reset(1)
 }
 
@@ -126,6 +126,6 @@ func (i *idler) wait(length time.Duration) bool {
 			return false
 		}
 		i.bubble.inStep.Store(false)
-		core.WaitForPost(i.sim.Bell, left)
+		core.WaitForPost(i.sim.Waker, left)
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/aio/aio/internal/sched"
 )
 
-// patience is how long a request waits for the loop.
-const patience = 100 * time.Millisecond
+// answerLimit is how long a request waits for the loop.
+const answerLimit = 100 * time.Millisecond
 
 // requests lets all who wait for a loop share one request, so that a stalled loop is owed one however often it is asked.
 type requests struct {
@@ -55,7 +55,7 @@ func Count(l *sched.Loop) *Snapshot {
 // ask has the loop make a snapshot, or else makes a partial one. It returns nil if cancel is closed first.
 func ask(l *sched.Loop, detail Detail, cancel <-chan struct{}) *Snapshot {
 	began, r := time.Now(), joinRequest(l, detail)
-	timer := time.NewTimer(patience)
+	timer := time.NewTimer(answerLimit)
 	defer timer.Stop()
 	select {
 	case <-r.done:

@@ -12,8 +12,8 @@ import (
 
 // This file is the caller's side of a proxy task.
 
-// patience is how long a call whose Request.IfWaiting has ended lets the loop find out whether it has to wait.
-const patience = 100 * time.Millisecond
+// answerLimit is how long a call whose Request.IfWaiting has ended lets the loop find out whether it has to wait.
+const answerLimit = 100 * time.Millisecond
 
 // await waits for p's outcome. f is the caller's fiber.
 func (p *proxyTask) await(ctx context.Context, f *sched.Fiber, r Request) error {
@@ -42,7 +42,7 @@ func (p *proxyTask) watch(r Request, cancel <-chan struct{}) (ended bool, reason
 	if r.IfWaiting != nil {
 		ifWaiting = r.IfWaiting.Done()
 	}
-	var outOfPatience <-chan time.Time
+	var overdue <-chan time.Time
 	for {
 		changed, due, err := check(r.Guard)
 		if err != nil {
@@ -53,13 +53,13 @@ func (p *proxyTask) watch(r Request, cancel <-chan struct{}) (ended bool, reason
 			return true, nil
 		case <-cancel:
 			return false, nil
-		case <-outOfPatience:
+		case <-overdue:
 			if r.AlwaysParks { // A call that cannot be withdrawn ends only by this.
 				p.cancelAfterFirstStep(scope.ReasonOf(r.IfWaiting))
 			}
 			return true, r.IfWaiting.Err()
 		case <-ifWaiting:
-			ifWaiting, outOfPatience = nil, time.After(patience)
+			ifWaiting, overdue = nil, time.After(answerLimit)
 			if !r.AlwaysParks {
 				p.cancelAfterFirstStep(scope.ReasonOf(r.IfWaiting))
 			}

@@ -18,8 +18,8 @@ import (
 // belong to several loops, and no two of those may act. So a loop only says that its resource is ready, and the caller then
 // asks one loop at a time to do the operation.
 
-// patience is how long a loop that is held up can keep a Select from its other cases.
-const patience = 100 * time.Millisecond
+// answerLimit is how long a loop that is held up can keep a Select from its other cases.
+const answerLimit = 100 * time.Millisecond
 
 // tryRemote does a resource's operation on its loop, if it is ready, and then calls its function here.
 func (s *selection) tryRemote(ctx context.Context, c *Source) (happened bool, err error) {
@@ -36,7 +36,7 @@ func (s *selection) commit(ctx context.Context, c *Source) (then func() error, e
 	limited := ctx
 	if len(s.cases) > 1 && s.fallback == nil { // A default may happen only once every loop has said no.
 		var cancel func()
-		limited, cancel = context.WithTimeout(ctx, patience)
+		limited, cancel = context.WithTimeout(ctx, answerLimit)
 		defer cancel()
 	}
 	err = proxy.Do(limited, c.loop, s.op, func() error {

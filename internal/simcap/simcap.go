@@ -20,8 +20,8 @@ type Key struct{}
 // Simulation is the parts of a simulated loop. They belong to the loop, unless their comments say otherwise.
 type Simulation struct {
 	Core    turn.Core
-	Idler   turn.Idler // It moves the clock.
-	Bell    *turn.Bell // Any goroutine may ring it, to end a wait without touching the schedule.
+	Idler   turn.Idler      // It moves the clock.
+	Waker   *turn.ChanWaker // Any goroutine may use it to end a wait without touching the schedule.
 	Choices choice.Source
 	Delays  simdelay.Delays
 	Jobs    simjob.Queue
@@ -73,5 +73,5 @@ func (s *Simulation) Event(describe func() string) {
 // Tracing reports whether the Witness wants to be told of each message.
 func (s *Simulation) Tracing() bool { return s.Witness != nil && s.Witness.Tracing() }
 
-// WaitOutside blocks until a post comes or the bell rings, for at most limit of real time, and reports whether one did.
-func (s *Simulation) WaitOutside(limit time.Duration) bool { return s.Core.WaitForPost(s.Bell, limit) }
+// WaitOutside blocks until a post comes or Waker is used, for at most limit of real time, and reports whether one did.
+func (s *Simulation) WaitOutside(limit time.Duration) bool { return s.Core.WaitForPost(s.Waker, limit) }

@@ -162,6 +162,6 @@ func (h *Hooks) ForeignEnded(root *scope.ForeignRoot) {
 	case h.sim.Goroutines != nil:
 		h.sim.Goroutines.Submit(&simgo.Request{Class: simgo.ContextEnded, ID: root.Serial(), Work: poll})
 	default:
-		h.sim.Bell.Wake()
+		h.sim.Waker.Wake()
 	}
 }

@@ -72,7 +72,7 @@ func (j *Job) Finish(done turn.Callback) {
 	j.queue.lastFinish.Store(&now)
 	j.done = done
 	j.finished.Store(true)
-	j.queue.bell.Wake()
+	j.queue.waker.Wake()
 }
 
 // Renew holds the clock again for a job that has just been told to stop.

@@ -34,7 +34,7 @@ const (
 // Queue is the jobs of one simulation.
 type Queue struct {
 	core    *turn.Core
-	bell    *turn.Bell
+	waker   *turn.ChanWaker
 	choices *choice.Source
 
 	open    []*Job // not yet completed on the loop, oldest first
@@ -55,8 +55,8 @@ type Queue struct {
 }
 
 // Init readies the zero Queue.
-func (q *Queue) Init(core *turn.Core, bell *turn.Bell, choices *choice.Source) {
-	q.core, q.bell, q.choices = core, bell, choices
+func (q *Queue) Init(core *turn.Core, waker *turn.ChanWaker, choices *choice.Source) {
+	q.core, q.waker, q.choices = core, waker, choices
 }
 
 // Len returns how many jobs have not been completed.
@@ -116,7 +116,7 @@ func (q *Queue) awaitEnd(j *Job, older []*Job) bool {
 	}
 	j.begin()
 	for j.holdLeft() > 0 && !q.core.Inbox.Pending() {
-		q.core.WaitForPost(q.bell, j.holdLeft())
+		q.core.WaitForPost(q.waker, j.holdLeft())
 	}
 	return j.finished.Load() && !j.stuckBehind(older)
 }
@@ -129,7 +129,7 @@ func (q *Queue) CompleteOne(wait bool) bool {
 	}
 	for ; wait && q.settled < len(q.open); q.settled++ {
 		if left := q.open[q.settled].holdLeft(); left > 0 {
-			q.core.WaitForPost(q.bell, left)
+			q.core.WaitForPost(q.waker, left)
 			return true // The turn ends here, since whatever cuts this wait short may have brought work.
 		}
 	}

@@ -63,11 +63,11 @@ func (c *Core) Turns() uint64 { return c.turns }
 // Steps returns how many callbacks those turns have had.
 func (c *Core) Steps() uint64 { return c.steps }
 
-// WaitForPost blocks until a post comes or bell rings, for at most limit, and reports whether one did.
-func (c *Core) WaitForPost(bell *Bell, limit time.Duration) bool {
-	if !c.Inbox.Sleep(bell) {
+// WaitForPost blocks until a post comes or waker is used, for at most limit, and reports whether one did.
+func (c *Core) WaitForPost(waker *ChanWaker, limit time.Duration) bool {
+	if !c.Inbox.Sleep(waker) {
 		return true
 	}
 	defer c.Inbox.Awake()
-	return bell.Wait(limit)
+	return waker.Wait(limit)
 }

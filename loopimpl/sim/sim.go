@@ -37,8 +37,8 @@ func WithSeed(seed uint64) Option { return Option{seed, true} }
 func New(opts ...Option) *Loop {
 	l := new(Loop)
 	s := &l.sim
-	s.Bell, s.Idler = turn.NewBell(), &virtualIdler{sim: s}
-	s.Jobs.Init(&s.Core, s.Bell, &s.Choices)
+	s.Waker, s.Idler = turn.NewChanWaker(), &virtualIdler{sim: s}
+	s.Jobs.Init(&s.Core, s.Waker, &s.Choices)
 	s.Delays.Init(&s.Core, &s.Choices)
 	s.Core.Loop = l
 	s.Core.Clock.Epoch, s.Core.Clock.Virtual = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC), true

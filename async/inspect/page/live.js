@@ -2,7 +2,7 @@
 
 const FIRST_WAIT = 500; // The busy share takes two replies, so the second is asked for early.
 const RETRY_WAIT = 2000;
-const PATIENCE = 5000;
+const BASE_TIME_LIMIT = 5000;
 
 const saved = !location.protocol.startsWith("http");
 let latest; // the last reply
@@ -73,15 +73,15 @@ async function fetchData(signal) {
   const url = new URL(location.href);
   url.searchParams.set("format", "page");
   url.searchParams.set("stacks", withStacks);
-  const patience = PATIENCE + latest.counts.tasks * (withStacks ? 0.5 : 0.05);
+  const timeLimit = BASE_TIME_LIMIT + latest.counts.tasks * (withStacks ? 0.5 : 0.05);
   try {
-    const response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(patience)]), redirect: "manual" });
+    const response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(timeLimit)]), redirect: "manual" });
     if (response.status >= 500 || response.status === 404) return { failure: `the server answered with status ${response.status}` };
     const data = response.ok && response.headers.get("Content-Type")?.startsWith("application/json") && await response.json();
     if (data?.usage && data.rows) return { data };
     return { failure: "something else answered, perhaps a sign-in page. Open this address in another tab to sign in" };
   } catch (error) {
-    return { failure: error.name === "TimeoutError" ? `there was no answer in ${duration(patience)}` : "the program cannot be reached" };
+    return { failure: error.name === "TimeoutError" ? `there was no answer in ${duration(timeLimit)}` : "the program cannot be reached" };
   }
 }
 

@@ -88,14 +88,14 @@ func (d *dialer) dial(ctx context.Context, f *sched.Fiber, address string) (netc
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if address == "" && slices.Contains(dialNetworks, d.network) {
-		return nil, errNoAddress
+	if address == "" && slices.Contains(netio.DialNetworks, d.network) {
+		return nil, netio.ErrNoAddress
 	}
 	n, err := netio.NetworkOf(f.Loop(), opDial)
 	if err != nil {
 		return nil, err
 	}
-	addrs, err := resolve(ctx, f.Loop(), n, dialNetworks, d.network, address)
+	addrs, err := resolve(ctx, f.Loop(), n, netio.DialNetworks, d.network, address)
 	if err != nil {
 		return nil, err
 	}

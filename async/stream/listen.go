@@ -30,7 +30,7 @@ type Listener struct {
 // running yet. If ctx ends first, Listen fails with ctx's error. Afterwards ctx has no hold on the Listener.
 func Listen(ctx context.Context, network, address string, opts ...ListenOption) (*Listener, error) {
 	ln := &Listener{network: network}
-	err := bind(ctx, "stream.Listen", streamNetworks, network, address, func(l *sched.Loop, n netcap.Network, local net.Addr) error {
+	err := bind(ctx, "stream.Listen", netio.StreamNetworks, network, address, func(l *sched.Loop, n netcap.Network, local net.Addr) error {
 		raw, err := n.Listen(ctx, network, local, slices.Contains(opts, ReusePort()))
 		if err == nil {
 			ln.listener.Init(l, raw)

@@ -21,7 +21,7 @@ type PacketConn struct {
 // first, it fails with ctx's error. Afterwards ctx has no hold on the PacketConn.
 func ListenPacket(ctx context.Context, network, address string, opts ...ListenOption) (*PacketConn, error) {
 	c := &PacketConn{network: network}
-	err := bind(ctx, "stream.ListenPacket", packetNetworks, network, address, func(l *sched.Loop, n netcap.Network, local net.Addr) error {
+	err := bind(ctx, "stream.ListenPacket", netio.PacketNetworks, network, address, func(l *sched.Loop, n netcap.Network, local net.Addr) error {
 		raw, err := n.ListenPacket(ctx, network, local, slices.Contains(opts, ReusePort()))
 		if err == nil {
 			c.conn.Init(l, raw)
@@ -45,7 +45,7 @@ func (c *PacketConn) ReadFrom(p []byte) (int, net.Addr, error) {
 // fails with that error and has sent nothing.
 func (c *PacketConn) WriteTo(p []byte, to net.Addr) (int, error) {
 	if isNil(to) {
-		return 0, c.wrap("write", nil, errNoAddress)
+		return 0, c.wrap("write", nil, netio.ErrNoAddress)
 	}
 	if err := c.conn.WriteTo("stream.PacketConn.WriteTo", p, to); err != nil {
 		return 0, c.wrap("write", to, netio.Final(err))

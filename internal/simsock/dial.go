@@ -13,7 +13,7 @@ import (
 // dial is one call of Dial. It tries the addresses of a name in turn.
 type dial struct {
 	home   *Home
-	target target
+	target netio.Address
 	done   chan struct{}
 
 	// These belong to the loop.
@@ -33,17 +33,17 @@ func (h *Home) Dial(ctx context.Context, network, address string) (net.Conn, err
 		return nil, err
 	}
 	h.noteCaller()
-	t, err := parseTarget(dialNetworks, network, address)
+	target, err := netio.ParseAddress(netio.DialNetworks, network, address, net.LookupPort)
 	switch {
 	case err != nil:
 	case address == "":
-		err = errNoAddress
+		err = netio.ErrNoAddress
 	case ctx.Err() != nil:
 		err = contextError(ctx)
 	case h.loop.OnLoop():
 		err = errOnLoop
 	default:
-		return (&dial{home: h, target: t, done: make(chan struct{})}).await(ctx, address)
+		return (&dial{home: h, target: target, done: make(chan struct{})}).await(ctx, address)
 	}
 	return nil, &net.OpError{Op: "dial", Net: network, Err: err}
 }
@@ -70,7 +70,7 @@ func (d *dial) await(ctx context.Context, address string) (net.Conn, error) {
 		d.err, d.givenUp = interruption, true
 		d.home.submit(address, d.abort)
 	}
-	return nil, &net.OpError{Op: "dial", Net: d.target.network, Addr: d.remote, Err: d.err}
+	return nil, &net.OpError{Op: "dial", Net: d.target.Network, Addr: d.remote, Err: d.err}
 }
 
 func (d *dial) start() {
@@ -91,7 +91,7 @@ func (d *dial) tryNext() {
 		close(d.done)
 		return
 	}
-	d.attempt = d.home.network().Dial(d.home.ctx, d.target.network, nil, d.addrs[0], d)
+	d.attempt = d.home.network().Dial(d.home.ctx, d.target.Network, nil, d.addrs[0], d)
 	d.addrs = d.addrs[1:]
 }
 
@@ -103,7 +103,7 @@ func (d *dial) Run() {
 		return
 	}
 	raw, err := d.attempt.Result()
-	switch network := d.target.network; {
+	switch network := d.target.Network; {
 	case pending(err):
 	case err != nil:
 		if d.err == nil {

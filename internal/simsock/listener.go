@@ -5,6 +5,7 @@ import (
 	"net"
 
 	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/netio"
 )
 
 // listener accepts a connection only when a goroutine waits for one, so the rest stay in the network's backlog.
@@ -17,7 +18,7 @@ type listener struct {
 // Listen is gonet.Listen.
 func (h *Home) Listen(ctx context.Context, network, address string) (net.Listener, error) {
 	l := new(listener)
-	err := h.bind(ctx, "gonet.Listen", streamNetworks, network, address, func(local net.Addr) error {
+	err := h.bind(ctx, "gonet.Listen", netio.StreamNetworks, network, address, func(local net.Addr) error {
 		raw, err := h.network().Listen(h.ctx, network, local, false)
 		if err == nil {
 			l.listener = raw

@@ -9,6 +9,7 @@ import (
 
 	"github.com/aio/aio/internal/deque"
 	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/netio"
 	"github.com/aio/aio/internal/sockerr"
 )
 
@@ -43,7 +44,7 @@ type datagram struct {
 // ListenPacket is gonet.ListenPacket.
 func (h *Home) ListenPacket(ctx context.Context, network, address string) (net.PacketConn, error) {
 	c := new(packetConn)
-	err := h.bind(ctx, "gonet.ListenPacket", packetNetworks, network, address, func(local net.Addr) error {
+	err := h.bind(ctx, "gonet.ListenPacket", netio.PacketNetworks, network, address, func(local net.Addr) error {
 		raw, err := h.network().ListenPacket(h.ctx, network, local, false)
 		if err == nil {
 			c.readFrom, c.writeTo = raw.ReadFrom, raw.WriteTo
@@ -115,7 +116,7 @@ func (c *packetConn) destination(to net.Addr, size int) (net.Addr, error) {
 			return new(*to), nil
 		}
 	}
-	return nil, errNoAddress
+	return nil, netio.ErrNoAddress
 }
 
 func (c *packetConn) receive() {

@@ -108,14 +108,15 @@ func (c *TLSConn) callLocked(f *sched.Fiber, op, verb string, p []byte, call tls
 
 // byProxy has a proxy task make the call.
 func (c *TLSConn) byProxy(f *sched.Fiber, op, verb string, p []byte, call tlsCall) (int, error) {
-	var guard proxy.Guard
+	request := proxy.Request{Op: op}
 	if plain, ok := c.wire.Conn.(*Conn); ok && verb == "read" {
-		guard = plain.conn.ReadGuard()
+		request = plain.conn.ReadRequest(op)
 	} else if ok {
-		guard = plain.conn.WriteGuard()
+		request = plain.conn.WriteRequest(op)
 	}
+	request.Loop = c.loop // The connection below may belong to another loop.
 	count := 0
-	err := netio.ByProxy(c.loop, f, op, guard, func(f *sched.Fiber) error {
+	err := netio.ByProxy(request, f, func(f *sched.Fiber) error {
 		n, err := c.callLocked(f, op, verb, p, call)
 		if n > 0 { // Otherwise the caller may have left, and be reading count.
 			count = n

@@ -13,17 +13,26 @@ import (
 	"github.com/aio/aio/loopimpl"
 )
 
-// ByProxy has a proxy task of l call fn, and returns its error. The task obeys the innermost scope of the caller, whose
-// fiber is f. If that is a job outside any scope, it obeys the job's ctx once it has to wait. g may be nil.
-func ByProxy(l *sched.Loop, f *sched.Fiber, op string, g proxy.Guard, fn func(*sched.Fiber) error) error {
-	ctx, request := f.Context(), proxy.Request{Loop: l, Op: op, Guard: g}
+// ReadRequest describes the call op, which reads from s, for ByProxy.
+func (s *Socket) ReadRequest(op string) proxy.Request { return s.request(op, &s.read) }
+
+// WriteRequest describes the call op, which writes to s, for ByProxy.
+func (s *Socket) WriteRequest(op string) proxy.Request { return s.request(op, &s.write) }
+
+func (s *Socket) request(op string, d *side) proxy.Request {
+	return proxy.Request{Loop: s.loop, Op: op, Guard: guard{s, d}, AlwaysParks: s.usesGoroutines()}
+}
+
+// ByProxy has a proxy task of the request's loop call fn, and returns its error. The task obeys the innermost scope of the
+// caller, whose fiber is f. If that is a job outside any scope, it obeys the job's ctx once it has to wait.
+//
+// fn escapes to the heap. So Conn and PacketConn, whose calls must not allocate, each test for a task of their own loop
+// before they make that closure, and do not share a helper that takes one.
+func ByProxy(request proxy.Request, f *sched.Fiber, fn func(*sched.Fiber) error) error {
 	if job := offloop.UnscopedJob(); f == nil && job != nil {
 		request.IfWaiting = job.Context()
-		if own, ok := g.(guard); ok {
-			request.AlwaysParks = own.socket.usesGoroutines()
-		}
 	}
-	err := request.Run(ctx, f, func(_ context.Context, f *sched.Fiber) error { return fn(f) })
+	err := request.Run(f.Context(), f, func(_ context.Context, f *sched.Fiber) error { return fn(f) })
 	switch {
 	case errors.Is(err, loopimpl.ErrClosed):
 		return fmt.Errorf("%w: %w", net.ErrClosed, loopimpl.ErrClosed)
@@ -31,18 +40,6 @@ func ByProxy(l *sched.Loop, f *sched.Fiber, op string, g proxy.Guard, fn func(*s
 		return Interrupted(err)
 	}
 	return err
-}
-
-// await makes the awaiting call op on side d: it calls fn in the calling task, or else in a proxy task.
-func (s *Socket) await(op string, d *side, fn func(*sched.Fiber) error) error {
-	f, err := s.loop.Begin(op)
-	switch {
-	case err != nil:
-		return err
-	case f.Loop() == s.loop:
-		return fn(f)
-	}
-	return ByProxy(s.loop, f, op, guard{s, d}, fn)
 }
 
 // Acquire takes lock for a call that has had no effect yet, so a caller off the loop may leave while this waits. It obeys the

@@ -96,7 +96,7 @@ type transfer func(c *Conn, f *sched.Fiber, op string, p []byte) (int, error)
 // byProxy has a proxy task make the call. It is apart from Read and Write so that their results stay off the heap.
 func (c *Conn) byProxy(f *sched.Fiber, op string, d *side, p []byte, call transfer) (int, error) {
 	count := 0
-	err := ByProxy(c.loop, f, op, guard{&c.Socket, d}, func(f *sched.Fiber) error {
+	err := ByProxy(c.request(op, d), f, func(f *sched.Fiber) error {
 		n, err := call(c, f, op, p)
 		if n > 0 { // Otherwise the caller may have left, and be reading count.
 			count = n

@@ -3,7 +3,6 @@ package netio
 import (
 	"time"
 
-	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/turn"
 )
 
@@ -12,12 +11,6 @@ type guard struct {
 	socket *Socket
 	side   *side
 }
-
-// ReadGuard returns the guard of a call that reads from s.
-func (s *Socket) ReadGuard() proxy.Guard { return guard{s, &s.read} }
-
-// WriteGuard returns the guard of a call that writes to s.
-func (s *Socket) WriteGuard() proxy.Guard { return guard{s, &s.write} }
 
 // Check implements proxy.Guard.
 func (g guard) Check() (changed <-chan struct{}, within time.Duration, err error) {

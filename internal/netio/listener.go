@@ -19,7 +19,7 @@ func (l *Listener) Init(loop *sched.Loop, raw netcap.Listener) {
 
 // Accept makes the zero Conn c the next connection, as the awaiting call op.
 func (l *Listener) Accept(op string, c *Conn) error {
-	return l.await(op, &l.read, func(f *sched.Fiber) error {
+	return l.await(op, func(f *sched.Fiber) error {
 		return l.retryRead(f, op, func() error {
 			raw, err := l.listener.Accept()
 			if err == nil {
@@ -33,7 +33,7 @@ func (l *Listener) Accept(op string, c *Conn) error {
 // WaitUntil waits, without accepting, until holds reports true, as the awaiting call op. It fails as Accept does when l is
 // closed, its deadline passes or the caller's scope ends. holds runs on l's loop; call Recheck when its answer has changed.
 func (l *Listener) WaitUntil(op string, holds func() bool) error {
-	return l.await(op, &l.read, func(f *sched.Fiber) error {
+	return l.await(op, func(f *sched.Fiber) error {
 		for !holds() {
 			if err := l.wait(f, &l.read, op); err != nil {
 				return err
@@ -46,18 +46,14 @@ func (l *Listener) WaitUntil(op string, holds func() bool) error {
 // Recheck makes a waiting WaitUntil look again.
 func (l *Listener) Recheck() { l.loop.Do(&l.read.ready) }
 
-// retryRead locks the reading side, and calls try until that is no longer pending.
-func (s *Socket) retryRead(f *sched.Fiber, op string, try func() error) error {
-	if err := s.lockSide(f, &s.read, op); err != nil {
+// await makes the awaiting call op: it calls fn in the calling task, or else in a proxy task.
+func (l *Listener) await(op string, fn func(*sched.Fiber) error) error {
+	f, err := l.loop.Begin(op)
+	switch {
+	case err != nil:
 		return err
+	case f.Loop() == l.loop:
+		return fn(f)
 	}
-	defer s.read.lock.Release()
-	for {
-		if err := try(); !pending(err) {
-			return s.translate(err)
-		}
-		if err := s.waitToRead(f, op); err != nil {
-			return err
-		}
-	}
+	return ByProxy(l.ReadRequest(op), f, fn)
 }

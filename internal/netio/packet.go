@@ -38,7 +38,7 @@ func (c *PacketConn) ReadFrom(op string, p []byte) (int, net.Addr, error) {
 
 // readByProxy is apart from ReadFrom so that its results stay off the heap.
 func (c *PacketConn) readByProxy(f *sched.Fiber, op string, p []byte) (n int, from net.Addr, _ error) {
-	err := ByProxy(c.loop, f, op, c.ReadGuard(), func(f *sched.Fiber) error {
+	err := ByProxy(c.ReadRequest(op), f, func(f *sched.Fiber) error {
 		count, sender, err := c.readInTask(f, op, p)
 		if err == nil { // Otherwise the caller may have left, and be reading the results.
 			n, from = count, sender
@@ -63,7 +63,7 @@ func (c *PacketConn) WriteTo(op string, p []byte, to net.Addr) error {
 		return err
 	}
 	if f.Loop() != c.loop {
-		return ByProxy(c.loop, f, op, c.WriteGuard(), func(f *sched.Fiber) error { return c.writeInTask(f, op, p, to) })
+		return ByProxy(c.WriteRequest(op), f, func(f *sched.Fiber) error { return c.writeInTask(f, op, p, to) })
 	}
 	return c.writeInTask(f, op, p, to)
 }

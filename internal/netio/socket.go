@@ -111,6 +111,22 @@ func (s *Socket) waitToRead(f *sched.Fiber, op string) error {
 	return err
 }
 
+// retryRead locks the reading side, and calls try until that is no longer pending.
+func (s *Socket) retryRead(f *sched.Fiber, op string, try func() error) error {
+	if err := s.lockSide(f, &s.read, op); err != nil {
+		return err
+	}
+	defer s.read.lock.Release()
+	for {
+		if err := try(); !pending(err) {
+			return s.translate(err)
+		}
+		if err := s.waitToRead(f, op); err != nil {
+			return err
+		}
+	}
+}
+
 // waitToWrite calls wait for a pending write. If that fails, it aborts the write and returns how much went out after all.
 func (s *Socket) waitToWrite(f *sched.Fiber, op string) (late int, err error) {
 	if _, ok := s.raw.(netcap.Readiness); !ok {

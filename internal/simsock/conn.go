@@ -32,7 +32,7 @@ type conn struct {
 	shut              bool  // CloseWrite has been called.
 }
 
-// newConn runs on the loop.
+// newConn returns a conn that owns raw. It runs on the loop.
 func (h *Home) newConn(network string, raw netcap.Conn) *conn {
 	c := &conn{stream: raw.(netcap.SimulatedConn)}
 	c.remote = raw.RemoteAddr()
@@ -75,6 +75,7 @@ func (c *conn) Write(p []byte) (int, error) {
 	return n, c.wrap("write", err)
 }
 
+// buffer copies p to c.out, and waits whenever that is full. The caller holds the mutex.
 func (c *conn) buffer(p []byte) (written int, _ error) {
 	for {
 		err := c.write.await(func() bool { return c.out.Len() < maxUnsent || c.writeErr != nil || c.shut })
@@ -124,7 +125,7 @@ func (c *conn) receive() {
 		c.in.Write(all.scratch(n))
 		c.read.schedule()
 	case errors.Is(err, io.EOF) && errors.Is(c.writeErr, sockerr.System(syscall.ECONNRESET)):
-		c.readErr = sockerr.New("read", syscall.ECONNRESET) // The network tells of a reset once, and told send.
+		c.readErr = sockerr.New("read", syscall.ECONNRESET) // The network reports a reset only once, and send has had it.
 	case errors.Is(err, io.EOF):
 		c.readErr = err
 	default:

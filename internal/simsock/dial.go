@@ -23,7 +23,7 @@ type dial struct {
 	mu      sync.Mutex
 	remote  net.Addr // the first address
 	conn    net.Conn
-	err     error // the first
+	err     error // of the first attempt that has failed
 	givenUp bool
 }
 

@@ -82,14 +82,14 @@ func (h *Home) check(op string) error {
 	return nil
 }
 
-// noteCaller is called by whoever is about to get a connection.
+// noteCaller records whether a dependency of the program is about to get a connection.
 func (h *Home) noteCaller() {
 	if !h.sim.ServedDependency.Load() && callsite.CalledByDependency() {
 		h.sim.ServedDependency.Store(true)
 	}
 }
 
-// network is for the loop.
+// network returns the simulated network. The caller is on the loop.
 func (h *Home) network() netcap.Network { return h.loop.Capability(netcap.Key{}).(netcap.Network) }
 
 // submit has the loop run work, which opens a socket for the given address.

@@ -46,14 +46,14 @@ type side struct {
 	deadline time.Time
 }
 
-// init runs on the loop.
+// init makes s own raw. receive and send serve its two directions. It runs on the loop.
 func (s *socket) init(h *Home, network string, raw netcap.Socket, receive, send func()) {
 	s.home, s.network, s.raw, s.local = h, network, raw, raw.LocalAddr()
 	s.incarnation = h.sim.Hosts.Of(h.ctx)
 	id := h.register(s)
 	s.write.init(s, 2*id, send)
 	s.read.init(s, 2*id+1, receive)
-	raw.Observe((*notice)(&s.read), (*notice)(&s.write))
+	raw.Observe((*observer)(&s.read), (*observer)(&s.write))
 }
 
 func (d *side) init(s *socket, id uint64, serve func()) {
@@ -61,10 +61,10 @@ func (d *side) init(s *socket, id uint64, serve func()) {
 	d.request = simgo.Request{Class: simgo.Transfer, ID: id, Work: d}
 }
 
-// notice is a side as the network's observer, which may only queue work.
-type notice side
+// observer is a side as the callback that the network runs when the socket is ready, which may only queue work.
+type observer side
 
-func (n *notice) Run() { (*side)(n).schedule() }
+func (o *observer) Run() { (*side)(o).schedule() }
 
 // schedule is how the loop asks for a step that serves d.
 func (d *side) schedule() {
@@ -88,7 +88,7 @@ func (d *side) Run() {
 	}
 }
 
-// wait blocks until something may have changed. The caller holds the mutex, and has just checked for an obstacle.
+// wait blocks until something may have changed. The caller holds the mutex, and has just called checkUsable.
 func (d *side) wait() error {
 	s := d.socket
 	if s.home.loop.OnLoop() {
@@ -116,8 +116,9 @@ func (d *side) wake() {
 	}
 }
 
-// obstacle returns the error of a call on d that must not go on. The caller holds the mutex.
-func (d *side) obstacle() error {
+// checkUsable returns an error if the socket is closed or has failed, or the deadline of d has passed. The caller holds the
+// mutex.
+func (d *side) checkUsable() error {
 	switch s := d.socket; {
 	case s.closed:
 		return net.ErrClosed
@@ -132,7 +133,7 @@ func (d *side) obstacle() error {
 // await returns nil once ready reports true. The caller holds the mutex.
 func (d *side) await(ready func() bool) error {
 	for {
-		if err := d.obstacle(); err != nil || ready() {
+		if err := d.checkUsable(); err != nil || ready() {
 			return err
 		}
 		if err := d.wait(); err != nil {

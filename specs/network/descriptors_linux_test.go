@@ -175,15 +175,17 @@ var _ = Describe("Descriptors", func() {
 		}, async.WithLoop(loop))
 	})
 
-	It("are read within two turns of turning readable, beside a task that never waits", func() {
+	It("are read within two turns once readable for 100 µs, beside a task that never waits", func() {
 		if BuiltWith("aio_portable") {
 			Skip("on the portable back end, a goroutine reads when Go's scheduler lets it")
 		}
 		Real(func(ctx context.Context) {
 			c, peer := withGoPeer(ctx)
+			fd := descriptorOf(c)
 			reader := spawnCall(ctx, func() error { return readByte(c) })
 			WriteText(peer, "x")
-			Expect(unix.Poll([]unix.PollFd{{Fd: int32(descriptorOf(c)), Events: unix.POLLIN}}, -1)).To(Equal(1))
+			Expect(unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, -1)).To(Equal(1))
+			time.Sleep(100 * time.Microsecond) //aiovet:ignore a busy loop may go this long without a poll
 			for range 2 {
 				Expect(async.Yield(ctx)).To(Succeed())
 			}
@@ -287,9 +289,9 @@ var _ = Describe("Dialling a listener whose backlog is full", func() {
 
 	It("waits on TCP until its ctx ends, or the name's next address connects", func() {
 		serveNames()
-		stalled := fullListener(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 2}})
 		Real(func(ctx context.Context) {
-			l := Must(stream.Listen(ctx, "tcp", "127.0.0.1:"+portOf(stalled)))
+			l := listen(ctx) // This picks the port, since other processes use 127.0.0.1 too.
+			stalled := fullListener(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 2}, Port: l.Addr().(*net.TCPAddr).Port})
 			before := baseline(ctx)
 			short, cancel := context.WithTimeout(ctx, moment)
 			defer cancel()

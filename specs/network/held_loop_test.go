@@ -88,7 +88,8 @@ var _ = Describe("While a task holds the loop, a goroutine", func() {
 	})
 
 	It("frees a listener's port by closing it", func() {
-		l := Must(stream.Listen(ctx, "tcp", "127.0.0.1:0"))
+		l := listen(ctx)
+		reservePort(ctx, l)
 		HoldLoop(ctx)
 		Expect(MustReceive(OnGoroutine(l.Close))).To(Succeed())
 		Expect(Must(net.Listen("tcp", l.Addr().String())).Close()).To(Succeed())

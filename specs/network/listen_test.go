@@ -217,6 +217,7 @@ var _ = onBothNetworks("Bad input", func(n network) {
 	It("names a port in use and a refused connection, and leaves no descriptor", func() {
 		n.run(func(ctx context.Context) {
 			l, gone := listen(ctx), listen(ctx)
+			reservePort(ctx, gone)
 			Expect(gone.Close()).To(Succeed())
 			before := Descriptors()
 			Expect(stream.Listen(ctx, "tcp", l.Addr().String())).Error().

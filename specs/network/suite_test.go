@@ -102,6 +102,14 @@ func dial(ctx context.Context, l net.Listener) *stream.Conn {
 	return Must(stream.Dial(ctx, l.Addr().Network(), l.Addr().String()))
 }
 
+// reservePort keeps the system from giving l's port to another process once l has closed. It does so with an accepted
+// connection, which neither answers a dial nor stands in the way of a new listener that asks for the port by number.
+func reservePort(ctx context.Context, l *stream.Listener) {
+	GinkgoHelper()
+	dial(ctx, l)
+	Must(l.Accept())
+}
+
 // duplex is a *stream.Conn or a *stream.TLSConn.
 type duplex interface {
 	net.Conn

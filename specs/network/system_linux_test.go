@@ -51,25 +51,24 @@ var _ = Describe("On the real network", func() {
 	}))
 
 	It("a client that connects the moment a listener is bound gets package net's options", InReal(func(ctx context.Context) {
+		probe := listen(ctx)
+		address := probe.Addr().(*net.TCPAddr)
+		reservePort(ctx, probe)
+		Expect(probe.Close()).To(Succeed())
+		trying, stop := context.WithCancel(context.Background())
+		defer stop()
 		for range 100 {
-			probe := listen(ctx)
-			address := probe.Addr().(*net.TCPAddr)
-			Expect(probe.Close()).To(Succeed())
-			trying, stop := context.WithCancel(context.Background())
 			client := OnGoroutine(func() io.Closer { return connectAtOnce(trying, address.Port) })
 			time.Sleep(100 * time.Microsecond) //aiovet:ignore the client is to be trying already
-			l, err := stream.Listen(ctx, "tcp", address.String())
-			if err == nil { // Otherwise the client's own socket happened to have the port.
-				c := Must(l.Accept())
-				fd := descriptorOf(c)
-				Expect(unix.GetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY)).To(Equal(1))
-				Expect(unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE)).To(Equal(1))
-				Expect(unix.GetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_KEEPCNT)).To(Equal(9))
-				Expect(c.Close()).To(Succeed())
-				Expect(l.Close()).To(Succeed())
-			}
-			stop()
+			l := Must(stream.Listen(ctx, "tcp", address.String()))
+			c := Must(l.Accept())
+			fd := descriptorOf(c)
+			Expect(unix.GetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY)).To(Equal(1))
+			Expect(unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE)).To(Equal(1))
+			Expect(unix.GetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_KEEPCNT)).To(Equal(9))
 			Expect(MustReceive(client).Close()).To(Succeed())
+			Expect(c.Close()).To(Succeed())
+			Expect(l.Close()).To(Succeed())
 		}
 	}))
 

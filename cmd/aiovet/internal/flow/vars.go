@@ -35,16 +35,23 @@ func (g *graph) variable(obj types.Object) *variable {
 	if ok && v.Name() == "DefaultServeMux" && v.Pkg().Path() == "net/http" {
 		return &g.defaultMux
 	}
-	if !ok || (v.IsField() && !isHolder(v.Type())) || v.Pkg() != g.pass.Pkg || (v.Exported() && v.Parent() == v.Pkg().Scope()) {
+	if !ok || v.Pkg() != g.pass.Pkg || !holdsFuncs(v.Type()) {
 		return nil
 	}
-	if !holdsFuncs(v.Type()) {
+	switch {
+	case isPrivateFuncField(v):
+		v = v.Origin() // One record stands for the field in every value of the struct, whatever its type arguments.
+	case v.IsField() && !isHolder(v.Type()), v.Exported() && v.Parent() == v.Pkg().Scope():
 		return nil
 	}
 	if g.vars[v] == nil {
 		g.vars[v] = &variable{}
 	}
 	return g.vars[v]
+}
+
+func isPrivateFuncField(v *types.Var) bool {
+	return v.IsField() && !v.Exported() && isFunc(v.Origin().Type())
 }
 
 func holdsFuncs(t types.Type) bool {
@@ -93,8 +100,30 @@ func (g *graph) collectVars(file *ast.File) {
 			if field, ok := n.Key.(*ast.Ident); ok && isField(g.info.Uses[field]) {
 				g.write(field, n.Value)
 			}
+		case *ast.CompositeLit:
+			g.writeUnkeyedFields(n)
 		case *ast.CallExpr:
 			g.collectRoutes(n)
+		}
+	}
+}
+
+// writeUnkeyedFields records the functions that a struct literal without keys puts in its fields.
+func (g *graph) writeUnkeyedFields(literal *ast.CompositeLit) {
+	t := shape(g.info.TypeOf(literal))
+	if pointer, ok := t.(*types.Pointer); ok { // The literal is an element, which leaves out its &T.
+		t = shape(pointer.Elem())
+	}
+	fields, ok := t.(*types.Struct)
+	if !ok {
+		return
+	}
+	for i, element := range literal.Elts {
+		_, keyed := element.(*ast.KeyValueExpr)
+		v := g.variable(fields.Field(i))
+		if !keyed && v != nil && isPrivateFuncField(fields.Field(i)) {
+			v.values = append(v.values, element)
+			v.writes++
 		}
 	}
 }

@@ -106,20 +106,24 @@ var _ = Describe("Stopping", func() {
 	})
 
 	It("by SIGKILL, three times under load, loses no event that was acknowledged", func() {
-		s := newSubscriber(nil)
+		// One subscriber gets events throughout. The other answers nothing, so each kill leaves it a backlog on any machine.
+		quick, recovered := newSubscriber(nil), newSubscriber(nil)
+		p.subscribe("quick", quick.url, 10_000)
+		p.subscribe("hung", newSubscriber(until(nil)).url, 10_000)
 		var acknowledged []string
-		// The low rate leaves a backlog at each kill.
-		p.subscribe("s", s.url, 20)
 		for round := range 3 {
-			acknowledged = append(acknowledged, p.postUntilKilled(fmt.Sprint(round), 200)...)
+			acknowledged = append(acknowledged, p.postUntilKilled(fmt.Sprint(round), 100)...)
 			p = start(db.flags...)
 		}
-		Expect(len(s.ids())).To(BeNumerically("<", len(acknowledged)))
-		p.subscribe("s", s.url, 10_000)
-		Eventually(func() []string {
-			received := s.ids()
-			return slices.DeleteFunc(slices.Clone(acknowledged), func(id string) bool { return slices.Contains(received, id) })
-		}).Should(BeEmpty())
+		p.subscribe("hung", recovered.url, 10_000)
+		p.Kill().Wait() // Otherwise the attempts that hang would keep their slots for ten seconds.
+		start(db.flags...)
+		for _, s := range []*subscriber{quick, recovered} {
+			Eventually(func() []string {
+				received := s.ids()
+				return slices.DeleteFunc(slices.Clone(acknowledged), func(id string) bool { return slices.Contains(received, id) })
+			}).Should(BeEmpty())
+		}
 	})
 })
 
@@ -163,7 +167,7 @@ var _ = Describe("A database that stops answering", func() {
 		must(tx.Exec(`INSERT INTO events VALUES ('e1', '', 0)`))
 		Expect(p.send("POST", "/events", "{}", "Idempotency-Key", "e1")).To(beRefused(503, "send it again"))
 		Expect(p.send("GET", "/healthz", "")).To(HaveField("Status", 204))
-		Expect(p.Err).To(gbytes.Say("ERROR POST /events"))
+		Eventually(p.Err).Should(gbytes.Say("ERROR POST /events")) // The log comes through a pipe, which the answer can overtake.
 		Expect(tx.Rollback()).To(Succeed())
 
 		p.post("e1", "{}")

@@ -44,7 +44,8 @@ func newSubscriber(respond func(n int, w http.ResponseWriter, r *http.Request)) 
 		}
 	}))
 	DeferCleanup(func() {
-		server.CloseClientConnections()
+		// This closes the listener before the connections. Otherwise a new attempt could come in, hang, and hold up Close.
+		_ = server.Config.Close()
 		server.Close()
 	})
 	s.url = server.URL

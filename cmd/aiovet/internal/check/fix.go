@@ -119,7 +119,7 @@ func (s site) errorResults() string {
 		}
 	}
 	last := len(results) - 1
-	if !types.Identical(s.pass.TypesInfo.TypeOf(results[last]), types.Universe.Lookup("error").Type()) {
+	if !effect.IsError(s.pass.TypesInfo.TypeOf(results[last])) {
 		return ""
 	}
 	var operands []string

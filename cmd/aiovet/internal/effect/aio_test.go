@@ -51,7 +51,7 @@ func describe(s *Summary) string {
 		words = append(words, "blocks")
 	}
 	for _, p := range s.Params {
-		words = append(words, []string{"inline", "task", "callback", "wrapped", "away", "job"}[p.Mode])
+		words = append(words, []string{"inline", "task", "callback", "wrapped", "goroutine", "job"}[p.Mode])
 	}
 	if s.Returned != nil {
 		words = append(words, "returns("+describe(s.Returned)+")")

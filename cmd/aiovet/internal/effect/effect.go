@@ -43,12 +43,12 @@ type Mode uint8
 
 // The places where a function can run.
 const (
-	Inline   Mode = iota // in the caller, so on the loop only if the caller is
-	Task                 // on the loop, in a task
-	Callback             // on the loop, where it cannot await
-	Wrapped              // in whoever calls the returned function
-	Away                 // on another goroutine
-	Job                  // on another goroutine, while the loop's tasks go on
+	Inline    Mode = iota // in the caller, so on the loop only if the caller is
+	Task                  // on the loop, in a task
+	Callback              // on the loop, where it cannot await
+	Wrapped               // in whoever calls the returned function
+	Goroutine             // on another goroutine, by a go statement
+	Job                   // on another goroutine, by ToThread, ToGoroutine or Submit
 )
 
 // Starts says how many new tasks a call starts for one function.
@@ -64,7 +64,7 @@ const (
 // A LockOp is what a call does to a lock.
 type LockOp uint8
 
-// The operations on a sync mutex, and on the goroutine's tie to its thread.
+// The operations on a sync mutex. Pin and Unpin are runtime.LockOSThread and UnlockOSThread.
 const (
 	NoLock LockOp = iota
 	Acquire

@@ -58,12 +58,12 @@ func EmbeddedPath(t types.Type, index []int) (fields []*types.Var) {
 		if pointer, ok := t.Underlying().(*types.Pointer); ok {
 			t = pointer.Elem()
 		}
-		holder, ok := t.Underlying().(*types.Struct)
+		outer, ok := t.Underlying().(*types.Struct)
 		if !ok {
 			break
 		}
-		fields = append(fields, holder.Field(i))
-		t = holder.Field(i).Type()
+		fields = append(fields, outer.Field(i))
+		t = outer.Field(i).Type()
 	}
 	return fields
 }

@@ -41,7 +41,7 @@ func repeats(n, body ast.Node, v types.Object) bool {
 	for loop := range ast.Preorder(body) {
 		switch loop.(type) {
 		case *ast.ForStmt, *ast.RangeStmt:
-			if within(n, loop) && (v.Pos() < loop.Pos() || loop.End() <= v.Pos()) {
+			if within(n, loop) && !declaredIn(v, loop) {
 				return true
 			}
 		}

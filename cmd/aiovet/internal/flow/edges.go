@@ -3,6 +3,7 @@ package flow
 import (
 	"cmp"
 	"go/ast"
+	"go/types"
 	"iter"
 
 	"github.com/aio/aio/cmd/aiovet/internal/effect"
@@ -17,8 +18,8 @@ type edge struct {
 	by   *effect.Summary // for an argument: the callee that runs it
 }
 
-// link sets the edges of f's steps from what is known so far. That teaches it
-// nothing by itself, so it never reports a change.
+// link sets the edges of f's steps from what is known so far. It changes no
+// summary, so it never asks fixpoint for another round.
 func (g *graph) link(f *function) bool {
 	for _, s := range f.steps {
 		if s.callee == nil {
@@ -26,8 +27,8 @@ func (g *graph) link(f *function) bool {
 		}
 		s.edges = s.edges[:0]
 		add := func(t target, mode effect.Mode, at ast.Node, by *effect.Summary) {
-			if s.away && mode == effect.Inline {
-				mode = effect.Away
+			if s.inGo && mode == effect.Inline {
+				mode = effect.Goroutine
 			}
 			s.edges = append(s.edges, edge{t, mode, at, by})
 		}
@@ -84,3 +85,5 @@ func (f *function) contains(inner *function) bool {
 func within(inner, outer ast.Node) bool {
 	return outer.Pos() <= inner.Pos() && inner.End() <= outer.End()
 }
+
+func declaredIn(v types.Object, n ast.Node) bool { return n.Pos() <= v.Pos() && v.Pos() < n.End() }

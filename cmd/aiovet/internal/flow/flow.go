@@ -3,6 +3,11 @@
 //
 // Where it cannot tell, it assumes the harmless answer: a function value that
 // it cannot trace does nothing, and a lock is held only if it is on every path.
+//
+// Each function is a list of steps: its calls and its channel operations. Edges lead
+// from a step to the functions that it runs, and say where each of them runs. Summaries
+// spread along the edges until none changes. The findings are then the faulty steps
+// that can be reached from a task or a callback.
 package flow
 
 import (
@@ -35,7 +40,7 @@ type Result struct {
 	Ignores  *ignore.Set
 }
 
-// A graph holds the functions of one package.
+// A graph holds the functions of one package, and what is known about its variables.
 type graph struct {
 	pass     *analysis.Pass
 	info     *types.Info
@@ -92,22 +97,22 @@ func run(pass *analysis.Pass) (any, error) {
 		g.collectVars(file)
 	}
 
-	g.settle(g.link, g.learnParams, g.learnRelease)
+	g.fixpoint(g.link, g.learnParams, g.learnRelease)
 	g.traceOrigins()
 	for _, f := range g.funcs {
 		g.trackHolds(f)
 	}
 	// Parameters again, now that it is known what is held while they run.
-	g.settle(g.link, g.learnParams, g.learnAwaits)
-	g.settle(g.learnBlocks)
+	g.fixpoint(g.link, g.learnParams, g.learnAwaits)
+	g.fixpoint(g.learnBlocks)
 
 	g.exportFacts()
 	return &Result{Findings: g.findings(), Ignores: g.ignores}, nil
 }
 
-// settle applies the rules to every function until none learns anything new.
+// fixpoint applies the rules to every function until none learns anything new.
 // Summaries only grow, so it ends, recursion or not.
-func (g *graph) settle(rules ...func(*function) (changed bool)) {
+func (g *graph) fixpoint(rules ...func(*function) (changed bool)) {
 	for again := true; again; {
 		again = false
 		for _, rule := range rules {

@@ -55,7 +55,7 @@ func (g *graph) judgeIO(callee target, call *ast.CallExpr) target {
 		for i := range call.Args {
 			given |= operand(i) &^ origin.Outside
 		}
-		if given.Has(origin.Aio | origin.Lent | origin.Outside) {
+		if given.Has(origin.Aio | origin.FromAio | origin.Outside) {
 			callee.Summary = &effect.Summary{} // The library may have a client from package web.
 		}
 	}

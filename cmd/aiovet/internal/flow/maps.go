@@ -92,7 +92,7 @@ func (t *start) overlaps(other *start, w write) bool {
 // owns reports whether v is declared in a function that the task runs.
 func (t *start) owns(v *types.Var) bool {
 	for f := range t.funcs {
-		if f.node.Pos() <= v.Pos() && v.Pos() < f.node.End() {
+		if declaredIn(v, f.node) {
 			return true
 		}
 	}

@@ -31,7 +31,7 @@ func enclosedYields(f *function) (faults []Finding) {
 	seen := map[*function]bool{}
 	var search func(e edge)
 	search = func(e edge) {
-		if e.param != nil && isIterator(e.param.owner.sig) && within(f.node, e.param.owner.node) {
+		if e.param != nil && isRangeFunc(e.param.owner.sig) && within(f.node, e.param.owner.node) {
 			faults = append(faults, Finding{
 				Node:   e.at,
 				What:   e.name + " inside a group or a timeout",
@@ -58,8 +58,8 @@ func enclosedYields(f *function) (faults []Finding) {
 	return faults
 }
 
-// isIterator reports whether a range statement accepts a function with this signature.
-func isIterator(sig *types.Signature) bool {
+// isRangeFunc reports whether a range statement accepts a function with this signature.
+func isRangeFunc(sig *types.Signature) bool {
 	if sig.Params().Len() != 1 || sig.Results().Len() != 0 {
 		return false
 	}

@@ -24,79 +24,81 @@ type target struct {
 	viaHTTP bool              // it is a library's function that waits for an http.Client
 }
 
-// resolve traces a function value, the function of a case, the parts of a holder, or the elements of a slice of them.
+// resolve returns the functions that e may stand for: a function value, the function of an async.Case, those that are
+// registered with a handler or a configuration, or those of the elements of a slice.
 func (g *graph) resolve(e ast.Expr) []target {
 	if !holdsFuncs(g.info.TypeOf(e)) {
 		return nil
 	}
-	return tracer{g, map[ast.Expr]bool{}}.trace(e)
+	return resolver{g, map[ast.Expr]bool{}}.trace(e)
 }
 
-type tracer struct {
+// A resolver does one call of resolve. It looks at each expression once, so that recursion ends.
+type resolver struct {
 	*graph
 	seen map[ast.Expr]bool
 }
 
-func (t tracer) trace(exprs ...ast.Expr) (targets []target) {
+func (r resolver) trace(exprs ...ast.Expr) (targets []target) {
 	for _, e := range exprs {
-		if !t.seen[e] {
-			t.seen[e] = true
-			targets = append(targets, t.traceOne(ast.Unparen(e))...)
+		if !r.seen[e] {
+			r.seen[e] = true
+			targets = append(targets, r.traceOne(ast.Unparen(e))...)
 		}
 	}
 	return targets
 }
 
-func (t tracer) traceOne(e ast.Expr) []target {
-	if serve := t.ownServeHTTP(e); serve != nil {
+func (r resolver) traceOne(e ast.Expr) []target {
+	if serve := r.ownServeHTTP(e); serve != nil {
 		return serve
 	}
 	switch e := e.(type) {
 	case *ast.FuncLit:
-		f := t.literals[e]
+		f := r.literals[e]
 		if f == nil { // in a constant or a type, where it never runs
 			return nil
 		}
 		return []target{{Summary: &f.summary, name: "the function literal", local: f}}
 	case *ast.Ident:
-		return t.traceName(e)
+		return r.traceName(e)
 	case *ast.SelectorExpr:
-		return t.traceSelector(e)
+		return r.traceSelector(e)
 	case *ast.UnaryExpr:
 		if e.Op == token.AND {
-			return t.trace(e.X)
+			return r.trace(e.X)
 		}
 	case *ast.IndexExpr:
-		if t.info.Types[e.Index].Value != nil {
+		if r.info.Types[e.Index].Value != nil {
 			return nil // one particular element, and the elements are not told apart
 		}
-		return t.trace(e.X)
+		return r.trace(e.X)
 	case *ast.IndexListExpr:
-		return t.trace(e.X)
+		return r.trace(e.X)
 	case *ast.CompositeLit:
-		if isHolder(t.info.TypeOf(e)) {
-			return t.trace(t.partsOf(e)...)
+		if isHandlerOrConfig(r.info.TypeOf(e)) {
+			return r.trace(r.registeredIn(e)...)
 		}
-		return t.trace(e.Elts...)
+		return r.trace(e.Elts...)
 	case *ast.CallExpr:
-		if t.info.Types[e.Fun].IsType() || t.isBuiltin(e, "append") {
-			return t.trace(e.Args...)
+		if r.info.Types[e.Fun].IsType() || r.isBuiltin(e, "append") {
+			return r.trace(e.Args...)
 		}
-		return t.traceResult(e)
+		return r.traceResult(e)
 	}
 	return nil
 }
 
-func (t tracer) traceSelector(e *ast.SelectorExpr) []target {
-	sel := t.info.Selections[e]
+func (r resolver) traceSelector(e *ast.SelectorExpr) []target {
+	sel := r.info.Selections[e]
 	if sel == nil || sel.Kind() == types.FieldVal {
-		return t.traceName(e.Sel)
+		return r.traceName(e.Sel)
 	}
 	if sel.Kind() == types.MethodVal && e.Sel.Name == "ServeHTTP" {
-		return t.trace(e.X)
+		return r.trace(e.X)
 	}
-	method := t.implementation(e, sel)
-	targets := t.named(method.Obj().(*types.Func).Origin(), method)
+	method := r.implementation(e, sel)
+	targets := r.named(method.Obj().(*types.Func).Origin(), method)
 	for i := range targets {
 		if sel.Kind() == types.MethodExpr {
 			targets[i].skip = 1
@@ -129,25 +131,25 @@ func (g *graph) isUsers(pkg *types.Package) bool {
 	return pkg == g.pass.Pkg || g.pass.ImportPackageFact(pkg, new(source.UserPackage))
 }
 
-func (t tracer) traceName(id *ast.Ident) []target {
-	obj := t.info.Uses[id]
+func (r resolver) traceName(id *ast.Ident) []target {
+	obj := r.info.Uses[id]
 	if fn, ok := obj.(*types.Func); ok {
-		return t.named(fn.Origin(), nil)
+		return r.named(fn.Origin(), nil)
 	}
-	v := t.variable(obj)
+	v := r.variable(obj)
 	switch {
 	case v == nil || v.writes > 1:
 		return nil
 	case v.param != nil:
-		return append(t.traceParts(v), target{Summary: &effect.Summary{}, name: id.Name, param: v.param})
+		return append(r.traceRegistered(v), target{Summary: &effect.Summary{}, name: id.Name, param: v.param})
 	}
-	targets := t.trace(v.values...)
+	targets := r.trace(v.values...)
 	for i := range targets {
 		if targets[i].local != nil {
 			targets[i].name = id.Name
 		}
 	}
-	return append(targets, t.traceParts(v)...)
+	return append(targets, r.traceRegistered(v)...)
 }
 
 // named returns the target for a declared function. For a method, sel is how it is selected.
@@ -170,14 +172,14 @@ func (g *graph) named(fn *types.Func, sel *types.Selection) []target {
 }
 
 // traceResult traces the function that a call returns, and those that it wraps.
-func (t tracer) traceResult(call *ast.CallExpr) (targets []target) {
-	for _, maker := range t.trace(call.Fun) {
-		targets = append(targets, t.madeBy(maker)...)
+func (r resolver) traceResult(call *ast.CallExpr) (targets []target) {
+	for _, maker := range r.trace(call.Fun) {
+		targets = append(targets, r.madeBy(maker)...)
 		for _, p := range maker.Params {
 			if p.Mode != effect.Wrapped {
 				continue
 			}
-			for _, wrapped := range t.trace(t.arguments(call, p.Index+maker.skip)...) {
+			for _, wrapped := range r.trace(r.arguments(call, p.Index+maker.skip)...) {
 				wrapped.under = cmp.Or(p.Under, wrapped.under)
 				targets = append(targets, wrapped)
 			}
@@ -187,14 +189,14 @@ func (t tracer) traceResult(call *ast.CallExpr) (targets []target) {
 }
 
 // madeBy traces the functions that maker returns, apart from its own parameters.
-func (t tracer) madeBy(maker target) (targets []target) {
+func (r resolver) madeBy(maker target) (targets []target) {
 	if maker.local == nil {
 		if maker.Returned == nil {
 			return nil
 		}
 		return []target{{Summary: maker.Returned, name: maker.name}}
 	}
-	for _, made := range t.trace(maker.local.returns...) {
+	for _, made := range r.trace(maker.local.returns...) {
 		if made.param == nil || made.param.owner != maker.local {
 			targets = append(targets, made)
 		}
@@ -207,7 +209,7 @@ func (g *graph) resolveArgument(arg ast.Expr) []target {
 	targets := g.resolve(arg)
 	if effect.IsStream(g.info.TypeOf(arg)) {
 		for _, stream := range targets {
-			targets = append(targets, tracer{g, map[ast.Expr]bool{}}.madeBy(stream)...)
+			targets = append(targets, resolver{g, map[ast.Expr]bool{}}.madeBy(stream)...)
 		}
 	}
 	return targets

@@ -10,7 +10,8 @@ import (
 	"github.com/aio/aio/cmd/aiovet/internal/effect"
 )
 
-// collectRoutes records what a call registers with a router, and the holders that it passes to a function of this package.
+// collectRoutes records what a call registers with a router, and the handlers and configurations that it passes to a
+// function of this package.
 func (g *graph) collectRoutes(call *ast.CallExpr) {
 	if router := g.routerOf(call); router != nil {
 		for _, arg := range call.Args {
@@ -22,9 +23,9 @@ func (g *graph) collectRoutes(call *ast.CallExpr) {
 		return
 	}
 	for i, arg := range call.Args {
-		holder, param := g.variableAt(arg), g.variable(fn.Signature().Params().At(i))
-		if holder != nil && param != nil && isHolder(g.info.TypeOf(arg)) {
-			holder.lent = append(holder.lent, param)
+		passed, param := g.variableAt(arg), g.variable(fn.Signature().Params().At(i))
+		if passed != nil && param != nil && isHandlerOrConfig(g.info.TypeOf(arg)) {
+			passed.aliases = append(passed.aliases, param)
 		}
 	}
 }
@@ -48,12 +49,12 @@ func (g *graph) routerOf(call *ast.CallExpr) *variable {
 	if inner, isChained := method.X.(*ast.CallExpr); isChained {
 		router = g.routerOf(inner)
 	}
-	if router == nil || !isHolder(g.info.TypeOf(call)) {
+	if router == nil || !isHandlerOrConfig(g.info.TypeOf(call)) {
 		return router
 	}
 	group := new(variable)
 	g.groups[call] = group
-	router.lent = append(router.lent, group)
+	router.aliases = append(router.aliases, group)
 	return group
 }
 
@@ -61,7 +62,7 @@ func (g *graph) routerOf(call *ast.CallExpr) *variable {
 func (g *graph) register(router *variable, arg ast.Expr) {
 	t := g.info.TypeOf(arg)
 	if isHandler(t) {
-		router.parts = append(router.parts, arg)
+		router.registered = append(router.registered, arg)
 		return
 	}
 	if slice, ok := shape(t).(*types.Slice); ok {
@@ -75,13 +76,13 @@ func (g *graph) register(router *variable, arg ast.Expr) {
 	case sig.Results().Len() > 0:
 		router.middleware = append(router.middleware, arg)
 	case param != nil:
-		router.lent = append(router.lent, param)
+		router.aliases = append(router.aliases, param)
 	}
 }
 
-// traceParts traces the parts that v is given, under its own name or another, and the handlers that its middleware makes.
+// traceRegistered traces what is registered with v or its aliases, and the handlers that its middleware makes.
 // It stops at a middleware that may run the routes elsewhere, as one that calls ToGoroutine does.
-func (t tracer) traceParts(v *variable) (targets []target) {
+func (r resolver) traceRegistered(v *variable) (targets []target) {
 	if v.tracing {
 		return nil
 	}
@@ -89,18 +90,18 @@ func (t tracer) traceParts(v *variable) (targets []target) {
 	defer func() { v.tracing = false }()
 
 	for _, middleware := range v.middleware {
-		makers := t.resolve(middleware)
+		makers := r.resolve(middleware)
 		for _, maker := range makers {
-			targets = append(targets, t.madeBy(maker)...)
+			targets = append(targets, r.madeBy(maker)...)
 		}
 		callsNext := len(makers) > 0 && !slices.ContainsFunc(makers, wrapsNothing)
-		if !callsNext && !t.isFromLibrary(middleware) {
+		if !callsNext && !r.isFromLibrary(middleware) {
 			return targets
 		}
 	}
-	targets = append(targets, t.trace(v.parts...)...)
-	for _, other := range v.lent {
-		targets = append(targets, t.traceParts(other)...)
+	targets = append(targets, r.trace(v.registered...)...)
+	for _, other := range v.aliases {
+		targets = append(targets, r.traceRegistered(other)...)
 	}
 	return targets
 }
@@ -113,7 +114,7 @@ func (g *graph) defaultRoutes(callee target, arg ast.Expr) []target {
 	if key := effect.Key(callee.fn); key != "async/web.Handler" && key != "async/web.ListenAndServe" {
 		return nil
 	}
-	return tracer{g, map[ast.Expr]bool{}}.traceParts(&g.defaultMux)
+	return resolver{g, map[ast.Expr]bool{}}.traceRegistered(&g.defaultMux)
 }
 
 func wrapsNothing(maker target) bool {

@@ -18,7 +18,7 @@ type step struct {
 	what     string   // the channel operation
 	cure     string   // and what to do instead
 	deferred bool
-	away     bool // a go statement
+	inGo     bool // the call of a go statement
 	unused   bool // a call whose results are dropped
 
 	edges []edge      // set by link
@@ -105,10 +105,10 @@ func (g *graph) collectSteps(f *function, root ast.Node) {
 			}
 		case *ast.CallExpr:
 			if fun := g.info.Types[n.Fun]; !fun.IsType() && !fun.IsBuiltin() {
-				_, away := stmtOf[n].(*ast.GoStmt)
+				_, inGo := stmtOf[n].(*ast.GoStmt)
 				_, deferred := stmtOf[n].(*ast.DeferStmt)
 				_, unused := stmtOf[n].(*ast.ExprStmt)
-				f.steps = append(f.steps, &step{node: n, callee: n.Fun, away: away, deferred: deferred, unused: unused})
+				f.steps = append(f.steps, &step{node: n, callee: n.Fun, inGo: inGo, deferred: deferred, unused: unused})
 			}
 		}
 	}

@@ -8,18 +8,18 @@ import (
 	"github.com/aio/aio/cmd/aiovet/internal/effect"
 )
 
-// A variable holds a function, a case, a holder, or a slice of them. It is traced only
-// if it is written once, since the order of several writes is not known.
+// A variable is a variable or a field that holds a function, an async.Case, a handler, a configuration, or a slice of them.
+// It is traced only if it is written once, since the order of several writes is not known.
 type variable struct {
 	param  *param
 	values []ast.Expr // its value, and for a slice the elements added later
 	writes int
 
-	parts []ast.Expr  // for a holder: the functions that are set on it or registered with it
-	lent  []*variable // for a holder: the parameters that it is passed as, and its groups, which may be given more parts
-
-	middleware []ast.Expr // for a router: the functions that it wraps its parts in
-	tracing    bool       // traceParts is at it
+	// The rest is for a handler or a configuration.
+	registered []ast.Expr  // the functions that are set on it or registered with it
+	aliases    []*variable // the parameters that it is passed as, and its groups of routes, through which more can be registered
+	middleware []ast.Expr  // the functions that a router wraps its routes in
+	tracing    bool        // A call of traceRegistered for it is under way.
 }
 
 // A param is a parameter, whose value each caller supplies.
@@ -41,7 +41,7 @@ func (g *graph) variable(obj types.Object) *variable {
 	switch {
 	case isPrivateFuncField(v):
 		v = v.Origin() // One record stands for the field in every value of the struct, whatever its type arguments.
-	case v.IsField() && !isHolder(v.Type()), v.Exported() && v.Parent() == v.Pkg().Scope():
+	case v.IsField() && !isHandlerOrConfig(v.Type()), v.Exported() && v.Parent() == v.Pkg().Scope():
 		return nil
 	}
 	if g.vars[v] == nil {
@@ -58,7 +58,7 @@ func holdsFuncs(t types.Type) bool {
 	if slice, ok := shape(t).(*types.Slice); ok {
 		t = slice.Elem()
 	}
-	return isFunc(t) || isHolder(t) || effect.IsCase(t)
+	return isFunc(t) || isHandlerOrConfig(t) || effect.IsCase(t)
 }
 
 func (g *graph) variableAt(e ast.Expr) *variable {
@@ -77,7 +77,7 @@ func (g *graph) collectVars(file *ast.File) {
 		case *ast.AssignStmt:
 			for i, lhs := range n.Lhs {
 				g.write(lhs, nth(n.Rhs, i, len(n.Lhs)))
-				g.setPart(lhs, nth(n.Rhs, i, len(n.Lhs)))
+				g.registerField(lhs, nth(n.Rhs, i, len(n.Lhs)))
 			}
 		case *ast.ValueSpec:
 			for i, name := range n.Names {
@@ -93,7 +93,7 @@ func (g *graph) collectVars(file *ast.File) {
 				g.write(n.Value, nil)
 			}
 		case *ast.UnaryExpr:
-			if v := g.variableAt(n.X); v != nil && n.Op == token.AND && !isHolder(g.info.TypeOf(n.X)) {
+			if v := g.variableAt(n.X); v != nil && n.Op == token.AND && !isHandlerOrConfig(g.info.TypeOf(n.X)) {
 				v.writes += 2 // any number, through the pointer
 			}
 		case *ast.KeyValueExpr:

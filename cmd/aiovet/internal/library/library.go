@@ -111,13 +111,13 @@ func Lookup(pass *analysis.Pass, fn *types.Func, sel *types.Selection) (Call, bo
 // from recv by index, it also returns the type that answered for it, if one did.
 func imported(pass *analysis.Pass, fn *types.Func, recv types.Type, index []int) (Wait, *types.TypeName) {
 	if recv != nil {
-		holders := []types.Type{recv}
+		receivers := []types.Type{recv}
 		for _, field := range effect.EmbeddedPath(recv, index) {
-			holders = append(holders, field.Type())
+			receivers = append(receivers, field.Type())
 		}
-		for _, holder := range holders {
+		for _, receiver := range receivers {
 			var fact Methods
-			owner := effect.TypeName(holder)
+			owner := effect.TypeName(receiver)
 			if owner == nil || owner.Pkg() == nil || !pass.ImportObjectFact(owner, &fact) {
 				continue
 			}

@@ -67,21 +67,21 @@ func (g *graph) method(recv types.Type, fn *types.Func, index []int) *node {
 	if field := embeddedFunc(recv, fn, index); field != nil && field.Pkg() == g.pass.Pkg {
 		return g.variable(field)
 	}
-	holder := recv
+	receiver := recv
 	if path := effect.EmbeddedPath(recv, index); len(path) > 0 {
-		holder = path[len(path)-1].Type()
+		receiver = path[len(path)-1].Type()
 	}
-	switch owner := effect.TypeName(holder); {
-	case effect.Is(holder, "net", "Conn") && (fn.Name() == "Read" || fn.Name() == "Write"):
+	switch owner := effect.TypeName(receiver); {
+	case effect.Is(receiver, "net", "Conn") && (fn.Name() == "Read" || fn.Name() == "Write"):
 		return &node{Wait: Wait{Reaches: true, Waits: true}}
-	case types.IsInterface(holder) && owner != nil && owner.Pkg() == g.pass.Pkg:
+	case types.IsInterface(receiver) && owner != nil && owner.Pkg() == g.pass.Pkg:
 		return g.methodOf(owner, fn.Name())
 	}
 	return g.function(fn, recv, index)
 }
 
 // embeddedFunc returns the embedded field of function type to which fn passes its context, or nil.
-// Such a method does what the field does, which differs from one holder to the next: in go-redis,
+// Such a method does what the field does, which differs from one struct to the next: in go-redis,
 // a client sends the command and a pipeline only queues it.
 func embeddedFunc(recv types.Type, fn *types.Func, index []int) *types.Var {
 	path := effect.EmbeddedPath(recv, index)
@@ -118,6 +118,6 @@ func decorates(candidate, iface *types.TypeName) bool {
 }
 
 func hasField(t types.Type, matches func(types.Type) bool) bool {
-	holder, ok := t.Underlying().(*types.Struct)
-	return ok && slices.ContainsFunc(slices.Collect(holder.Fields()), func(field *types.Var) bool { return matches(field.Type()) })
+	outer, ok := t.Underlying().(*types.Struct)
+	return ok && slices.ContainsFunc(slices.Collect(outer.Fields()), func(field *types.Var) bool { return matches(field.Type()) })
 }

@@ -22,7 +22,7 @@ type Set uint8
 // The origins.
 const (
 	Aio     Set = 1 << iota // aio made it, so its I/O awaits
-	Lent                    // another package made it out of such a value
+	FromAio                 // another package made it out of a value that aio made
 	Socket                  // a connection or a listener for goroutines
 	Stdin                   // the process's standard input
 	HTTP                    // a client or a transport of net/http's own, or a response from one
@@ -142,7 +142,7 @@ func (t *Tracer) ofVar(v *types.Var) Set {
 	switch name := v.Pkg().Path() + "." + v.Name(); {
 	case isAioIO(v.Type()):
 		return Aio
-	case effect.Is(v.Type(), "net", "Conn") && s.Has(Outside|Lent|Unknown):
+	case effect.Is(v.Type(), "net", "Conn") && s.Has(Outside|FromAio|Unknown):
 		return s&(Aio|Socket) | AnyConn
 	case isStruct(v.Type()) && !isHTTP(v.Type()):
 		return s | Unknown // The zero value is usable, as a bytes.Buffer is.
@@ -166,20 +166,20 @@ func (t *Tracer) outside(obj types.Object) Set {
 
 // ofForeignField answers for a field of another package's struct, whose stores are out of sight.
 func (t *Tracer) ofForeignField(e *ast.SelectorExpr) Set {
-	holder := t.Of(e.X)
-	if effect.Is(t.info.TypeOf(e.X), "net/http", "Request") && e.Sel.Name == "Body" && holder.Is(Aio) {
+	outer := t.Of(e.X)
+	if effect.Is(t.info.TypeOf(e.X), "net/http", "Request") && e.Sel.Name == "Body" && outer.Is(Aio) {
 		return Aio
 	}
-	if isResponseBody(t.info, e) && (holder.Is(Aio) || holder.Is(HTTP)) {
-		return holder
+	if isResponseBody(t.info, e) && (outer.Is(Aio) || outer.Is(HTTP)) {
+		return outer
 	}
-	return derived(holder) | holder&Outside | t.outside(t.info.Uses[e.Sel])
+	return derived(outer) | outer&Outside | t.outside(t.info.Uses[e.Sel])
 }
 
 // derived returns the origins of something that another package makes out of values with the given origins.
 func derived(from Set) Set {
-	if from.Has(Aio | Lent) {
-		return Lent | Unknown
+	if from.Has(Aio | FromAio) {
+		return FromAio | Unknown
 	}
 	return Unknown
 }

@@ -146,8 +146,8 @@ func (t *Tracer) assign(lhs ast.Expr, from value) {
 			}
 		case isResponseBody(t.info, lhs):
 			t.assign(lhs.X, value{origins: unknown})
-		default: // Setting a field of another package's struct lends it the value.
-			t.assign(lhs.X, value{origins: func() Set { return derived(from.origins()) & Lent }})
+		default: // Another package's struct may do its I/O through the value that is set in it.
+			t.assign(lhs.X, value{origins: func() Set { return derived(from.origins()) & FromAio }})
 		}
 	}
 }

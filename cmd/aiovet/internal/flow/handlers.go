@@ -10,9 +10,9 @@ import (
 	"github.com/aio/aio/cmd/aiovet/internal/effect"
 )
 
-// isHolder reports whether a value of type t holds functions that aio may be asked to run: whether it
-// is an HTTP handler or router, an http.Server or a tls.Config. Those functions are its parts.
-func isHolder(t types.Type) bool {
+// isHandlerOrConfig reports whether t is an HTTP handler or router, an http.Server or a tls.Config. Such a value is no
+// function, but functions are registered with it, and they run on the loop if it is given to aio.
+func isHandlerOrConfig(t types.Type) bool {
 	if t == nil || isFunc(t) {
 		return false
 	}
@@ -38,44 +38,44 @@ func isHandler(t types.Type) bool {
 	return sig.Params().Len() == 2 && effect.Is(sig.Params().At(0).Type(), "net/http", "ResponseWriter")
 }
 
-// isPart reports whether a field of a holder runs where the holder does. The other hooks of an
-// http.Server, and those of its TLSConfig, stay on net/http's goroutines.
-func (g *graph) isPart(holder types.Type, field *ast.Ident) bool {
-	if effect.Is(holder, "net/http", "Server") {
+// isCalledByAio reports whether a field of an http.Server or a tls.Config runs on the loop once aio has the value. The
+// other hooks of an http.Server, and those of its TLSConfig, stay on net/http's goroutines.
+func (g *graph) isCalledByAio(owner types.Type, field *ast.Ident) bool {
+	if effect.Is(owner, "net/http", "Server") {
 		return field.Name == "Handler"
 	}
-	return effect.Is(holder, "crypto/tls", "Config") && isFunc(g.info.TypeOf(field))
+	return effect.Is(owner, "crypto/tls", "Config") && isFunc(g.info.TypeOf(field))
 }
 
-// partsOf returns the parts that a holder's literal sets.
-func (g *graph) partsOf(literal *ast.CompositeLit) (parts []ast.Expr) {
+// registeredIn returns the functions and handlers that the literal of an http.Server or a tls.Config gives to aio.
+func (g *graph) registeredIn(literal *ast.CompositeLit) (funcs []ast.Expr) {
 	for _, element := range literal.Elts {
 		pair, ok := element.(*ast.KeyValueExpr)
 		if !ok {
 			continue
 		}
-		if field, ok := pair.Key.(*ast.Ident); ok && g.isPart(g.info.TypeOf(literal), field) {
-			parts = append(parts, pair.Value)
+		if field, ok := pair.Key.(*ast.Ident); ok && g.isCalledByAio(g.info.TypeOf(literal), field) {
+			funcs = append(funcs, pair.Value)
 		}
 	}
-	return parts
+	return funcs
 }
 
-// setPart records lhs = value if that sets a part of a holder.
-func (g *graph) setPart(lhs, value ast.Expr) {
+// registerField records lhs = value if lhs is a field that aio calls.
+func (g *graph) registerField(lhs, value ast.Expr) {
 	field, ok := lhs.(*ast.SelectorExpr)
 	if !ok || value == nil {
 		return
 	}
-	if holder := g.variableAt(field.X); holder != nil && g.isPart(g.info.TypeOf(field.X), field.Sel) {
-		holder.parts = append(holder.parts, value)
+	if owner := g.variableAt(field.X); owner != nil && g.isCalledByAio(g.info.TypeOf(field.X), field.Sel) {
+		owner.registered = append(owner.registered, value)
 	}
 }
 
 // ownServeHTTP returns the method that answers for e, if e is a handler of one of the user's types.
 func (g *graph) ownServeHTTP(e ast.Expr) []target {
 	t := g.info.TypeOf(e)
-	if !isHolder(t) || types.IsInterface(t) || serveHTTP(t) == nil {
+	if !isHandlerOrConfig(t) || types.IsInterface(t) || serveHTTP(t) == nil {
 		return nil
 	}
 	targets := g.named(serveHTTP(t).Origin(), nil)

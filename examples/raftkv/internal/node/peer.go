@@ -15,8 +15,8 @@ import (
 
 const (
 	outboxSize = 64
-	// patience bounds a dial or a write. A peer that takes longer gets a new connection.
-	patience = time.Second
+	// peerTimeout bounds a dial or a write. A peer that takes longer gets a new connection.
+	peerTimeout = time.Second
 )
 
 // receive hands raft what one peer sends. Answers go back on a connection of their own.
@@ -61,7 +61,7 @@ func (p *peer) run(ctx context.Context) error {
 
 // connectAndSend sends messages on one connection until that fails.
 func (p *peer) connectAndSend(ctx context.Context) error {
-	c, err := async.Timeout(ctx, patience, func(ctx context.Context) (*stream.Conn, error) {
+	c, err := async.Timeout(ctx, peerTimeout, func(ctx context.Context) (*stream.Conn, error) {
 		return stream.Dial(ctx, "tcp", p.address)
 	})
 	if err != nil {
@@ -73,7 +73,7 @@ func (p *peer) connectAndSend(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := c.SetWriteDeadline(async.Now(ctx).Add(patience)); err != nil {
+		if err := c.SetWriteDeadline(async.Now(ctx).Add(peerTimeout)); err != nil {
 			return err
 		}
 		if err := writeRecord(c, m); err != nil {

@@ -16,10 +16,10 @@ import (
 // MaxValue is the most bytes that a key and its value may have together.
 const MaxValue = 1 << 20
 
-// A request is submitted again after a wait that doubles from firstRetry to lastRetry.
+// A request is submitted again after a wait that doubles from firstRetry to maxRetry.
 const (
 	firstRetry = 200 * time.Millisecond
-	lastRetry  = 2 * time.Second
+	maxRetry   = 2 * time.Second
 )
 
 // ErrTooLarge is the error of a Put past MaxValue.
@@ -86,7 +86,7 @@ func (n *Node) request(ctx context.Context, submit func(id string) error) error 
 	n.requests[id] = done
 	defer delete(n.requests, id)
 	goOn := func() error { return nil }
-	for limit := firstRetry; !done.IsDone(); limit = min(2*limit, lastRetry) {
+	for limit := firstRetry; !done.IsDone(); limit = min(2*limit, maxRetry) {
 		err := submit(id)
 		if err != nil && !errors.Is(err, raft.ErrProposalDropped) {
 			return err

@@ -190,13 +190,13 @@ func (t *trial) check() error {
 	return t.unfinished()
 }
 
-// verdict is a test that keeps its failure.
-type verdict struct{ failure string }
+// recorder keeps the report of a failure, where a test would fail.
+type recorder struct{ report string }
 
-func (*verdict) Helper()                             {}
-func (*verdict) Logf(string, ...any)                 {}
-func (v *verdict) Failed() bool                      { return v.failure != "" }
-func (v *verdict) Fatalf(format string, args ...any) { v.failure = fmt.Sprintf(format, args...) }
+func (*recorder) Helper()                             {}
+func (*recorder) Logf(string, ...any)                 {}
+func (r *recorder) Failed() bool                      { return r.report != "" }
+func (r *recorder) Fatalf(format string, args ...any) { r.report = fmt.Sprintf(format, args...) }
 
 var _ = Describe("Under crashes, pauses, partitions, resets and database faults", func() {
 	explore := func(t asynctest.TB, runs int, markEarly bool) {
@@ -210,8 +210,8 @@ var _ = Describe("Under crashes, pauses, partitions, resets and database faults"
 	It("a service that marks a delivery as done before the attempt is caught losing one", func() {
 		GinkgoT().Setenv("AIO_SEED", "")
 		GinkgoT().Setenv("AIO_SEEDS", "")
-		var v verdict
-		explore(&v, 200, true)
-		Expect(v.failure).To(MatchRegexp(`e\d+ was acknowledged, but never reached`))
+		var r recorder
+		explore(&r, 200, true)
+		Expect(r.report).To(MatchRegexp(`e\d+ was acknowledged, but never reached`))
 	})
 })

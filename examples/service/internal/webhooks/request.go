@@ -34,7 +34,7 @@ func refuse(status int, format string, args ...any) error {
 	return &refusal{status, fmt.Sprintf(format, args...)}
 }
 
-// endpoint makes a handler of fn. Any error but a refusal is the database's, which the client may outwait.
+// endpoint makes a handler of fn. Any error but a refusal is the database's, so the client is told to try again.
 func (s *service) endpoint(fn func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		s.requests++
@@ -87,7 +87,7 @@ func reply[T any](w http.ResponseWriter, status int, body T) {
 	_ = json.NewEncoder(w).Encode(body) // It fails only if the client has left.
 }
 
-// readJSON returns the request's body if that is one JSON value, of a bearable size, that arrives in time.
+// readJSON returns the request's body if that is one JSON value of at most maxBody bytes, and arrives in time.
 func readJSON(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	if mediaType != "application/json" {

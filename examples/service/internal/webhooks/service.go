@@ -26,8 +26,8 @@ const (
 	// peerTimeout is how long a client has to send a header or a body, a subscriber to answer, and a watcher to take a message.
 	peerTimeout = 10 * time.Second
 	idleTimeout = 2 * time.Minute
-	// pollInterval is how often the database is read without a prompt. That finds the retries that have fallen due, and the
-	// writes that were committed although they returned an error.
+	// pollInterval is how often the database is read when nothing is known to have changed. That finds the retries that have
+	// fallen due, and the writes that were committed although they returned an error.
 	pollInterval  = time.Second
 	pruneInterval = time.Minute
 )

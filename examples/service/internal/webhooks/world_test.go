@@ -161,8 +161,8 @@ func (c client) send(ctx context.Context, method, path, key, body string) (strin
 	}
 }
 
-// insist repeats a request until the service accepts or refuses it.
-func (c client) insist(ctx context.Context, method, path, key, body string) error {
+// sendUntilAnswered repeats a request until the service accepts or refuses it.
+func (c client) sendUntilAnswered(ctx context.Context, method, path, key, body string) error {
 	for {
 		_, err := c.send(ctx, method, path, key, body)
 		if err == nil || errors.Is(err, errRefused) {
@@ -175,11 +175,11 @@ func (c client) insist(ctx context.Context, method, path, key, body string) erro
 }
 
 func (c client) subscribe(ctx context.Context, name string, rate int) error {
-	return c.insist(ctx, "PUT", "/subscribers/"+name, "", fmt.Sprintf(`{"url": "http://%s/", "rate": %d}`, name, rate))
+	return c.sendUntilAnswered(ctx, "PUT", "/subscribers/"+name, "", fmt.Sprintf(`{"url": "http://%s/", "rate": %d}`, name, rate))
 }
 
 func (c client) post(ctx context.Context, id string) error {
-	return c.insist(ctx, "POST", "/events", id, bodyOf(id))
+	return c.sendUntilAnswered(ctx, "POST", "/events", id, bodyOf(id))
 }
 
 func bodyOf(id string) string { return fmt.Sprintf(`{"order": %q}`, id) }

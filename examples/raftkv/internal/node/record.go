@@ -1,6 +1,7 @@
 package node
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
@@ -50,4 +51,19 @@ func readRecord(r io.Reader) (*raftpb.Message, error) {
 	}
 	m := new(raftpb.Message)
 	return m, proto.Unmarshal(body, m)
+}
+
+// containsRecord reports whether a whole record starts anywhere in data. It tries every offset, since a damaged length
+// does not say where the next record is.
+func containsRecord(data []byte) bool {
+	for ; len(data) > headerSize; data = data[1:] {
+		size := int64(binary.BigEndian.Uint32(data))
+		if size == 0 || size > int64(len(data)-headerSize) {
+			continue
+		}
+		if _, err := readRecord(bytes.NewReader(data)); err == nil {
+			return true
+		}
+	}
+	return false
 }

@@ -52,6 +52,7 @@ var _ = Describe("A bad request", Ordered, ContinueOnFailure, func() {
 		Entry("a key with a slash", "POST /events", "{}", 400, "Idempotency-Key must be", "Idempotency-Key", "a/b"),
 		Entry("a long key", "POST /events", "{}", 400, "1 to 128", "Idempotency-Key", strings.Repeat("a", 129)),
 		Entry("a page of another origin", "POST /events", "{}", 403, "another origin", "Origin", "http://example.com"),
+		Entry("a page whose name leads to this machine", "GET /events/e1", "", 403, "use localhost", "Host", "example.com:8080"),
 		Entry("a wrong method", "DELETE /events", "", 405, "Not Allowed"),
 		Entry("an unknown event", "GET /events/e1", "", 404, "no event e1"),
 		Entry("an id with a NUL", "GET /events/a%00", "", 400, "id must be"),

@@ -125,6 +125,7 @@ func (p *process) try(method, path, body string, headers ...string) (answer, err
 	for i := 0; i < len(headers); i += 2 {
 		req.Header.Set(headers[i], headers[i+1])
 	}
+	req.Host = req.Header.Get("Host") // The client ignores that header, and takes an empty Host from the URL.
 	resp, err := p.client.Do(req)
 	if err != nil {
 		return answer{}, err

@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"io"
 	"mime"
+	"net"
 	"net/http"
 	"net/url"
 	"regexp"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/aio/aio/async"
@@ -67,6 +69,10 @@ func (s *service) admit(r *http.Request) error {
 	if s.Token != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.Token)) != 1 {
 		return refuse(http.StatusUnauthorized, "send the service's token, as Authorization: Bearer TOKEN")
 	}
+	// A page can point its own name at this machine, and the browser then takes the service for that page's origin.
+	if s.Token == "" && isDomainName(r.Host) {
+		return refuse(http.StatusForbidden, "a service without a token has no domain name; use localhost or its IP address")
+	}
 	// A browser lets any page open a WebSocket to any host, this machine included.
 	origin := r.Header.Get("Origin")
 	if origin != "" {
@@ -79,6 +85,12 @@ func (s *service) admit(r *http.Request) error {
 		return refuse(http.StatusServiceUnavailable, "%d requests are under way already; send it again", maxRequests)
 	}
 	return nil
+}
+
+// isDomainName reports whether a Host header has a name that public DNS could serve.
+func isDomainName(hostAndPort string) bool {
+	host := (&url.URL{Host: hostAndPort}).Hostname()
+	return strings.Contains(host, ".") && net.ParseIP(host) == nil
 }
 
 func reply[T any](w http.ResponseWriter, status int, body T) {

@@ -43,8 +43,13 @@ type Host struct {
 	machine *simhost.Host
 	wire    *simwire.Host
 	base    context.Context
-	// pauses has when the pauses of each call of Chaos end, on the loop's clock. Those of Pause are under nil.
-	pauses map[*chaos]time.Duration
+	pauses  *pauses // This is a pointer so that a Host stays comparable.
+}
+
+// pauses has the pauses of one host.
+type pauses struct {
+	// ends has when the pauses of each call of Chaos end, on the loop's clock. Those of Pause are under nil.
+	ends map[*chaos]time.Duration
 }
 
 // NewHost adds a host to the simulation that ctx runs in. Its tasks get the values of ctx; the end of ctx does nothing
@@ -70,7 +75,7 @@ func NewHost(ctx context.Context, name string) *Host {
 	}
 	return &Host{
 		loop: l, machine: machine, wire: network.HostOf(machine), base: context.WithoutCancel(ctx),
-		pauses: map[*chaos]time.Duration{},
+		pauses: &pauses{ends: map[*chaos]time.Duration{}},
 	}
 }
 
@@ -95,7 +100,7 @@ func (h *Host) Crash() {
 // crash calls ended once the last of the crashed tasks has ended. stream is that of the next incarnation.
 func (h *Host) crash(stream uint64, ended func()) {
 	crashed := h.machine.Current()
-	clear(h.pauses)
+	clear(h.pauses.ends)
 	h.machine.Crash()
 	h.machine.Current().Stream = stream
 	hostdisk.Crash(h.loop, crashed)
@@ -143,19 +148,19 @@ func (h *Host) Pause(d time.Duration) {
 }
 
 func (h *Host) pause(by *chaos, d time.Duration) {
-	h.pauses[by] = max(h.pauses[by], h.loop.After(d))
+	h.pauses.ends[by] = max(h.pauses.ends[by], h.loop.After(d))
 	simhooks.SimulationOf(h.loop).Delays.Shut(&h.machine.Pause, d)
 }
 
 // resume ends the pauses of one call of Chaos. Any others go on.
 func (h *Host) resume(by *chaos) {
-	until, paused := h.pauses[by]
-	delete(h.pauses, by)
+	until, paused := h.pauses.ends[by]
+	delete(h.pauses.ends, by)
 	if !paused || h.machine.Pause.Until() != until {
 		return
 	}
 	var others time.Duration
-	for _, until := range h.pauses {
+	for _, until := range h.pauses.ends {
 		others = max(others, until)
 	}
 	h.machine.Pause.Shorten(others)

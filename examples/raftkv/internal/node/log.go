@@ -62,7 +62,7 @@ func (l *diskLog) replay(data []byte) (int, error) {
 		m, err := readRecord(r)
 		if err != nil {
 			// Each record is synced before the next is written, so a crash can tear only the last.
-			if containsRecord(data[end:]) {
+			if hasLaterRecord(data[end:]) {
 				return 0, fmt.Errorf("the record at byte %d is damaged, and is not the last; restore the file", end)
 			}
 			return end, nil

@@ -30,3 +30,21 @@ func TestOnlyADamagedLastRecordIsDropped(t *testing.T) {
 		}
 	}
 }
+
+func TestATornRecordIsDroppedThoughItsValueHoldsARecord(t *testing.T) {
+	var value bytes.Buffer
+	if err := writeRecord(&value, &raftpb.Message{Term: new(uint64(1))}); err != nil {
+		t.Fatal(err)
+	}
+	value.WriteString("and more")
+	log := bytes.NewBufferString(logFormat)
+	if err := writeRecord(log, &raftpb.Message{Entries: []*raftpb.Entry{{Data: value.Bytes()}}}); err != nil {
+		t.Fatal(err)
+	}
+	for size := len(logFormat); size < log.Len(); size++ {
+		end, err := (&diskLog{memory: raft.NewMemoryStorage()}).replay(log.Bytes()[:size])
+		if err != nil || end != len(logFormat) {
+			t.Errorf("with the log cut at byte %d, replay returned %d, %v; want the record dropped", size, end, err)
+		}
+	}
+}

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
@@ -12,9 +11,9 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// A record carries one raft message, in the log and between nodes: four bytes of length, four of CRC-32, and the message
-// as a protocol buffer. The numbers are big-endian.
-const headerSize = 8
+// A record carries one raft message, in the log and between nodes: a header, and then the message as a protocol buffer.
+// The header has three big-endian numbers of four bytes: the message's length, its CRC-32, and the CRC-32 of those two.
+const headerSize = 12
 
 var errBadRecord = errors.New("a record is damaged")
 
@@ -29,6 +28,7 @@ func writeRecord(w io.Writer, m *raftpb.Message) error {
 	}
 	binary.BigEndian.PutUint32(record, uint32(len(body)))
 	binary.BigEndian.PutUint32(record[4:], crc32.ChecksumIEEE(body))
+	binary.BigEndian.PutUint32(record[8:], crc32.ChecksumIEEE(record[:8]))
 	_, err = w.Write(record)
 	return err
 }
@@ -39,29 +39,37 @@ func readRecord(r io.Reader) (*raftpb.Message, error) {
 	if _, err := io.ReadFull(r, header[:]); err != nil {
 		return nil, err
 	}
+	if !startsWithHeader(header[:]) {
+		return nil, errBadRecord
+	}
 	size, sum := binary.BigEndian.Uint32(header[:]), binary.BigEndian.Uint32(header[4:])
-	// The size may be garbage, so memory is taken only as bytes arrive.
+	// The sender may never deliver that many bytes, so memory is taken only as they arrive.
 	body, err := io.ReadAll(io.LimitReader(r, int64(size)))
 	if err != nil {
 		return nil, err
 	}
-	// A run of zeros, which a crash can leave, has the checksum of an empty body.
-	if size == 0 || int64(len(body)) != int64(size) || crc32.ChecksumIEEE(body) != sum {
+	if int64(len(body)) != int64(size) || crc32.ChecksumIEEE(body) != sum {
 		return nil, errBadRecord
 	}
 	m := new(raftpb.Message)
 	return m, proto.Unmarshal(body, m)
 }
 
-// containsRecord reports whether a whole record starts anywhere in data. It tries every offset, since a damaged length
-// does not say where the next record is.
-func containsRecord(data []byte) bool {
-	for ; len(data) > headerSize; data = data[1:] {
-		size := int64(binary.BigEndian.Uint32(data))
-		if size == 0 || size > int64(len(data)-headerSize) {
-			continue
-		}
-		if _, err := readRecord(bytes.NewReader(data)); err == nil {
+// startsWithHeader reports whether data starts with a header that is whole and undamaged.
+func startsWithHeader(data []byte) bool {
+	return len(data) >= headerSize && crc32.ChecksumIEEE(data[:8]) == binary.BigEndian.Uint32(data[8:])
+}
+
+// hasLaterRecord reports whether another record begins after the damaged one at the start of data.
+func hasLaterRecord(data []byte) bool {
+	if startsWithHeader(data) {
+		// The message is skipped, because a user's value in it may look like a record.
+		end := headerSize + int64(binary.BigEndian.Uint32(data))
+		data = data[min(end, int64(len(data))):]
+	}
+	// A damaged header does not say where the next one is, so every offset is tried.
+	for ; len(data) >= headerSize; data = data[1:] {
+		if startsWithHeader(data) {
 			return true
 		}
 	}

@@ -116,6 +116,9 @@ func Await(ctx context.Context, f *sched.Fiber, op string, r *sched.Result) erro
 	return ctx.Err()
 }
 
+// Join is Await for a caller that owns r's task, and so waits for it whatever happens.
+func Join(f *sched.Fiber, op string, r *sched.Result) { _ = Await(context.Background(), f, op, r) }
+
 // Closed returns a channel that is closed once l is, for a wait that the caller makes from outside. It is nil if f is the
 // fiber of one of l's own tasks, which closing cancels, and if l is nil.
 func Closed(l *sched.Loop, f *sched.Fiber) <-chan struct{} {

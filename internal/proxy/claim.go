@@ -7,8 +7,8 @@ import (
 	"github.com/aio/aio/internal/sched"
 )
 
-// Claim is the body of an ordinary task that runs the user's function for a caller off the loop. The task and the caller
-// race for it: either the function runs and the caller waits for it, or the caller leaves and the function never runs.
+// Claim is the body of a job that runs the user's function for a caller off the loop. The job and the caller race for it:
+// either the function runs and the caller waits for it, or the caller leaves and the function never runs.
 type Claim struct {
 	Body  sched.Body
 	taken atomic.Bool
@@ -22,7 +22,7 @@ func (c *Claim) Call(ctx context.Context) error {
 	return c.Body.Call(ctx)
 }
 
-// Join waits until r, the task's result, is done and returns nil. If ctx ends before the function has begun, it returns ctx's
+// Join waits until r, the job's result, is done and returns nil. If ctx ends before the function has begun, it returns ctx's
 // error instead. f is the caller's fiber.
 func (c *Claim) Join(ctx context.Context, f *sched.Fiber, op string, r *sched.Result) error {
 	err := Await(ctx, f, op, r)

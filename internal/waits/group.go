@@ -52,11 +52,8 @@ func WithGroup(ctx context.Context, op string, body func(context.Context, *Group
 	// This is an ordinary task, not a proxy task: it runs the user's code, which closing must cancel first.
 	t := new(sched.Task)
 	run := sched.Proc(func(ctx context.Context) error { return runGroup(ctx, t.Fiber(), op, body) })
-	claim := &proxy.Claim{Body: run}
-	t.Start(ctx, &sched.Spec{Op: op, Name: op, Body: claim, Origin: callsite.Address(body), Joined: true})
-	if err := claim.Join(ctx, f, op, t.Result()); err != nil {
-		return err
-	}
+	t.Start(ctx, &sched.Spec{Op: op, Name: op, Body: run, Origin: callsite.Address(body), Joined: true})
+	proxy.Join(f, op, t.Result())
 	if t.Result().Cancelled() {
 		return cmp.Or(ctx.Err(), errs.Closed(op))
 	}

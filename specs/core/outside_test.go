@@ -91,7 +91,7 @@ var _ = Describe("Other goroutines", func() {
 		Expect(all.Await(ctx)).To(Equal(posts))
 	}))
 
-	DescribeTable("leave a call that a held loop has not begun when their ctx ends, and its function never runs",
+	DescribeTable("leave a job that a held loop has not begun when their ctx ends, and its function never runs",
 		func(call func(context.Context, func(context.Context) (int, error)) (int, error)) {
 			l, ctx := NewRunningLoop()
 			release, ran := HoldLoop(ctx), false
@@ -109,8 +109,32 @@ var _ = Describe("Other goroutines", func() {
 		},
 		Entry("ToThread", async.ToThread[int]),
 		Entry("ToGoroutine", async.ToGoroutine[int]),
+	)
+
+	DescribeTable("wait for a held loop to run the functions of a group, cancelled, although their ctx has ended",
+		func(call func(context.Context, func(context.Context) (int, error)) (int, error)) {
+			_, ctx := NewRunningLoop()
+			release := HoldLoop(ctx)
+			timed, cancel := context.WithTimeout(ctx, 10*time.Millisecond)
+			defer cancel()
+			var seen error
+			returned := OnGoroutine(func() error {
+				return ErrOf(call(timed, func(ctx context.Context) (int, error) {
+					seen = ctx.Err()
+					return 0, seen
+				}))
+			})
+			<-timed.Done()
+			Consistently(returned, 20*time.Millisecond).ShouldNot(Receive())
+			release()
+			Expect(MustReceive(returned)).To(MatchError(context.DeadlineExceeded))
+			Expect(seen).To(MatchError(context.DeadlineExceeded))
+		},
 		Entry("WithGroup", func(ctx context.Context, fn func(context.Context) (int, error)) (int, error) {
 			return 0, async.WithGroup(ctx, func(ctx context.Context, _ *async.Group) error { return ErrOf(fn(ctx)) })
+		}),
+		Entry("Race", func(ctx context.Context, fn func(context.Context) (int, error)) (int, error) {
+			return wait.Race(ctx, fn)
 		}),
 	)
 

@@ -40,7 +40,7 @@ type response struct {
 
 	flushes  bool        // The real writer can be flushed.
 	begun    atomic.Bool // status is set.
-	cutShort atomic.Bool // The last write has failed before it had taken all of its bytes.
+	cutShort atomic.Bool // The last write has failed.
 
 	// These belong to whoever has out's turn.
 	*scratch
@@ -140,7 +140,7 @@ func write[T string | []byte](w *response, p T) (int, error) {
 	}
 	n, err := turn.Write([]byte(p))
 	w.room -= int64(n)
-	w.cutShort.Store(n < len(p))
+	w.cutShort.Store(err != nil) // Even if p goes out in full, the error has kept the handler from writing the rest.
 	return n, err
 }
 

@@ -169,4 +169,31 @@ var _ = overBothProtocols("A slow client", func(p protocol) {
 		MustReceive(returned)
 		Expect(ErrOf(io.Copy(io.Discard, resp.Body))).To(HaveOccurred())
 	})
+
+	It("does not take it for whole even if all of that write has arrived by the time the handler returns", func() {
+		counted, arrived := make(chan int64, 1), make(chan struct{})
+		s := p.serve(withPing(func(w http.ResponseWriter, r *http.Request) {
+			w.(http.Flusher).Flush()
+			// A write of this size is passed on in one piece, so the one that times out counts all of its bytes.
+			piece := make([]byte, 64<<10)
+			var total int64
+			var err error
+			for err == nil {
+				var n int
+				n, err = briefly(r.Context(), func() (int, error) { return w.Write(piece) })
+				total += int64(n)
+			}
+			Expect(err).To(MatchError(context.DeadlineExceeded))
+			counted <- total
+			_, _, err = async.Recv(r.Context(), arrived)
+			Expect(err).NotTo(HaveOccurred())
+			Expect(http.NewResponseController(w).Flush()).To(Succeed())
+		}))
+		resp := Must(s.client.Get(s.url))
+		defer resp.Body.Close()
+		const heldByServer = 8 << 10 // Until a flush, net/http's buffers may hold this much.
+		Must(io.CopyN(io.Discard, resp.Body, MustReceive(counted)-heldByServer))
+		close(arrived)
+		Expect(ErrOf(io.Copy(io.Discard, resp.Body))).To(HaveOccurred())
+	})
 })

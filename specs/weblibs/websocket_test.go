@@ -2,6 +2,7 @@ package weblibs_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -91,7 +92,11 @@ func coderSocket(ctx context.Context, c *coder.Conn) socket {
 		close: func() {
 			// A job under an ended ctx would never run.
 			_ = async.Shield(ctx, func(ctx context.Context) error {
-				return offLoop(ctx, func(context.Context) error { return c.CloseNow() })
+				closeNow := func(context.Context) error { return c.CloseNow() }
+				if err := offLoop(ctx, closeNow); !errors.Is(err, context.Canceled) {
+					return err
+				}
+				return offLoop(ctx, closeNow) // The loop has begun to close, and has dropped the first job.
 			})
 		},
 	}

@@ -144,9 +144,12 @@ func (lib library) serve(ctx context.Context, handle func(context.Context, socke
 var _ = DescribeTableSubtree("A WebSocket", func(lib library) {
 	itAlways("carries large messages and pings, between clients and handlers that share a map", func(ctx context.Context) {
 		m, padding := newMeeting(ctx, 3), strings.Repeat(".", 200_000)
+		// A client may have its answer before the handler's write has returned, and the end of this function would cancel that.
+		answered := lock.NewBarrier(ctx, 4)
 		s := lib.serve(ctx, func(ctx context.Context, c socket) {
 			message := Must(c.read(ctx))
 			Expect(c.write(ctx, fmt.Appendf(nil, "%d with %s", m.join(ctx, string(message)), message))).To(Succeed())
+			Expect(answered.Wait(ctx)).To(Succeed())
 			Expect(ErrOf(c.read(ctx))).To(HaveOccurred())
 		})
 		Expect(inParallel(ctx, 3, func(ctx context.Context, i int) string {
@@ -157,6 +160,7 @@ var _ = DescribeTableSubtree("A WebSocket", func(lib library) {
 			Expect(c.write(ctx, fmt.Append(nil, i, padding))).To(Succeed())
 			return strings.TrimSuffix(string(Must(answer.Await(ctx))), padding)
 		})).To(HaveExactElements("3 with 0", "3 with 1", "3 with 2"))
+		Expect(answered.Wait(ctx)).To(Succeed())
 	})
 
 	itAlways("lets a Timeout end a handler's read", func(ctx context.Context) {

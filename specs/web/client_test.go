@@ -48,12 +48,14 @@ var _ = overBothProtocols("A client in a task", func(p protocol) {
 		left    chan struct{} // tells that their client has gone
 	)
 	BeforeEach(func() {
-		release, left = make(chan struct{}), make(chan struct{}, 2)
+		// The handlers have variables of their own, since one may still run when the next spec sets the shared ones.
+		released, gone := make(chan struct{}), make(chan struct{}, 2)
+		release, left = released, gone
 		wait := func(r *http.Request) {
 			select {
-			case <-release:
+			case <-released:
 			case <-r.Context().Done():
-				left <- struct{}{}
+				gone <- struct{}{}
 			}
 		}
 		mux := http.NewServeMux()

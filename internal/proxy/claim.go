@@ -29,5 +29,6 @@ func (c *Claim) Join(ctx context.Context, f *sched.Fiber, op string, r *sched.Re
 	if err == nil || !c.taken.Swap(true) {
 		return err
 	}
-	return Await(context.Background(), f, op, r)
+	Join(f, op, r)
+	return nil
 }

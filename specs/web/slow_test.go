@@ -170,7 +170,7 @@ var _ = overBothProtocols("A slow client", func(p protocol) {
 		Expect(ErrOf(io.Copy(io.Discard, resp.Body))).To(HaveOccurred())
 	})
 
-	It("does not take it for whole even if all of that write has arrived by the time the handler returns", func() {
+	It("does not take a response for whole if its last write has timed out, even once all of that write has arrived", func() {
 		counted, arrived := make(chan int64, 1), make(chan struct{})
 		s := p.serve(withPing(func(w http.ResponseWriter, r *http.Request) {
 			w.(http.Flusher).Flush()

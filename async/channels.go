@@ -3,8 +3,8 @@ package async
 import (
 	"context"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -65,8 +65,8 @@ func exchange(ctx context.Context, op string, try func() bool, wait func(cancel,
 		return err
 	}
 	happened := false
-	err = proxy.Block(ctx, f, op, func(cancel <-chan struct{}) bool {
-		happened = wait(cancel, proxy.Closed(l, f))
+	err = await.Block(ctx, f, op, func(cancel <-chan struct{}) bool {
+		happened = wait(cancel, await.Closed(l, f))
 		return happened
 	})
 	if !happened && err == nil {

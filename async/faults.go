@@ -3,7 +3,7 @@ package async
 import (
 	"context"
 
-	"github.com/aio/aio/internal/simhooks"
+	"github.com/aio/aio/internal/sim/simhooks"
 )
 
 // Fault reports whether the code should act as if something had gone wrong, such as a database refusing a call. It is

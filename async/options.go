@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/pool"
+	"github.com/aio/aio/internal/offload/pool"
 	"github.com/aio/aio/internal/runner"
 	"github.com/aio/aio/loopimpl"
 	"github.com/aio/aio/threadpool"

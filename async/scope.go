@@ -3,14 +3,14 @@ package async
 import (
 	"context"
 
-	"github.com/aio/aio/internal/scope"
-	"github.com/aio/aio/internal/waits"
+	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/sched/scope"
 )
 
 // Scope calls fn in the caller with ctx as its innermost scope: calls that take no ctx, such as Conn.Read, obey
 // ctx meanwhile. It ends nothing, and returns what fn returns.
 func Scope(ctx context.Context, fn func(context.Context) error) error {
-	return waits.Scope(ctx, "async.Scope", fn)
+	return await.Scope(ctx, "async.Scope", fn)
 }
 
 // Shield calls fn in this task under a ctx that the end of ctx does not reach, for clean-up that must await. Closing the
@@ -20,5 +20,5 @@ func Shield(ctx context.Context, fn func(context.Context) error) error {
 	if ctx != nil {
 		ctx = scope.WithoutCancel(ctx)
 	}
-	return waits.Scope(ctx, "async.Shield", fn)
+	return await.Scope(ctx, "async.Shield", fn)
 }

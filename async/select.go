@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/aio/aio/internal/selects"
+	"github.com/aio/aio/internal/await/selects"
 )
 
 // Case is one thing that Select can do, and the function to call when it has. Queues, subscriptions and events have methods

@@ -5,14 +5,14 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/simhooks"
-	"github.com/aio/aio/internal/waits"
+	"github.com/aio/aio/internal/sim/simhooks"
 )
 
 // Sleep waits for d on the loop's clock. If ctx ends first, it returns ctx's error. With d <= 0, or a ctx that has
 // already ended, it is Yield.
-func Sleep(ctx context.Context, d time.Duration) error { return waits.Sleep(ctx, d) }
+func Sleep(ctx context.Context, d time.Duration) error { return await.Sleep(ctx, d) }
 
 // Yield lets every task and callback that is ready run before this task goes on. It does so even if ctx has ended, and
 // then returns ctx's error.

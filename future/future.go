@@ -3,11 +3,9 @@ package future
 import (
 	"context"
 	"errors"
-
-	"github.com/aio/aio/internal/callbacks"
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/waits"
 )
 
 type seal = sched.FutureSeal
@@ -60,7 +58,7 @@ func (f *Future[T]) Cancel() bool { return f.result().Cancel() }
 // Await waits until f is done and returns its result. If ctx ends first, Await returns ctx's error and leaves f as it
 // is. If f is done, Await returns its result even under an ended ctx.
 func (f *Future[T]) Await(ctx context.Context) (zero T, err error) {
-	if err := waits.Await(ctx, "future.Future.Await", f.result()); err != nil {
+	if err := await.Result(ctx, "future.Future.Await", f.result()); err != nil {
 		return zero, err
 	}
 	return f.Result()
@@ -77,7 +75,7 @@ func (f *Future[T]) OnDone(fn func(T, error)) (remove func() bool) {
 	if fn == nil {
 		panic(errs.NilFunc("future.Future.OnDone"))
 	}
-	return callbacks.OnDone(f.result(), func() { fn(f.Result()) })
+	return sched.OnDone(f.result(), func() { fn(f.Result()) })
 }
 
 // IsDone reports whether f has its result.

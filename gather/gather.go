@@ -7,8 +7,8 @@ import (
 	"context"
 
 	"github.com/aio/aio/future"
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/turn"
-	"github.com/aio/aio/internal/waits"
 )
 
 // Gather waits for all of aws and returns their values, or returns at the first error, a cancellation included. If ctx
@@ -16,7 +16,7 @@ import (
 //
 // To mix tasks and futures, name the interface: Gather[future.Awaitable[int]](ctx, f, t).
 func Gather[A future.Awaitable[T], T any](ctx context.Context, aws ...A) ([]T, error) {
-	if err := watch(ctx, "gather.Gather", waits.FirstError, aws); err != nil {
+	if err := watch(ctx, "gather.Gather", await.FirstError, aws); err != nil {
 		return nil, err
 	}
 	values := make([]T, len(aws))
@@ -28,7 +28,7 @@ func Gather[A future.Awaitable[T], T any](ctx context.Context, aws ...A) ([]T, e
 
 // Gather2 is Gather for two values of different types. If ctx ends first, it returns ctx's error and cancels nothing.
 func Gather2[A, B any](ctx context.Context, a future.Awaitable[A], b future.Awaitable[B]) (va A, vb B, err error) {
-	err = watch(ctx, "gather.Gather2", waits.FirstError, []future.Waitable{a, b})
+	err = watch(ctx, "gather.Gather2", await.FirstError, []future.Waitable{a, b})
 	if err == nil {
 		va, _ = a.Result()
 		vb, _ = b.Result()
@@ -39,7 +39,7 @@ func Gather2[A, B any](ctx context.Context, a future.Awaitable[A], b future.Awai
 // Gather3 is Gather for three values of different types. If ctx ends first, it returns ctx's error and cancels nothing.
 func Gather3[A, B, C any](ctx context.Context, a future.Awaitable[A], b future.Awaitable[B], c future.Awaitable[C],
 ) (va A, vb B, vc C, err error) {
-	err = watch(ctx, "gather.Gather3", waits.FirstError, []future.Waitable{a, b, c})
+	err = watch(ctx, "gather.Gather3", await.FirstError, []future.Waitable{a, b, c})
 	if err == nil {
 		va, _ = a.Result()
 		vb, _ = b.Result()
@@ -51,7 +51,7 @@ func Gather3[A, B, C any](ctx context.Context, a future.Awaitable[A], b future.A
 // Settled waits for all of aws and returns their results, failures included. If ctx ends first, it returns ctx's error
 // and cancels nothing.
 func Settled[A future.Awaitable[T], T any](ctx context.Context, aws ...A) ([]future.Result[T], error) {
-	if err := watch(ctx, "gather.Settled", waits.AllRead, aws); err != nil {
+	if err := watch(ctx, "gather.Settled", await.AllRead, aws); err != nil {
 		return nil, err
 	}
 	results := make([]future.Result[T], len(aws))
@@ -62,8 +62,8 @@ func Settled[A future.Awaitable[T], T any](ctx context.Context, aws ...A) ([]fut
 }
 
 // watch waits for goal, and returns the error that met it early, if one did.
-func watch[A future.Waitable](ctx context.Context, op string, goal waits.Goal, aws []A) error {
-	w, err := waits.Start(ctx, op, goal, aws)
+func watch[A future.Waitable](ctx context.Context, op string, goal await.Goal, aws []A) error {
+	w, err := await.Several(ctx, op, goal, aws)
 	if err != nil {
 		return err
 	}

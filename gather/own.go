@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/waits"
 )
 
 // All runs each function as a task and returns their values. The first failure cancels the rest, and so does the end of
@@ -18,7 +18,7 @@ func All[T any](ctx context.Context, fns ...func(context.Context) (T, error)) ([
 		return nil, err
 	}
 	c := collector[T]{values: make([]T, len(fns))}
-	return c.result(waits.WithGroup(ctx, op, func(_ context.Context, g *waits.Group) error {
+	return c.result(await.WithGroup(ctx, op, func(_ context.Context, g *await.Group) error {
 		for i, fn := range fns {
 			g.Go(op, callsite.Address(fn), func(ctx context.Context) error {
 				v, err := fn(ctx)
@@ -52,7 +52,7 @@ func Map[In, Out any](ctx context.Context, limit int, items []In, fn func(contex
 		}
 		return nil
 	}
-	return c.result(waits.WithGroup(ctx, op, func(_ context.Context, g *waits.Group) error {
+	return c.result(await.WithGroup(ctx, op, func(_ context.Context, g *await.Group) error {
 		for range min(limit, len(items)) {
 			g.Go(op, callsite.Address(fn), work, nil)
 		}

@@ -4,9 +4,8 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/aio/aio/internal/netcap"
-	"github.com/aio/aio/internal/selector"
-	"github.com/aio/aio/internal/sockets"
+	"github.com/aio/aio/internal/netio/netcap"
+	"github.com/aio/aio/internal/netio/system"
 	"github.com/aio/aio/internal/turn"
 )
 
@@ -25,9 +24,9 @@ func New(_ ...Option) (Loop, error) {
 type defaultLoop struct {
 	core        turn.Core
 	waker       *turn.ChanWaker
-	selector    *selector.Selector // nil until the first descriptor
+	selector    *system.Selector // nil until the first descriptor
 	descriptors descriptors
-	network     sockets.Network
+	network     system.Network
 	closed      bool
 }
 
@@ -88,12 +87,12 @@ func (l *defaultLoop) descriptorCount() int {
 	return s.Len()
 }
 
-func (l *defaultLoop) openSelector() (s *selector.Selector, err error) {
+func (l *defaultLoop) openSelector() (s *system.Selector, err error) {
 	if l.closed {
 		return nil, ErrClosed
 	}
 	if l.selector == nil {
-		l.selector, err = selector.New()
+		l.selector, err = system.NewSelector()
 	}
 	return l.selector, err
 }

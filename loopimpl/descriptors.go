@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/aio/aio/internal/selector"
+	"github.com/aio/aio/internal/netio/system"
 )
 
 // descriptors is the default loop's Descriptors.
@@ -17,8 +17,8 @@ type descriptors struct {
 // descriptor joins the reader and the writer of one descriptor, which the selector takes as one entry.
 type descriptor struct {
 	loop           *defaultLoop
-	entry          *selector.Entry
-	interest       selector.Events
+	entry          *system.Entry
+	interest       system.Events
 	reader, writer *removable
 }
 
@@ -31,24 +31,24 @@ func (r *removable) Run() {
 	}
 }
 
-func (d *descriptor) Ready(events selector.Events) {
-	if events&d.interest&selector.Read != 0 {
+func (d *descriptor) Ready(events system.Events) {
+	if events&d.interest&system.Readable != 0 {
 		d.loop.CallSoon(d.reader)
 	}
-	if events&d.interest&selector.Write != 0 {
+	if events&d.interest&system.Writable != 0 {
 		d.loop.CallSoon(d.writer)
 	}
 }
 
 func (ds *descriptors) AddReader(fd uintptr, cb Callback) (func(), error) {
-	return ds.add(fd, selector.Read, "reader", cb)
+	return ds.add(fd, system.Readable, "reader", cb)
 }
 
 func (ds *descriptors) AddWriter(fd uintptr, cb Callback) (func(), error) {
-	return ds.add(fd, selector.Write, "writer", cb)
+	return ds.add(fd, system.Writable, "writer", cb)
 }
 
-func (ds *descriptors) add(fd uintptr, side selector.Events, role string, cb Callback) (func(), error) {
+func (ds *descriptors) add(fd uintptr, side system.Events, role string, cb Callback) (func(), error) {
 	s, err := ds.loop.openSelector()
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func (ds *descriptors) add(fd uintptr, side selector.Events, role string, cb Cal
 	default:
 		err = s.SetInterest(d.entry, d.interest|side)
 	}
-	if errors.Is(err, selector.ErrFull) {
+	if errors.Is(err, system.ErrFull) {
 		return nil, fmt.Errorf("descriptor %d: %w", fd, err)
 	}
 	if err != nil {
@@ -78,7 +78,7 @@ func (ds *descriptors) add(fd uintptr, side selector.Events, role string, cb Cal
 	d.interest |= side
 	ds.loop.core.Polls.Watchers++
 	r := &removable{cb}
-	if side == selector.Read {
+	if side == system.Readable {
 		d.reader = r
 	} else {
 		d.writer = r

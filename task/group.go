@@ -3,13 +3,13 @@ package task
 import (
 	"context"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/waits"
 )
 
 // Group is a set of tasks that WithGroup waits for. Its methods are for its own loop only.
-type Group waits.Group
+type Group await.Group
 
 // WithGroup calls body with a new group, and returns when body and every member have returned. Called off the loop, it
 // runs body in a task.
@@ -22,7 +22,7 @@ func WithGroup(ctx context.Context, body func(ctx context.Context, g *Group) err
 	if body == nil {
 		return errs.NilFunc(op)
 	}
-	return waits.WithGroup(ctx, op, func(ctx context.Context, g *waits.Group) error { return body(ctx, (*Group)(g)) })
+	return await.WithGroup(ctx, op, func(ctx context.Context, g *await.Group) error { return body(ctx, (*Group)(g)) })
 }
 
 // Spawn starts fn as a member of g. Members may add members; once WithGroup has returned, or off the loop, the handle
@@ -40,7 +40,7 @@ func GoIn[T any](g *Group, fn func(context.Context) (T, error), opts ...Option) 
 // panics with async.ErrOffLoop.
 func (g *Group) Cancel() { g.group().Cancel() }
 
-func (g *Group) group() *waits.Group { return (*waits.Group)(g) }
+func (g *Group) group() *await.Group { return (*await.Group)(g) }
 
 func (g *Group) option(opts []Option) Option {
 	return Option(merge(opts).Merge(sched.LaunchedBy(g.group())))

@@ -6,12 +6,10 @@ package task
 
 import (
 	"context"
-
-	"github.com/aio/aio/internal/callbacks"
-	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/waits"
 )
 
 type seal = sched.TaskSeal
@@ -71,7 +69,7 @@ func (t *Task[T]) result() *sched.Result { return t.task().Result() }
 // Await waits until t is done and returns what its function returned. If ctx ends first, Await returns ctx's error and
 // t runs on. If t is done, Await returns its result even under an ended ctx.
 func (t *Task[T]) Await(ctx context.Context) (zero T, err error) {
-	if err := waits.Await(ctx, "task.Task.Await", t.result()); err != nil {
+	if err := await.Result(ctx, "task.Task.Await", t.result()); err != nil {
 		return zero, err
 	}
 	return t.Result()
@@ -86,7 +84,7 @@ func (t *Task[T]) OnDone(fn func(T, error)) (remove func() bool) {
 	if fn == nil {
 		panic(errs.NilFunc("task.Task.OnDone"))
 	}
-	return callbacks.OnDone(t.result(), func() { fn(t.Result()) })
+	return sched.OnDone(t.result(), func() { fn(t.Result()) })
 }
 
 // IsDone reports whether t's function has returned.

@@ -8,10 +8,10 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/offload"
-	"github.com/aio/aio/internal/pool"
-	"github.com/aio/aio/internal/proxy"
+	"github.com/aio/aio/internal/offload/pool"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/task"
 )
@@ -78,7 +78,7 @@ func run[T any](ctx context.Context, op string, pooled bool, fn func(context.Con
 		err := offload.Run(ctx, f, op, workers, c)
 		return c.value, err
 	}
-	if err := proxy.CheckReachable(l, op); err != nil {
+	if err := await.CheckReachable(l, op); err != nil {
 		return zero, err
 	}
 	job := &remoteJob{launcher: offload.Launcher{Op: op, Pool: workers, Joined: true}}
@@ -94,7 +94,7 @@ func launchedBy(l sched.Launcher) task.Option { return task.Option(sched.Launche
 // remoteJob starts a job for a caller off the loop, who may leave until the job has begun.
 type remoteJob struct {
 	launcher offload.Launcher
-	claim    proxy.Claim
+	claim    await.Claim
 }
 
 // Launch implements sched.Launcher.

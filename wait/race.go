@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/waits"
 )
 
 // Race runs each function as a task and returns the result of the first to finish, be that a value or an error. It
@@ -16,7 +16,7 @@ import (
 // handler. If ctx ends first, Race cancels them all, and returns ctx's error unless one still comes up with a result.
 func Race[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (v T, err error) {
 	won := false
-	groupErr := compete(ctx, "wait.Race", fns, func(g *waits.Group, value T, r *sched.Result) bool {
+	groupErr := compete(ctx, "wait.Race", fns, func(g *await.Group, value T, r *sched.Result) bool {
 		if won {
 			r.ReportUnread()
 		} else {
@@ -36,7 +36,7 @@ func Race[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (
 func FirstSuccess[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (v T, err error) {
 	won := false
 	var failures []error
-	groupErr := compete(ctx, "wait.FirstSuccess", fns, func(g *waits.Group, value T, r *sched.Result) bool {
+	groupErr := compete(ctx, "wait.FirstSuccess", fns, func(g *await.Group, value T, r *sched.Result) bool {
 		if err := g.Take(r); err != nil {
 			failures = append(failures, err)
 		} else if !won {
@@ -56,7 +56,7 @@ func FirstSuccess[T any](ctx context.Context, fns ...func(context.Context) (T, e
 // compete runs fns in a group. It shows judge each one that finishes without being cancelled, and cancels the rest when
 // judge says that the contest is over.
 func compete[T any](ctx context.Context, op string, fns []func(context.Context) (T, error),
-	judge func(*waits.Group, T, *sched.Result) bool,
+	judge func(*await.Group, T, *sched.Result) bool,
 ) error {
 	if len(fns) == 0 {
 		return fmt.Errorf("%s: there is no function to win; pass at least one", op)
@@ -64,7 +64,7 @@ func compete[T any](ctx context.Context, op string, fns []func(context.Context) 
 	if err := errs.CheckFuncs(op, fns); err != nil {
 		return err
 	}
-	return waits.WithGroup(ctx, op, func(_ context.Context, g *waits.Group) error {
+	return await.WithGroup(ctx, op, func(_ context.Context, g *await.Group) error {
 		for _, fn := range fns {
 			var value T
 			run := func(ctx context.Context) (err error) {

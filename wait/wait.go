@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/aio/aio/future"
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/turn"
-	"github.com/aio/aio/internal/waits"
 )
 
 // Until says when Wait returns.
@@ -26,7 +26,7 @@ const (
 	FirstError
 )
 
-var goals = [...]waits.Goal{AllCompleted: waits.All, FirstCompleted: waits.First, FirstError: waits.FirstFailure}
+var goals = [...]await.Goal{AllCompleted: await.All, FirstCompleted: await.First, FirstError: await.FirstFailure}
 
 // Wait waits as until says, and splits aws into those that are done and those that are not, each in argument order. It
 // reads no result. If ctx ends first, it returns the split with ctx's error, and cancels nothing.
@@ -46,7 +46,7 @@ func within[A future.Waitable](ctx context.Context, op string, d time.Duration, 
 	if until < 0 || int(until) >= len(goals) {
 		return nil, nil, fmt.Errorf("%s: until is %d; pass AllCompleted, FirstCompleted or FirstError", op, until)
 	}
-	w, err := waits.Start(ctx, op, goals[until], aws)
+	w, err := await.Several(ctx, op, goals[until], aws)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -68,7 +68,7 @@ func within[A future.Waitable](ctx context.Context, op string, d time.Duration, 
 func AsCompleted[A future.Waitable](ctx context.Context, aws ...A) iter.Seq2[A, error] {
 	return func(yield func(A, error) bool) {
 		var none A
-		w, err := waits.Start(ctx, "wait.AsCompleted", waits.Each, aws)
+		w, err := await.Several(ctx, "wait.AsCompleted", await.Each, aws)
 		if err != nil {
 			yield(none, err)
 			return

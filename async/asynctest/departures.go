@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aio/aio/internal/callsite"
-	"github.com/aio/aio/internal/choice"
+	"github.com/aio/aio/internal/debug/callsite"
+	"github.com/aio/aio/internal/debug/introspect"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/introspect"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/simhooks"
+	"github.com/aio/aio/internal/sim/choice"
+	"github.com/aio/aio/internal/sim/simhooks"
 )
 
 const (

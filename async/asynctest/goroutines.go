@@ -5,11 +5,11 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/aio/aio/internal/bubble"
 	"github.com/aio/aio/internal/runner"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/simcap"
-	"github.com/aio/aio/internal/simhooks"
+	"github.com/aio/aio/internal/sim/bubble"
+	"github.com/aio/aio/internal/sim/simcap"
+	"github.com/aio/aio/internal/sim/simhooks"
 )
 
 // Goroutines brings the program's goroutines into the simulation, and with them libraries such as net/http. Each run gets a

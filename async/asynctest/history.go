@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/sched"
 )
 

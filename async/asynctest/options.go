@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/aio/aio/internal/choice"
-	"github.com/aio/aio/internal/simwire"
+	"github.com/aio/aio/internal/sim/choice"
+	"github.com/aio/aio/internal/sim/simwire"
 )
 
 const defaultMaxSteps = 1_000_000

@@ -9,14 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aio/aio/internal/callsite"
-	"github.com/aio/aio/internal/choice"
-	"github.com/aio/aio/internal/introspect"
-	"github.com/aio/aio/internal/owner"
+	"github.com/aio/aio/internal/debug/callsite"
+	"github.com/aio/aio/internal/debug/introspect"
 	"github.com/aio/aio/internal/runner"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/simcap"
-	"github.com/aio/aio/internal/simhooks"
+	"github.com/aio/aio/internal/sim/choice"
+	"github.com/aio/aio/internal/sim/simcap"
+	"github.com/aio/aio/internal/sim/simhooks"
 	"github.com/aio/aio/loopimpl/sim"
 )
 
@@ -118,7 +117,7 @@ func (r *run) runLoop() {
 // BeforeTurn stops a run that has failed, and bounds the steps of the run and then of its closing.
 func (r *run) BeforeTurn() error {
 	steps := r.sim.Core.Steps()
-	if !r.closing && r.loop.Phase() != owner.Open {
+	if !r.closing && r.loop.Phase() != sched.PhaseOpen {
 		r.closing, r.limit = true, steps+r.maxSteps
 		r.steps.end()
 	}
@@ -184,7 +183,7 @@ func (r *run) Panicked(err *sched.PanicError) {
 
 // note records a step, unless it comes after the failure, or is only the loop closing after one.
 func (r *run) note(s step) {
-	if r.direct || r.stopped || r.loop.Phase() != owner.Open {
+	if r.direct || r.stopped || r.loop.Phase() != sched.PhaseOpen {
 		return
 	}
 	r.checkTest()
@@ -221,7 +220,7 @@ func (r *run) handle(err error) {
 		r.stop(nil)
 	case panicked && (errors.Is(r.failure, p) || slices.ContainsFunc(r.others, func(e error) bool { return errors.Is(e, p) })):
 		// A panic is heard of at once, again through the handler, and perhaps in the error of a task that awaited it.
-	case !r.stopped && r.loop.Phase() == owner.Open:
+	case !r.stopped && r.loop.Phase() == sched.PhaseOpen:
 		r.stop(err)
 	case len(r.others) <= maxOthers:
 		r.others = append(r.others, err)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/aio/aio/internal/choice"
+	"github.com/aio/aio/internal/sim/choice"
 )
 
 const (

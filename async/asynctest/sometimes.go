@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/debug/callsite"
 )
 
 // coverage is what async.Sometimes has been told, in all runs of a program. Any goroutine may use it.

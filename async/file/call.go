@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/hostdisk"
 	"github.com/aio/aio/internal/offload"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/sim/hostdisk"
 )
 
 // The most virtual time that a call takes on a simulated disk.

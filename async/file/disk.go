@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/aio/aio/internal/hostdisk"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/simdisk"
+	"github.com/aio/aio/internal/sim/hostdisk"
+	"github.com/aio/aio/internal/sim/simdisk"
 )
 
 // disk is where a call goes: to package os, or to the disk of a simulated host.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/hostdisk"
 	"github.com/aio/aio/internal/runner"
+	"github.com/aio/aio/internal/sim/hostdisk"
 )
 
 // File is an open file or folder. Its methods are os.File's, so it works with io.Copy, bufio and the encoders. Closing the

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/aio/aio/internal/hostdisk"
+	"github.com/aio/aio/internal/sim/hostdisk"
 )
 
 // Open opens a file, or a folder, for reading. If ctx has ended it opens nothing; once begun, it finishes.

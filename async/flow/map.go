@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/internal/deque"
+	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/errs"
 )
 
@@ -27,7 +27,7 @@ func Map[In, Out any](in Stream[In], limit int, fn func(context.Context, In) (Ou
 			value Out
 			done  bool
 		}
-		var pending deque.Deque[*result]
+		var pending container.Deque[*result]
 		return spawnEach(ctx, in, limit, w, func(item In) func(context.Context) error {
 			r := new(result)
 			pending.PushBack(r)

@@ -11,7 +11,6 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/queue"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/offloop"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -74,7 +73,7 @@ func Generate[T any](fn func(ctx context.Context, emit func(T) error) error) Str
 func callersScope(loop *sched.Loop) context.Context {
 	f := loop.Caller()
 	if f == nil {
-		if job := offloop.UnscopedJob(); job != nil {
+		if job := sched.UnscopedJob(); job != nil {
 			return job.Context()
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"context"
 	"net"
 
-	"github.com/aio/aio/internal/simsock"
+	"github.com/aio/aio/internal/sim/simsock"
 )
 
 // Dialer makes connections for a library that lets its user choose how it dials. Any goroutine may use it.

@@ -9,8 +9,8 @@ import (
 	"fmt"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/internal/debug/introspect"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/introspect"
 	"github.com/aio/aio/internal/runner"
 )
 

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/runner"
 )
 

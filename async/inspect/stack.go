@@ -3,7 +3,7 @@ package inspect
 import (
 	"bytes"
 
-	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/debug/callsite"
 )
 
 // stackTidier takes out of the runtime's stack traces what tells the reader nothing, and what would make tasks at the

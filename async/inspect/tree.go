@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/aio/aio/internal/introspect"
+	"github.com/aio/aio/internal/debug/introspect"
 	"github.com/aio/aio/task"
 )
 

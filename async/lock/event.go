@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/internal/await/selects"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/selects"
 )
 
 // Event is a flag that tasks can wait for.

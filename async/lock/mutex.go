@@ -4,22 +4,22 @@ import (
 	"context"
 	"errors"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/waits"
 )
 
 // Mutex lets one task at a time through a stretch of code that awaits. Like a sync.Mutex it is not re-entrant, and one
 // task may unlock what another has locked.
 type Mutex struct {
 	loop   *sched.Loop
-	permit waits.Permits
+	permit await.Permits
 	locked bool        // false while the lock is on its way to a woken waiter
 	holder *sched.Task // nil if a plain callback locked it
 }
 
 // NewMutex returns an unlocked mutex.
 func NewMutex(ctx context.Context) *Mutex {
-	return &Mutex{loop: sched.Of(ctx), permit: waits.NewPermits(1)}
+	return &Mutex{loop: sched.Of(ctx), permit: await.NewPermits(1)}
 }
 
 // Lock locks m, suspending the task until it is its turn. If ctx ends first, it returns ctx's error and does not hold m.

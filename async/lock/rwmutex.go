@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -16,8 +16,8 @@ import (
 // another has locked.
 type RWMutex struct {
 	loop     *sched.Loop
-	requests list.List[*request] // those that wait, oldest first
-	granted  holders             // It counts the tasks that have been woken with the lock, too.
+	requests container.List[*request] // those that wait, oldest first
+	granted  holders                  // It counts the tasks that have been woken with the lock, too.
 	held     holders
 }
 
@@ -40,7 +40,7 @@ func (h *holders) admit(who holders) bool {
 
 // request is a task that waits for an RWMutex.
 type request struct {
-	node   list.Node[*request]
+	node   container.Node[*request]
 	who    holders
 	waiter sched.WaitList // It is empty once the task has been cancelled.
 }

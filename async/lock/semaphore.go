@@ -11,14 +11,14 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/waits"
 )
 
 // Semaphore limits how many tasks do something at once.
 type Semaphore struct {
 	loop    *sched.Loop
-	permits waits.Permits
+	permits await.Permits
 }
 
 // NewSemaphore returns a semaphore with n permits. It panics if n is negative.
@@ -26,7 +26,7 @@ func NewSemaphore(ctx context.Context, n int) *Semaphore {
 	if n < 0 {
 		panic(fmt.Errorf("lock.NewSemaphore: the count is %d; pass 0 or more", n))
 	}
-	return &Semaphore{loop: sched.Of(ctx), permits: waits.NewPermits(n)}
+	return &Semaphore{loop: sched.Of(ctx), permits: await.NewPermits(n)}
 }
 
 // Acquire takes a permit, suspending the task until it is its turn. If ctx ends first, it returns ctx's error and takes

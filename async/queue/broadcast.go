@@ -8,11 +8,10 @@ import (
 	"sync"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/internal/deque"
+	"github.com/aio/aio/internal/await/selects"
+	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/selects"
 	"github.com/aio/aio/internal/turn"
 )
 
@@ -22,7 +21,7 @@ type Broadcast[T any] struct {
 
 	// Items are added on any goroutine, but taken only on the loop. So a subscription that is ready there stays ready.
 	mu            sync.Mutex // It also guards the subscriptions, apart from their getters.
-	subscriptions list.List[*Subscription[T]]
+	subscriptions container.List[*Subscription[T]]
 	closed        bool
 	waking        bool // A call of wake is on its way to the loop.
 }
@@ -54,7 +53,7 @@ func (b *Broadcast[T]) Publish(v T) {
 
 func (b *Broadcast[T]) onLoop(work func()) {
 	if b.loop != nil {
-		b.loop.Do(turn.Func(work))
+		b.loop.Send(turn.Func(work))
 	}
 }
 
@@ -108,8 +107,8 @@ func (b *Broadcast[T]) Close() {
 type Subscription[T any] struct {
 	broadcast *Broadcast[T]
 	capacity  int
-	node      list.Node[*Subscription[T]] // It is linked while the subscription is open.
-	items     deque.Deque[T]
+	node      container.Node[*Subscription[T]] // It is linked while the subscription is open.
+	items     container.Deque[T]
 	missed    int
 	getters   sched.WaitList
 }

@@ -2,7 +2,7 @@ package queue
 
 import (
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/internal/selects"
+	"github.com/aio/aio/internal/await/selects"
 )
 
 const opGetCase, opPutCase = "queue.Queue.GetCase", "queue.Queue.PutCase"

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
@@ -58,15 +58,15 @@ func (q *Queue[T]) fromOutside(ctx context.Context, f *sched.Fiber, op string, w
 	if q.loop.Owner().RunIfStopped(try) && acted {
 		return err
 	}
-	err = proxy.Run(ctx, q.loop, f, op, func(ctx context.Context, f *sched.Fiber) error {
+	err = await.ByProxy(ctx, q.loop, f, op, func(ctx context.Context, f *sched.Fiber) error {
 		for blocked() {
-			if err := proxy.Park(ctx, f, waiters, op); err != nil {
+			if err := await.Park(ctx, f, waiters, op); err != nil {
 				return err
 			}
 		}
 		return act()
 	})
-	if errors.Is(err, loopimpl.ErrClosed) && proxy.Receive(ctx, f, op, q.loop.Owner().Done()) == nil {
+	if errors.Is(err, loopimpl.ErrClosed) && await.Receive(ctx, f, op, q.loop.Owner().Done()) == nil {
 		q.loop.Owner().RunIfStopped(try) // A closing loop takes no proxy tasks, but the items are still there.
 	}
 	return err

@@ -180,7 +180,7 @@ func (q *Queue[T]) Close() {
 	if q.closed.Swap(true) || q.loop == nil {
 		return
 	}
-	q.loop.Do(turn.Func(func() {
+	q.loop.Send(turn.Func(func() {
 		q.getters.WakeAll()
 		q.putters.WakeAll()
 	}))

@@ -3,13 +3,13 @@ package queue
 import (
 	"slices"
 
-	"github.com/aio/aio/internal/deque"
+	"github.com/aio/aio/internal/container"
 )
 
 // store holds a queue's items in one of the three orders.
 type store[T any] struct {
 	n      int
-	ring   deque.Deque[T]
+	ring   container.Deque[T]
 	lifo   bool
 	ranked *ranked[T] // used instead of ring if set
 }

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/aio/aio/internal/choice"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/simhooks"
-	"github.com/aio/aio/internal/simhost"
+	"github.com/aio/aio/internal/sim/choice"
+	"github.com/aio/aio/internal/sim/simhooks"
+	"github.com/aio/aio/internal/sim/simhost"
 	"github.com/aio/aio/internal/turn"
 )
 

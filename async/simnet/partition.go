@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aio/aio/internal/simwire"
+	"github.com/aio/aio/internal/sim/simwire"
 )
 
 // Partition takes down every link between hosts on different sides, in both directions, until heal is called. Hosts on

@@ -12,18 +12,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/netio/netcap"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/sim/hostdisk"
+	"github.com/aio/aio/internal/sim/simhooks"
+	"github.com/aio/aio/internal/sim/simhost"
+	"github.com/aio/aio/internal/sim/simwire"
+	"github.com/aio/aio/task"
 	"slices"
 	"time"
-
-	"github.com/aio/aio/internal/callbacks"
-	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/hostdisk"
-	"github.com/aio/aio/internal/netcap"
-	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/simhooks"
-	"github.com/aio/aio/internal/simhost"
-	"github.com/aio/aio/internal/simwire"
-	"github.com/aio/aio/task"
 )
 
 // Link is one direction between two hosts. The zero value, which every link starts as, is instant and loses nothing.
@@ -125,7 +123,7 @@ func (h *Host) cancelTasks(crashed *simhost.Incarnation, ended func()) {
 func afterAll(tasks []*sched.Task, fn func()) {
 	for i, t := range tasks {
 		if !t.Result().IsDone() {
-			callbacks.OnDone(t.Result(), func() { afterAll(tasks[i+1:], fn) })
+			sched.OnDone(t.Result(), func() { afterAll(tasks[i+1:], fn) })
 			return
 		}
 	}

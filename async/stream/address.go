@@ -7,9 +7,9 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/netio"
-	"github.com/aio/aio/internal/proxy"
+	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/threadpool"
 )
@@ -40,7 +40,7 @@ func lookupHost(ctx context.Context, l *sched.Loop, n netcap.Network, family, ho
 		return threadpool.ToGoroutine(ctx, lookup)
 	}
 	var ips []netip.Addr
-	err := proxy.Do(ctx, l, "stream: look-up", func() (err error) {
+	err := await.Call(ctx, l, "stream: look-up", func() (err error) {
 		ips, err = lookup(ctx)
 		return err
 	})

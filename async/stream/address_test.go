@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/loopimpl/sim"
 )

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/netcap"
 	"github.com/aio/aio/internal/netio"
-	"github.com/aio/aio/internal/proxy"
+	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/turn"
 )
@@ -47,10 +47,10 @@ func Dial(ctx context.Context, network, address string, opts ...DialOption) (*Co
 		}
 	}
 	c := &Conn{network: network}
-	err = proxy.Run(ctx, l, f, opDial, func(ctx context.Context, f *sched.Fiber) error {
-		proxy.Pause(f)
+	err = await.ByProxy(ctx, l, f, opDial, func(ctx context.Context, f *sched.Fiber) error {
+		await.Pause(f)
 		raw, err := d.dial(ctx, f, address)
-		wanted := proxy.Resume(f)
+		wanted := await.Resume(f)
 		switch {
 		case err != nil:
 			return err

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/scope"
-	"github.com/aio/aio/internal/waits"
+	"github.com/aio/aio/internal/sched/scope"
 	"github.com/aio/aio/timeout"
 )
 
@@ -23,11 +23,11 @@ func Grace(d time.Duration) ServeOption {
 
 // runWithGrace is run with the handlers in a group that the end of ctx does not reach. A crash and the loop's Close do,
 // since they cancel each task.
-func (s *server) runWithGrace(ctx context.Context, _ *waits.Group) error {
+func (s *server) runWithGrace(ctx context.Context, _ *await.Group) error {
 	var reason error
-	err := waits.WithGroup(scope.WithoutCancel(ctx), opServe, func(detached context.Context, handlers *waits.Group) error {
+	err := await.WithGroup(scope.WithoutCancel(ctx), opServe, func(detached context.Context, handlers *await.Group) error {
 		defer handlers.Cancel()
-		reason = waits.Scope(ctx, opServe, func(ctx context.Context) error { return s.run(ctx, handlers) })
+		reason = await.Scope(ctx, opServe, func(ctx context.Context) error { return s.run(ctx, handlers) })
 		if reason == nil {
 			reason = s.awaitHandlers(ctx)
 		}

@@ -8,11 +8,10 @@ import (
 	"net"
 	"time"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/netio"
-	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/waits"
 )
 
 // handshakeLimit ends a handshake that its ctx does not.
@@ -67,7 +66,7 @@ func handshake(ctx context.Context, op string, under net.Conn, cfg *tls.Config,
 	if l == nil {
 		return nil, errs.NoLoop(op)
 	}
-	c := &TLSConn{loop: l, readers: waits.NewPermits(1), writers: waits.NewPermits(1)}
+	c := &TLSConn{loop: l, readers: await.NewPermits(1), writers: await.NewPermits(1)}
 	c.wire.Conn, c.wire.owner = under, c
 	c.tls = side(&c.wire, cfg)
 	established := false
@@ -76,7 +75,7 @@ func handshake(ctx context.Context, op string, under net.Conn, cfg *tls.Config,
 			_ = under.Close()
 		}
 	}()
-	err = proxy.Run(ctx, l, f, op, func(ctx context.Context, _ *sched.Fiber) error {
+	err = await.ByProxy(ctx, l, f, op, func(ctx context.Context, _ *sched.Fiber) error {
 		return sched.Timeout(ctx, limit, c.handshake)
 	})
 	established = err == nil

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/netcap"
 	"github.com/aio/aio/internal/netio"
-	"github.com/aio/aio/internal/proxy"
+	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -52,7 +52,7 @@ func bind(ctx context.Context, op string, known []string, network, address strin
 		return errs.NoLoop(op)
 	}
 	withNetwork := func(fn func(netcap.Network) error) error {
-		return proxy.Do(ctx, l, op, func() error {
+		return await.Call(ctx, l, op, func() error {
 			n, err := netio.NetworkOf(l, op)
 			if err != nil {
 				return err

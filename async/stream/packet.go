@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/aio/aio/internal/netcap"
 	"github.com/aio/aio/internal/netio"
+	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/sched"
 )
 

@@ -11,11 +11,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/netio"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/waits"
 )
 
 const (
@@ -76,9 +76,9 @@ func Serve(ctx context.Context, l *Listener, handle func(context.Context, net.Co
 		return errs.NilFunc(opServe)
 	}
 	if s.grace > 0 {
-		return waits.WithGroup(ctx, opServe, s.runWithGrace)
+		return await.WithGroup(ctx, opServe, s.runWithGrace)
 	}
-	return waits.WithGroup(ctx, opServe, s.run)
+	return await.WithGroup(ctx, opServe, s.run)
 }
 
 type server struct {
@@ -92,7 +92,7 @@ type server struct {
 	reported time.Time      // when a failure to accept last went to the error handler
 }
 
-func (s *server) run(ctx context.Context, g *waits.Group) error {
+func (s *server) run(ctx context.Context, g *await.Group) error {
 	release := func(*sched.Result) {
 		open := s.open.Add(-1)
 		if open == int64(s.maxConns)-1 {
@@ -144,7 +144,7 @@ func (s *server) accept(ctx context.Context) (net.Conn, error) {
 			s.reported = l.Now()
 			l.Report(fmt.Errorf("%s: %w; retrying", opServe, err))
 		}
-		if err := waits.Sleep(ctx, pause); err != nil {
+		if err := await.Sleep(ctx, pause); err != nil {
 			return nil, err
 		}
 	}

@@ -9,11 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/netio"
-	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/waits"
 	"github.com/aio/aio/task"
 )
 
@@ -37,7 +36,7 @@ type TLSConn struct {
 	state tls.ConnectionState
 
 	// These let one read and one write into crypto/tls at a time, since a task must never wait on its sync.Mutexes.
-	readers, writers waits.Permits
+	readers, writers await.Permits
 
 	unread      *bytes.Buffer        // It holds what was decrypted for a caller that had left, and is usually nil.
 	flusher     *task.Task[struct{}] // the task of flushInBackground, while there is one
@@ -90,7 +89,7 @@ func (c *TLSConn) callLocked(f *sched.Fiber, op, verb string, p []byte, call tls
 		return 0, c.wrap(verb, err)
 	}
 	if verb != "read" {
-		proxy.Keep(f) // What has been encrypted cannot be taken back.
+		await.Keep(f) // What has been encrypted cannot be taken back.
 	}
 	defer c.flushInBackground()
 	defer lock.Release()
@@ -108,7 +107,7 @@ func (c *TLSConn) callLocked(f *sched.Fiber, op, verb string, p []byte, call tls
 
 // byProxy has a proxy task make the call.
 func (c *TLSConn) byProxy(f *sched.Fiber, op, verb string, p []byte, call tlsCall) (int, error) {
-	request := proxy.Request{Op: op}
+	request := await.Request{Op: op}
 	if plain, ok := c.wire.Conn.(*Conn); ok && verb == "read" {
 		request = plain.conn.ReadRequest(op)
 	} else if ok {
@@ -157,7 +156,7 @@ func (c *TLSConn) read(p []byte) (int, error) {
 		c.unread.Write(room[:n])
 	}
 	n := 0
-	if proxy.Resume(f) {
+	if await.Resume(f) {
 		n, _ = c.unread.Read(p)
 	}
 	if c.unread.Len() == 0 {
@@ -230,8 +229,8 @@ func (c *TLSConn) Close() error {
 	}
 	ctx := f.Context()
 	var lost error
-	_ = proxy.Run(context.WithoutCancel(ctx), c.loop, f, op, func(_ context.Context, f *sched.Fiber) error {
-		proxy.Keep(f)
+	_ = await.ByProxy(context.WithoutCancel(ctx), c.loop, f, op, func(_ context.Context, f *sched.Fiber) error {
+		await.Keep(f)
 		lost = c.sendCloseNotify(ctx, f, op)
 		return nil
 	})
@@ -312,7 +311,7 @@ func (c *TLSConn) SetWriteDeadline(t time.Time) error {
 // retryFlush has the loop try the unsent records again, unless setting the deadline has failed. It returns deadlineErr.
 func (c *TLSConn) retryFlush(deadlineErr error) error {
 	if deadlineErr == nil {
-		c.loop.Do((*flushRetry)(c))
+		c.loop.Send((*flushRetry)(c))
 	}
 	return deadlineErr
 }

@@ -4,7 +4,7 @@ import (
 	"io"
 	"net"
 
-	"github.com/aio/aio/internal/blocking"
+	"github.com/aio/aio/internal/offload/blocking"
 )
 
 // WrapReader returns a reader that a task may use in place of r, whose Read blocks: os.Stdin, say, or an io.Pipe.

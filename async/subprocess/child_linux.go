@@ -1,13 +1,11 @@
 package subprocess
 
 import (
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/loopimpl"
 	"os"
 	"os/exec"
 	"runtime"
-
-	"github.com/aio/aio/internal/callbacks"
-	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/loopimpl"
 )
 
 // fork calls cmd.Start. Linux sends Pdeathsig when the thread that forked ends, and Go ends a thread whose goroutine exits
@@ -34,7 +32,7 @@ func fork(cmd *exec.Cmd, reaped <-chan struct{}) error {
 func awaitExit(f *sched.Fiber, child *os.Process) {
 	_ = child.WithHandle(func(pidfd uintptr) {
 		var exited sched.WaitList
-		reader, err := callbacks.AddFD(f.Loop(), opWait, pidfd, exited.WakeAll, loopimpl.Descriptors.AddReader)
+		reader, err := sched.AddFD(f.Loop(), opWait, pidfd, exited.WakeAll, loopimpl.Descriptors.AddReader)
 		if err == nil {
 			f.ParkUntilWoken(&exited, opWait)
 			reader.Cancel()

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aio/aio/internal/callsite"
-	"github.com/aio/aio/internal/waits"
+	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/debug/callsite"
 )
 
 const opCommunicate = "subprocess.Communicate"
@@ -80,7 +80,7 @@ func (p *Process) exchange(ctx context.Context, input []byte, out, errOut *bytes
 
 // copyPipes writes input and collects the outputs. It calls onExit once it has stopped waiting for the child.
 func (p *Process) copyPipes(ctx context.Context, input []byte, out, errOut *bytes.Buffer, onExit func()) error {
-	return waits.WithGroup(ctx, opCommunicate, func(ctx context.Context, g *waits.Group) error {
+	return await.WithGroup(ctx, opCommunicate, func(ctx context.Context, g *await.Group) error {
 		g.AllowCleanUp()
 		collect(g, out, p.Stdout)
 		collect(g, errOut, p.Stderr)
@@ -94,7 +94,7 @@ func (p *Process) copyPipes(ctx context.Context, input []byte, out, errOut *byte
 	})
 }
 
-func collect(g *waits.Group, into *bytes.Buffer, from io.ReadCloser) {
+func collect(g *await.Group, into *bytes.Buffer, from io.ReadCloser) {
 	if from == nil {
 		return
 	}

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/aio/aio/internal/netcap"
 	"github.com/aio/aio/internal/netio"
+	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/sched"
 )
 

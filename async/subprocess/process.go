@@ -15,10 +15,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/waits"
 	"github.com/aio/aio/task"
 	"github.com/aio/aio/threadpool"
 )
@@ -61,7 +60,7 @@ func Start(ctx context.Context, cmd *exec.Cmd, pipes ...Pipe) (*Process, error) 
 		return nil, errs.Misuse(opStart, errors.ErrUnsupported, "a simulated loop cannot run a real process, so use the default loop")
 	}
 	p := &Process{cmd: cmd, reaped: make(chan struct{})}
-	if err := proxy.Run(ctx, l, f, opStart, func(context.Context, *sched.Fiber) error {
+	if err := await.ByProxy(ctx, l, f, opStart, func(context.Context, *sched.Fiber) error {
 		return queueStart(ctx, l, func() error { return p.start(ctx, l, pipes) })
 	}); err != nil {
 		return nil, err
@@ -88,7 +87,7 @@ func (p *Process) start(ctx context.Context, l *sched.Loop, pipes []Pipe) error 
 		defer context.AfterFunc(ctx, p.stop)()
 		p.reap(l)
 		return nil
-	}, task.Named(fmt.Sprintf("subprocess %d", p.Pid())), task.Option(sched.LaunchedBy(proxy.CleanUp{})))
+	}, task.Named(fmt.Sprintf("subprocess %d", p.Pid())), task.Option(sched.LaunchedBy(await.CleanUp{})))
 	return nil
 }
 
@@ -118,7 +117,7 @@ func (p *Process) stop() {
 func (p *Process) reap(l *sched.Loop) {
 	f := l.Running()
 	awaitExit(f, p.cmd.Process)
-	_ = proxy.Block(context.Background(), f, opWait, func(<-chan struct{}) bool { // That context never ends.
+	_ = await.Block(context.Background(), f, opWait, func(<-chan struct{}) bool { // That context never ends.
 		p.err = p.cmd.Wait()
 		close(p.reaped)
 		return true
@@ -132,7 +131,7 @@ func (p *Process) reap(l *sched.Loop) {
 // Stderr readable. If ctx ends first, Wait returns ctx's error and does nothing to the child.
 func (p *Process) Wait(ctx context.Context) error {
 	r := sched.ResultOf(p.reaper)
-	if err := waits.Await(ctx, opWait, r); err != nil {
+	if err := await.Result(ctx, opWait, r); err != nil {
 		return err
 	}
 	if err := r.Err(); err != nil {

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/aio/aio/internal/blocking"
-	"github.com/aio/aio/internal/offloop"
+	"github.com/aio/aio/internal/offload/blocking"
+	"github.com/aio/aio/internal/sched"
 )
 
 // A task's read or write is left under way when its scope ends. A goroutine makes the call itself, so only a deadline can
@@ -42,7 +42,7 @@ func (x *exchange) abortOnCancel(grace time.Duration, setDeadline func(time.Time
 
 // abortJob sets no deadline unless the call is stuck, since the handler goes on after its job and may still use the stream.
 func abortJob(grace time.Duration, setDeadline func(time.Time) error) (stop func()) {
-	job := offloop.Current().Job
+	job := sched.CurrentGoroutine().Job
 	if job == nil {
 		return func() {}
 	}

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/aio/aio/internal/blocking"
+	"github.com/aio/aio/internal/offload/blocking"
 )
 
 const (

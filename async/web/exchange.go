@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/internal/sched/scope"
 )
 
 // exchange is one request and its response. It is shared by net/http's goroutine, which waits in serve, and the task.

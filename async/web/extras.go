@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/aio/aio/internal/blocking"
+	"github.com/aio/aio/internal/offload/blocking"
 )
 
 // This file has the optional methods of a ResponseWriter, apart from flushing.

@@ -12,13 +12,13 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/aio/aio/internal/blocking"
-	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/offload/blocking"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/scope"
-	"github.com/aio/aio/internal/simhost"
-	"github.com/aio/aio/internal/waits"
+	"github.com/aio/aio/internal/sched/scope"
+	"github.com/aio/aio/internal/sim/simhost"
 )
 
 const opHandler = "web.Handler"
@@ -77,7 +77,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // serveForAnotherLoop suspends the calling task, which must not block its own loop while h's serves the request. The
 // request's ctx ends the wait, by ending h's task.
 func (h *handler) serveForAnotherLoop(w http.ResponseWriter, r *http.Request) (aborted bool) {
-	err := waits.Scope(context.WithoutCancel(r.Context()), opHandler, func(context.Context) error {
+	err := await.Scope(context.WithoutCancel(r.Context()), opHandler, func(context.Context) error {
 		c, err := blocking.Begin(opHandler)
 		if err != nil {
 			return err

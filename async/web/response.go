@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/aio/aio/internal/blocking"
+	"github.com/aio/aio/internal/offload/blocking"
 )
 
 const (

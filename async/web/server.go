@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aio/aio/internal/blocking"
-	"github.com/aio/aio/internal/waits"
+	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/offload/blocking"
 	"github.com/aio/aio/timeout"
 )
 
@@ -197,7 +197,7 @@ func (s *server) awaitDrained(ctx context.Context, start func(), limit time.Dura
 // It first spawns start, unless that is nil, even if ctx has ended. It does so under s.mu, so that start cannot change what
 // the first call of ready sees. Otherwise the task would wait in some runs of a seed and not in others.
 func (s *server) await(ctx context.Context, start func(), ready func() bool) error {
-	return waits.Scope(ctx, opServe, func(context.Context) error {
+	return await.Scope(ctx, opServe, func(context.Context) error {
 		c, err := blocking.Begin(opServe)
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -3,15 +3,13 @@ package web
 import (
 	"context"
 	"fmt"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/sched/scope"
+	"github.com/aio/aio/internal/sim/simcap"
+	"github.com/aio/aio/internal/sim/simgo"
+	"github.com/aio/aio/internal/turn"
 	"net/http"
 	"net/http/httptrace"
-
-	"github.com/aio/aio/internal/owner"
-	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/scope"
-	"github.com/aio/aio/internal/simcap"
-	"github.com/aio/aio/internal/simgo"
-	"github.com/aio/aio/internal/turn"
 )
 
 // Over HTTP/2 one segment can begin or end several requests, each on its own goroutine, and those would reach the loop in
@@ -35,7 +33,7 @@ func sortedQueueOf(l *sched.Loop) *simgo.Queue {
 func (x *exchange) startSorted(spec sched.Spec) (accepted bool) {
 	l := x.handler.loop
 	runSorted(l, simgo.Request{Class: simgo.Open, Name: sortKey(x.original)}, func() {
-		accepted = l.Phase() < owner.Closing && x.task.StartOn(&x.values, l, &spec)
+		accepted = l.Phase() < sched.PhaseClosing && x.task.StartOn(&x.values, l, &spec)
 	})
 	return accepted
 }

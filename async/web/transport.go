@@ -7,7 +7,7 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/aio/aio/internal/blocking"
+	"github.com/aio/aio/internal/offload/blocking"
 	"github.com/aio/aio/internal/sched"
 )
 

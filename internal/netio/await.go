@@ -4,23 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-
-	"github.com/aio/aio/internal/offloop"
-	"github.com/aio/aio/internal/proxy"
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/waits"
 	"github.com/aio/aio/loopimpl"
+	"net"
 )
 
 // ReadRequest describes the call op, which reads from s, for ByProxy.
-func (s *Socket) ReadRequest(op string) proxy.Request { return s.request(op, &s.read) }
+func (s *Socket) ReadRequest(op string) await.Request { return s.request(op, &s.read) }
 
 // WriteRequest describes the call op, which writes to s, for ByProxy.
-func (s *Socket) WriteRequest(op string) proxy.Request { return s.request(op, &s.write) }
+func (s *Socket) WriteRequest(op string) await.Request { return s.request(op, &s.write) }
 
-func (s *Socket) request(op string, d *side) proxy.Request {
-	return proxy.Request{Loop: s.loop, Op: op, Guard: guard{s, d}, AlwaysParks: s.usesGoroutines()}
+func (s *Socket) request(op string, d *side) await.Request {
+	return await.Request{Loop: s.loop, Op: op, Guard: guard{s, d}, AlwaysParks: s.usesGoroutines()}
 }
 
 // ByProxy has a proxy task of the request's loop call fn, and returns its error. The task obeys the innermost scope of the
@@ -28,8 +25,8 @@ func (s *Socket) request(op string, d *side) proxy.Request {
 //
 // fn escapes to the heap. So Conn and PacketConn, whose calls must not allocate, each test for a task of their own loop
 // before they make that closure, and do not share a helper that takes one.
-func ByProxy(request proxy.Request, f *sched.Fiber, fn func(*sched.Fiber) error) error {
-	if job := offloop.UnscopedJob(); f == nil && job != nil {
+func ByProxy(request await.Request, f *sched.Fiber, fn func(*sched.Fiber) error) error {
+	if job := sched.UnscopedJob(); f == nil && job != nil {
 		request.IfWaiting = job.Context()
 	}
 	err := request.Run(f.Context(), f, func(_ context.Context, f *sched.Fiber) error { return fn(f) })
@@ -44,14 +41,14 @@ func ByProxy(request proxy.Request, f *sched.Fiber, fn func(*sched.Fiber) error)
 
 // Acquire takes lock for a call that has had no effect yet, so a caller off the loop may leave while this waits. It obeys the
 // innermost scope of f's task.
-func Acquire(f *sched.Fiber, lock *waits.Permits, op string) error {
+func Acquire(f *sched.Fiber, lock *await.Permits, op string) error {
 	ctx := f.Context()
 	if lock.Available() {
 		return interruptedIfErr(lock.Acquire(ctx, f, op))
 	}
-	proxy.Pause(f)
+	await.Pause(f)
 	err := lock.Acquire(ctx, f, op)
-	if !proxy.Resume(f) && err == nil {
+	if !await.Resume(f) && err == nil {
 		lock.Release()
 		err = context.Canceled
 	}

@@ -3,8 +3,8 @@ package netio
 import (
 	"net"
 
-	"github.com/aio/aio/internal/netcap"
-	"github.com/aio/aio/internal/proxy"
+	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -74,7 +74,7 @@ func (c *Conn) writeInTask(f *sched.Fiber, op string, p []byte) (written int, _ 
 		n, err := c.stream.Write(p[written:])
 		written += n
 		if written > 0 {
-			proxy.Keep(f)
+			await.Keep(f)
 		}
 		if !pending(err) {
 			return written, c.translate(err)

@@ -12,7 +12,7 @@ type guard struct {
 	side   *side
 }
 
-// Check implements proxy.Guard.
+// Check implements await.Guard.
 func (g guard) Check() (changed <-chan struct{}, within time.Duration, err error) {
 	changed = g.side.nextChange()
 	if err := g.socket.checkUsable(g.side); err != nil {

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/sched"
 )
 

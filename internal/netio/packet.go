@@ -3,7 +3,7 @@ package netio
 import (
 	"net"
 
-	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/sched"
 )
 

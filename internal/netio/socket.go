@@ -8,11 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/aio/aio/internal/netcap"
-	"github.com/aio/aio/internal/proxy"
+	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/turn"
-	"github.com/aio/aio/internal/waits"
 )
 
 // Socket is what connections, listeners and datagram sockets share. Any goroutine may call its methods.
@@ -29,7 +28,7 @@ type Socket struct {
 
 // side is one direction of a socket.
 type side struct {
-	lock     waits.Permits                 // It lets calls through one at a time, in order.
+	lock     await.Permits                 // It lets calls through one at a time, in order.
 	ready    sched.WaitList                // The call that holds the lock waits here for the back end.
 	deadline atomic.Int64                  // a time.Duration since the loop's epoch
 	changed  atomic.Pointer[chan struct{}] // nil unless a caller off the loop has waited; see guard.go
@@ -37,7 +36,7 @@ type side struct {
 
 func (s *Socket) init(l *sched.Loop, raw netcap.Socket, abort func() int) {
 	s.loop, s.raw, s.abort = l, raw, abort
-	s.read.lock, s.write.lock = waits.NewPermits(1), waits.NewPermits(1)
+	s.read.lock, s.write.lock = await.NewPermits(1), await.NewPermits(1)
 	s.read.deadline.Store(int64(turn.Never))
 	s.write.deadline.Store(int64(turn.Never))
 	raw.Observe(&s.read.ready, &s.write.ready)
@@ -91,7 +90,7 @@ func (s *Socket) wait(f *sched.Fiber, d *side, op string) error {
 	if at := time.Duration(d.deadline.Load()); at != turn.Never {
 		defer s.loop.StopTimer(s.loop.StartTimer(at, &d.ready))
 	}
-	if err := proxy.Park(f.Context(), f, &d.ready, op); err != nil {
+	if err := await.Park(f.Context(), f, &d.ready, op); err != nil {
 		return Interrupted(err)
 	}
 	if s.closed.Load() {
@@ -130,7 +129,7 @@ func (s *Socket) retryRead(f *sched.Fiber, op string, try func() error) error {
 // waitToWrite calls wait for a pending write. If that fails, it aborts the write and returns how much went out after all.
 func (s *Socket) waitToWrite(f *sched.Fiber, op string) (late int, err error) {
 	if _, ok := s.raw.(netcap.Readiness); !ok {
-		proxy.Keep(f) // The back end goes on writing meanwhile.
+		await.Keep(f) // The back end goes on writing meanwhile.
 	}
 	s.writePending, s.writtenLate = true, 0
 	err = s.wait(f, &s.write, op)
@@ -187,7 +186,7 @@ func (s *Socket) doWithoutWaiting(fn func() error, meanwhile func()) error {
 	var err error
 	if !s.loop.Owner().RunIfStopped(turn.Func(func() { err = fn() })) {
 		meanwhile()
-		s.loop.Do(turn.Func(func() { _ = fn() }))
+		s.loop.Send(turn.Func(func() { _ = fn() }))
 	}
 	return err
 }
@@ -216,6 +215,6 @@ func (s *Socket) moveDeadline(d *side, at time.Duration) {
 	// A waiting call that is woken by its old deadline looks again, so it needs waking only for an earlier one.
 	if old := d.deadline.Swap(int64(at)); int64(at) < old {
 		d.announceChange()
-		s.loop.Do(&d.ready)
+		s.loop.Send(&d.ready)
 	}
 }

@@ -1,10 +1,10 @@
 package offload
 
 import (
-	"github.com/aio/aio/internal/choice"
-	"github.com/aio/aio/internal/owner"
-	"github.com/aio/aio/internal/simcap"
-	"github.com/aio/aio/internal/simgo"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/sim/choice"
+	"github.com/aio/aio/internal/sim/simcap"
+	"github.com/aio/aio/internal/sim/simgo"
 	"github.com/aio/aio/internal/turn"
 )
 
@@ -48,8 +48,8 @@ func (*bubbleExecutor) cancelled(*job) {}
 
 func (e *bubbleExecutor) ended(j *job) {
 	l := j.jobs.loop
-	if l.Phase() >= owner.Sealed {
-		l.Do(j)
+	if l.Phase() >= sched.PhaseSealed {
+		l.Send(j)
 		return
 	}
 	e.sim.Goroutines.Submit(&simgo.Request{Class: simgo.JobEnded, ID: j.serial, Work: j})

@@ -1,11 +1,11 @@
 package offload
 
 import (
-	"github.com/aio/aio/internal/choice"
-	"github.com/aio/aio/internal/pool"
-	"github.com/aio/aio/internal/simcap"
-	"github.com/aio/aio/internal/simdelay"
-	"github.com/aio/aio/internal/simhost"
+	"github.com/aio/aio/internal/offload/pool"
+	"github.com/aio/aio/internal/sim/choice"
+	"github.com/aio/aio/internal/sim/simcap"
+	"github.com/aio/aio/internal/sim/simdelay"
+	"github.com/aio/aio/internal/sim/simhost"
 	"github.com/aio/aio/internal/turn"
 )
 

@@ -1,12 +1,10 @@
 package offload
 
 import (
-	"runtime"
-
-	"github.com/aio/aio/internal/owner"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/simjob"
+	"github.com/aio/aio/internal/sim/simjob"
 	"github.com/aio/aio/internal/turn"
+	"runtime"
 )
 
 // executor decides when a job starts, and when the loop hears of its end.
@@ -37,7 +35,7 @@ func (realExecutor) ended(j *job) {
 	j.reportPanic()
 	// A handle is settled even while the loop is not running, which takes Do. A parked caller needs only the next turn.
 	if j.isTask || !j.jobs.loop.Post(j) {
-		j.jobs.loop.Do(j)
+		j.jobs.loop.Send(j)
 	}
 }
 
@@ -79,8 +77,8 @@ func (simulatedExecutor) cancelled(j *job) { j.held.Renew() }
 func (simulatedExecutor) ended(j *job) {
 	l := j.jobs.loop
 	switch {
-	case l.Phase() >= owner.Sealed:
-		l.Do(j)
+	case l.Phase() >= sched.PhaseSealed:
+		l.Send(j)
 	case j.isTask:
 		j.held.Finish(turn.Func(func() { l.CallSoon(j) }))
 	default:

@@ -6,24 +6,22 @@ import (
 	"runtime/pprof"
 	"sync/atomic"
 
+	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/list"
-	"github.com/aio/aio/internal/offloop"
-	"github.com/aio/aio/internal/owner"
-	"github.com/aio/aio/internal/pool"
+	"github.com/aio/aio/internal/offload/pool"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/scope"
-	"github.com/aio/aio/internal/simjob"
+	"github.com/aio/aio/internal/sched/scope"
+	"github.com/aio/aio/internal/sim/simjob"
 )
 
 // job is a body that runs off the loop.
 type job struct {
 	jobs   *jobs
 	caller sched.WaitList // where task is parked, unless the job is its whole body
-	node   list.Node[*job]
+	node   container.Node[*job]
 	ticket pool.Ticket
-	watch  list.Node[scope.Watcher]
-	state  offloop.State
+	watch  container.Node[scope.Watcher]
+	state  sched.Goroutine
 	use
 }
 
@@ -134,10 +132,10 @@ func (j *job) drop() {
 //
 //go:noinline
 func (j *job) Work() {
-	offloop.Set(&j.state)
+	sched.SetGoroutine(&j.state)
 	returned := false
 	defer func() {
-		offloop.Set(nil)
+		sched.SetGoroutine(nil)
 		if !returned {
 			j.err = errs.ErrGoexit // It is an error like any other, since the goroutine was the job's own.
 			if value := recover(); value != nil {
@@ -165,10 +163,10 @@ func (j *job) Call(ctx context.Context) error {
 	return j.body.Call(ctx)
 }
 
-// Context implements offloop.Job.
+// Context implements sched.RunningJob.
 func (j *job) Context() context.Context { return j.scope }
 
-// Lend implements offloop.Job.
+// Lend implements sched.RunningJob.
 func (j *job) Lend() (reclaim func()) {
 	if j.pool == nil {
 		return func() {}
@@ -179,7 +177,7 @@ func (j *job) Lend() (reclaim func()) {
 // Run completes j on the loop.
 func (j *job) Run() {
 	switch {
-	case j.jobs.loop.Phase() >= owner.Sealed:
+	case j.jobs.loop.Phase() >= sched.PhaseSealed:
 		j.reportLate()
 	case j.gates != nil && j.gates.end.Holds(j):
 	case j.isTask:

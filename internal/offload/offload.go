@@ -14,12 +14,11 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/aio/aio/internal/callsite"
-	"github.com/aio/aio/internal/list"
-	"github.com/aio/aio/internal/offloop"
-	"github.com/aio/aio/internal/pool"
+	"github.com/aio/aio/internal/container"
+	"github.com/aio/aio/internal/debug/callsite"
+	"github.com/aio/aio/internal/offload/pool"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/simcap"
+	"github.com/aio/aio/internal/sim/simcap"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
@@ -33,7 +32,7 @@ type jobs struct {
 	defaultPool *pool.Pool // nil if the program has given the loop a pool
 	executor    executor
 	delays      *delays // nil on a real loop
-	live        list.List[*job]
+	live        container.List[*job]
 	count       int
 	awaited     int    // how many of those are not tasks
 	spare       []*job // for Run to use again
@@ -100,7 +99,7 @@ func StackMethod() callsite.Method { return callsite.MethodOf((*job).Work) }
 
 // InJobOf reports whether the calling goroutine runs one of l's jobs.
 func InJobOf(l *sched.Loop) bool {
-	j, ok := offloop.Current().Job.(*job)
+	j, ok := sched.CurrentGoroutine().Job.(*job)
 	return ok && j.jobs.loop == l
 }
 

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/list"
 	"github.com/aio/aio/internal/offload"
-	"github.com/aio/aio/internal/proxy"
 	"github.com/aio/aio/loopimpl"
 )
 
@@ -28,7 +28,7 @@ func (l *Loop) Close() error {
 	case offload.InJobOf(&l.core):
 		return errs.Misuse(opClose, errs.ErrRunning, "a job cannot wait for its own end, so call Stop or return from main")
 	}
-	if err := proxy.CheckReachable(&l.core, opClose); err != nil {
+	if err := await.CheckReachable(&l.core, opClose); err != nil {
 		return err
 	}
 	return l.closeFromOutside()
@@ -49,7 +49,7 @@ func (l *Loop) closeFromOutside() error {
 			return err
 		case errors.Is(err, loopimpl.ErrClosed) || l.core.Owner().RequestClose():
 			l.wake()
-			_ = proxy.Receive(context.Background(), l.core.Caller(), opClose, l.core.Owner().Done())
+			_ = await.Receive(context.Background(), l.core.Caller(), opClose, l.core.Owner().Done())
 			return l.shutdown.result
 		}
 		// The driver has left in the meantime, so the caller can become the next.
@@ -68,14 +68,14 @@ func (l *Loop) closeOnUnlockedGoroutine() error {
 // closeHooks is what is to be freed with a loop.
 type closeHooks struct {
 	mu    sync.Mutex
-	hooks list.List[func()]
+	hooks container.List[func()]
 	ran   bool
 }
 
 // OnClose has fn called as a plain callback when l closes, after its last task has ended. The oldest runs first. If that
 // time has passed, OnClose reports false and does nothing. remove does not wait for a call that has begun.
 func (l *Loop) OnClose(fn func()) (remove func(), ok bool) {
-	c, node := &l.onClose, &list.Node[func()]{Value: fn}
+	c, node := &l.onClose, &container.Node[func()]{Value: fn}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.ran {

@@ -3,11 +3,11 @@ package runner
 import (
 	"fmt"
 
-	"github.com/aio/aio/internal/introspect"
-	"github.com/aio/aio/internal/proxy"
+	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/debug/introspect"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/simhooks"
-	"github.com/aio/aio/internal/simjob"
+	"github.com/aio/aio/internal/sim/simhooks"
+	"github.com/aio/aio/internal/sim/simjob"
 	"github.com/aio/aio/internal/turn"
 )
 
@@ -23,7 +23,7 @@ func (l *Loop) handleDeadlock(op string, r *sched.Result, deadlock error) error 
 	case r == nil:
 		sim.WaitOutside(turn.Never)
 		return nil
-	case proxy.Blocked(&l.core) > 0 || r.Loop() != &l.core:
+	case await.Blocked(&l.core) > 0 || r.Loop() != &l.core:
 		expected = "a Recv, a Send or a wait for another loop"
 	case l.core.Tree().AwaitsRealDeadline():
 		expected = "the deadline of a standard context, which is on the real clock (use async.Timeout)"

@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/listen"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/loopimpl"
 )
@@ -61,7 +60,7 @@ func (l *Loop) RunUntilComplete(r *sched.Result) error {
 	}
 	if r.Loop() != &l.core {
 		// Notify runs under a lock that waking the loop may need.
-		listener := &listen.Listener{Notify: func(bool) { go l.wake() }}
+		listener := &sched.Listener{Notify: func(bool) { go l.wake() }}
 		defer r.Listen(listener).Remove(listener)
 	}
 	closed, err := l.drive(op, currentThread(), func() error {

@@ -9,13 +9,13 @@ package runner
 import (
 	"time"
 
+	"github.com/aio/aio/internal/debug/introspect"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/introspect"
 	"github.com/aio/aio/internal/offload"
-	"github.com/aio/aio/internal/pool"
+	"github.com/aio/aio/internal/offload/pool"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/simcap"
-	"github.com/aio/aio/internal/simhooks"
+	"github.com/aio/aio/internal/sim/simcap"
+	"github.com/aio/aio/internal/sim/simhooks"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
@@ -92,4 +92,4 @@ func (l *Loop) Stop() {
 }
 
 // wake makes a turn that is waiting return.
-func (l *Loop) wake() { l.core.Do(turn.Func(func() {})) }
+func (l *Loop) wake() { l.core.Send(turn.Func(func() {})) }

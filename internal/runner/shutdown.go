@@ -8,7 +8,7 @@ import (
 
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/offload"
-	"github.com/aio/aio/internal/owner"
+	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
@@ -36,22 +36,22 @@ const maxLastRounds = 100_000
 // shutDown takes the loop through the phases of closing, and releases it. The caller is the driver.
 func (l *Loop) shutDown() {
 	o, s := l.core.Owner(), &l.shutdown
-	if o.Phase() == owner.Open {
-		o.Advance(owner.Closing, nil)
+	if o.Phase() == sched.PhaseOpen {
+		o.Advance(sched.PhaseClosing, nil)
 		l.cancelTasks()
 	}
-	for o.Phase() < owner.Sealed {
+	for o.Phase() < sched.PhaseSealed {
 		l.endTasks()
-		sealed := o.Advance(owner.Sealed, func() bool { return l.core.Counts().Tasks == 0 || s.gaveUp != nil })
+		sealed := o.Advance(sched.PhaseSealed, func() bool { return l.core.Counts().Tasks == 0 || s.gaveUp != nil })
 		if sealed && s.gaveUp != nil && (s.byGoexit || s.byCallback) {
 			l.core.Report(s.gaveUp) // No caller is waiting to be told.
 		}
 	}
-	if o.Phase() < owner.Closed {
+	if o.Phase() < sched.PhaseClosed {
 		l.core.AbandonResults()
 		l.runLastCallbacks()
 		l.freeResources()
-		o.Advance(owner.Closed, nil)
+		o.Advance(sched.PhaseClosed, nil)
 	}
 	for !o.Release(l.owesNothing) {
 		l.runOwedCallbacks()
@@ -75,8 +75,8 @@ func (l *Loop) cancelTasks() {
 func (l *Loop) endTasks() {
 	o, s := l.core.Owner(), &l.shutdown
 	for l.core.Counts().Tasks > 0 && s.gaveUp == nil {
-		if counts := l.core.Counts(); counts.Tasks == counts.Proxies && o.Phase() == owner.Closing {
-			o.Advance(owner.ClosingProxies, nil)
+		if counts := l.core.Counts(); counts.Tasks == counts.Proxies && o.Phase() == sched.PhaseClosing {
+			o.Advance(sched.PhaseClosingProxies, nil)
 			l.cancelTasks()
 		}
 		l.startLimit()
@@ -118,7 +118,7 @@ func (l *Loop) runLastCallbacks() {
 			_ = r.Err() // The run is about to return it.
 		}
 		l.core.ReportUnread()
-		settled = l.core.Owner().Advance(owner.Sealed, l.owesNothing)
+		settled = l.core.Owner().Advance(sched.PhaseSealed, l.owesNothing)
 	}
 }
 

@@ -3,7 +3,7 @@ package runner
 import (
 	"fmt"
 
-	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/goid"
 )

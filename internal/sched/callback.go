@@ -4,10 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/aio/aio/internal/callsite"
-	"github.com/aio/aio/internal/deque"
+	"github.com/aio/aio/internal/container"
+	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/owner"
 	"github.com/aio/aio/internal/turn"
 )
 
@@ -15,7 +14,7 @@ import (
 // deque and must still run them.
 type callbacks struct {
 	fiber Fiber // stands for the driver in Loop.current while a callback runs; it has no coroutine
-	owed  deque.Deque[func()]
+	owed  container.Deque[func()]
 }
 
 // Run runs the oldest owed callback.
@@ -28,7 +27,7 @@ func (f *Fiber) RunsCallbacks() bool { return f == &f.loop.callbacks.fiber }
 func (l *Loop) QueueCallback(fn func()) {
 	l.callbacks.owed.PushBack(fn)
 	switch {
-	case l.Phase() < owner.Sealed:
+	case l.Phase() < PhaseSealed:
 		l.CallSoon(&l.callbacks)
 	case !l.owner.Driven() && l.callbacks.owed.Len() == 1:
 		go l.runLateCallbacks()
@@ -66,7 +65,7 @@ func (l *Loop) RunOwedCallback() bool {
 }
 
 // DropOwedCallbacks forgets the queued callbacks.
-func (l *Loop) DropOwedCallbacks() { l.callbacks.owed = deque.Deque[func()]{} }
+func (l *Loop) DropOwedCallbacks() { l.callbacks.owed = container.Deque[func()]{} }
 
 // RunCallback runs fn as a plain callback now. The caller is the driver.
 func (l *Loop) RunCallback(fn func()) { l.callbacks.fiber.runCallback(fn) }
@@ -99,7 +98,7 @@ func (l *Loop) Recovered(value any) *PanicError {
 
 // Report hands err to the error handler, on the loop. Any goroutine may call it.
 func (l *Loop) Report(err error) {
-	l.Do(turn.Func(func() {
+	l.Send(turn.Func(func() {
 		l.QueueCallback(func() { l.HandleError(err) })
 	}))
 }

@@ -3,7 +3,6 @@ package sched
 import (
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/goid"
-	"github.com/aio/aio/internal/owner"
 	"github.com/aio/aio/loopimpl"
 )
 
@@ -58,22 +57,22 @@ func (l *Loop) Caller() *Fiber {
 func CallersLoop() *Loop { return goroutines.Load(goid.Get()).Loop() }
 
 // CallersOwner returns the Owner of CallersLoop, or nil.
-func CallersOwner() *owner.Owner {
+func CallersOwner() *Owner {
 	if l := CallersLoop(); l != nil {
 		return &l.owner
 	}
 	return nil
 }
 
-// Do runs work on l: now if the caller is there or nobody drives l, and otherwise between two steps. work is short, does
+// Send runs work on l: now if the caller is there or nobody drives l, and otherwise between two steps. work is short, does
 // not wait, and runs none of the user's code.
-func (l *Loop) Do(work loopimpl.Callback) { l.DoBefore(owner.Never, work) }
+func (l *Loop) Send(work loopimpl.Callback) { l.SendBefore(PhaseNever, work) }
 
 // Post has the driver run cb in its next turn, however long it is until then. It reports false if l has closed.
 func (l *Loop) Post(cb loopimpl.Callback) bool { return l.cfg.Impl.Post(cb) == nil }
 
-// DoBefore is Do, except that it refuses once l has reached the given phase. It reports whether it accepted work.
-func (l *Loop) DoBefore(limit owner.Phase, work loopimpl.Callback) bool {
+// SendBefore is Send, except that it refuses once l has reached the given phase. It reports whether it accepted work.
+func (l *Loop) SendBefore(limit Phase, work loopimpl.Callback) bool {
 	if !l.OnLoop() {
 		return l.owner.Send(work, limit)
 	}
@@ -84,11 +83,11 @@ func (l *Loop) DoBefore(limit owner.Phase, work loopimpl.Callback) bool {
 	return true
 }
 
-// Accept is Do for new work, which other goroutines may bring until closing starts, and the loop itself until its last
+// Accept is Send for new work, which other goroutines may bring until closing starts, and the loop itself until its last
 // task has ended. It reports whether it accepted work.
 func (l *Loop) Accept(work loopimpl.Callback) bool {
 	if l.OnLoop() {
-		return l.DoBefore(owner.Sealed, work)
+		return l.SendBefore(PhaseSealed, work)
 	}
-	return l.DoBefore(owner.Closing, work)
+	return l.SendBefore(PhaseClosing, work)
 }

@@ -3,11 +3,9 @@ package sched
 import (
 	"context"
 	"errors"
-	"time"
-
-	"github.com/aio/aio/internal/owner"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
+	"time"
 )
 
 func (l *Loop) setUpClock() {
@@ -78,8 +76,8 @@ func (l *Loop) StopTimer(t loopimpl.Timer) {
 // StartTimerFromOutside is StartTimer for any goroutine, which may call stop too. On a closed loop it starts nothing.
 func (l *Loop) StartTimerFromOutside(at time.Duration, cb loopimpl.Callback) (stop func()) {
 	var timer loopimpl.Timer
-	l.DoBefore(owner.Closed, turn.Func(func() { timer = l.StartTimer(at, cb) }))
-	return func() { l.Do(turn.Func(func() { l.StopTimer(timer) })) }
+	l.SendBefore(PhaseClosed, turn.Func(func() { timer = l.StartTimer(at, cb) }))
+	return func() { l.Send(turn.Func(func() { l.StopTimer(timer) })) }
 }
 
 // Sleep suspends f's task for d, or returns ctx's error if that ends first.

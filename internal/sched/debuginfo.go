@@ -7,9 +7,9 @@ import (
 	"runtime/trace"
 	"time"
 
-	"github.com/aio/aio/internal/callsite"
+	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/internal/sched/scope"
 )
 
 // Every task looks up its ctx's profile labels, and a traced one its parent in the trace.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/aio/aio/internal/callsite"
-	"github.com/aio/aio/internal/coro"
+	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/goid"
-	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/internal/sched/coro"
+	"github.com/aio/aio/internal/sched/scope"
 	"github.com/aio/aio/loopimpl"
 )
 

@@ -1,7 +1,7 @@
 package sched
 
 import (
-	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/internal/sched/scope"
 	"github.com/aio/aio/loopimpl"
 )
 

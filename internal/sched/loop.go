@@ -15,15 +15,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/aio/aio/internal/coro"
-	"github.com/aio/aio/internal/list"
-	"github.com/aio/aio/internal/listen"
-	"github.com/aio/aio/internal/owner"
-	"github.com/aio/aio/internal/scope"
-	"github.com/aio/aio/internal/spares"
+	"github.com/aio/aio/internal/container"
+	"github.com/aio/aio/internal/debug/watchdog"
+	"github.com/aio/aio/internal/sched/coro"
+	"github.com/aio/aio/internal/sched/scope"
 	"github.com/aio/aio/internal/turn"
-	"github.com/aio/aio/internal/unread"
-	"github.com/aio/aio/internal/watchdog"
 	"github.com/aio/aio/loopimpl"
 )
 
@@ -43,15 +39,15 @@ type Loop struct {
 	clock    *turn.Clock
 	watchdog watchdog.Watchdog
 	tree     scope.Tree
-	owner    owner.Owner
+	owner    Owner
 
 	switcher
-	tasks  list.List[*Task] // the live ones, oldest first
+	tasks  container.List[*Task] // the live ones, oldest first
 	counts Counts
 
 	callbacks callbacks
-	futures   listen.Registry // the pending ones that closing has to fail
-	unread    unread.Registry
+	futures   futureRegistry // the pending ones that closing has to fail
+	unread    unreadErrors
 	locals    [maxLocals]atomic.Value // see local.go
 }
 
@@ -61,7 +57,7 @@ type switcher struct {
 	direct     *turn.Core // core, if fibers may take steps from it without going through the driver
 	fastAwaits int        // how many awaits in a row may take the fast path of Begin
 	goal       goal
-	spare      spares.Stack[*Fiber]
+	spare      container.Spares[*Fiber]
 }
 
 // Counts is a loop's counters.
@@ -88,7 +84,7 @@ func (l *Loop) Init(cfg Config) {
 	l.unread.Report = l.Report
 	// A synctest bubble's clock has no monotonic reading, and the collector's goroutine may not touch its channels.
 	if cfg.Hooks == nil && turn.Monotonic(time.Now()) {
-		l.unread.Collected = func(e *unread.Entry) { l.DoBefore(owner.Sealed, turn.Func(e.Report)) }
+		l.unread.Collected = func(e *unreadError) { l.SendBefore(PhaseSealed, turn.Func(e.Report)) }
 	}
 }
 
@@ -112,16 +108,16 @@ func (l *Loop) Capability(key any) any { return l.cfg.Impl.Capability(key) }
 func (l *Loop) Tree() *scope.Tree { return &l.tree }
 
 // Owner returns what guards l. Any goroutine may call it.
-func (l *Loop) Owner() *owner.Owner { return &l.owner }
+func (l *Loop) Owner() *Owner { return &l.owner }
 
 // Watchdog returns the watchdog that l tells of each step. Any goroutine may call it.
 func (l *Loop) Watchdog() *watchdog.Watchdog { return &l.watchdog }
 
 // Phase returns how far l has got with closing. Any goroutine may call it.
-func (l *Loop) Phase() owner.Phase { return l.owner.Phase() }
+func (l *Loop) Phase() Phase { return l.owner.Phase() }
 
 // IsClosed reports whether l has finished closing. Any goroutine may call it.
-func (l *Loop) IsClosed() bool { return l.Phase() == owner.Closed }
+func (l *Loop) IsClosed() bool { return l.Phase() == PhaseClosed }
 
 // Counts returns l's counters.
 func (l *Loop) Counts() Counts { return l.counts }
@@ -152,7 +148,7 @@ func (l *Loop) ReportUnread() { l.unread.ReportAll() }
 // treeHost connects a Loop to its cancellation tree.
 type treeHost struct{ loop *Loop }
 
-func (h treeHost) Deliver(b scope.Batch) { h.loop.Do(b) }
+func (h treeHost) Deliver(b scope.Batch) { h.loop.Send(b) }
 
 func (h treeHost) ForeignEnded(root *scope.ForeignRoot) {
 	if hooks := h.loop.cfg.Hooks; hooks != nil {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/aio/aio/internal/coro"
-	"github.com/aio/aio/internal/list"
-	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/internal/container"
+	"github.com/aio/aio/internal/sched/coro"
+	"github.com/aio/aio/internal/sched/scope"
 )
 
 // This file is the one way for a task to wait. A parked task is on one or more WaitLists and watches a scope. Whichever of
@@ -21,7 +21,7 @@ type Slot struct {
 	// OnGiveUp, if it is not nil, is called as soon as the task leaves List without having been woken by it.
 	OnGiveUp func()
 
-	node  list.Node[Waiter]
+	node  container.Node[Waiter]
 	wait  *wait
 	index int
 }
@@ -31,7 +31,7 @@ type wait struct {
 	fiber *Fiber
 	slots []Slot       // nil unless the task is parked
 	scope *scope.Scope // nil unless the task is parked and can be cancelled
-	watch list.Node[scope.Watcher]
+	watch container.Node[scope.Watcher]
 	woken int     // the index of the slot that ended the wait, or byScope
 	own   [1]Slot // the slot of Park
 

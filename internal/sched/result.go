@@ -6,10 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/listen"
-	"github.com/aio/aio/internal/owner"
 	"github.com/aio/aio/internal/turn"
-	"github.com/aio/aio/internal/unread"
 	"github.com/aio/aio/loopimpl"
 )
 
@@ -38,26 +35,26 @@ type Result struct {
 
 // extras is what few results need.
 type extras struct {
-	listeners listen.Set
-	unread    atomic.Pointer[unread.Entry]
+	listeners Listeners
+	unread    atomic.Pointer[unreadError]
 }
 
 // loopless holds the unread errors of results that have no loop.
-var loopless = unread.Registry{Report: errs.Log, Collected: (*unread.Entry).Report}
+var loopless = unreadErrors{Report: errs.Log, Collected: (*unreadError).Report}
 
 // Init readies a future. On a ctx without a live loop it has failed.
 func (r *Result) Init(ctx context.Context, op string) {
 	r.loop, r.bare = Of(ctx), true
 	if r.loop == nil {
 		r.refuse(errs.NoLoop(op))
-	} else if r.loop.Phase() >= owner.Sealed {
+	} else if r.loop.Phase() >= PhaseSealed {
 		r.publish(failed, errs.Closed(op))
 	}
 }
 
 // refuse fails a new result whose call was a mistake. Callers often drop the handle, so the error counts as unread.
 func (r *Result) refuse(err error) {
-	if r.loop == nil || r.loop.Phase() < owner.Sealed {
+	if r.loop == nil || r.loop.Phase() < PhaseSealed {
 		r.addUnread("", err, nil)
 	}
 	r.publish(failed, err)
@@ -80,7 +77,7 @@ func (r *Result) outlivedLoop() bool {
 	if r.loop == nil {
 		panic("aio: this Future or Task is a zero value; make one with async.NewFuture or async.Go")
 	}
-	if r.loop.Phase() < owner.Sealed {
+	if r.loop.Phase() < PhaseSealed {
 		return false
 	}
 	if r.failAbandoned() && r.extras.Load() != nil {
@@ -179,7 +176,7 @@ func (r *Result) Cancel() bool {
 func (r *Result) Fail(source string, err error) bool {
 	r.checkContexts()
 	// The claim and the entry are one step, so that the loop cannot close in between.
-	claim := func() bool { return r.loop.Phase() < owner.Sealed && r.state.CompareAndSwap(pending, claimed) }
+	claim := func() bool { return r.loop.Phase() < PhaseSealed && r.state.CompareAndSwap(pending, claimed) }
 	if r.IsDone() || !r.addUnread(source, err, claim) {
 		r.letClaimantFinish()
 		return false
@@ -204,12 +201,12 @@ func (r *Result) wakeWaiters() {
 	if r.loop.OnLoop() {
 		r.waiters.WakeAll()
 	} else {
-		r.loop.Do(turn.Func(r.waiters.WakeAllDecided))
+		r.loop.Send(turn.Func(r.waiters.WakeAllDecided))
 	}
 }
 
 // Listeners returns the way to wait for r from off its loop. It has fired if r is done.
-func (r *Result) Listeners() *listen.Set {
+func (r *Result) Listeners() *Listeners {
 	listeners := &r.needExtras().listeners
 	if r.IsDone() {
 		listeners.Fire() // Whoever settled r may not have seen the extras.
@@ -218,7 +215,7 @@ func (r *Result) Listeners() *listen.Set {
 }
 
 // Listen has l told when r is done, and returns the set to remove it from.
-func (r *Result) Listen(l *listen.Listener) *listen.Set {
+func (r *Result) Listen(l *Listener) *Listeners {
 	listeners := r.Listeners()
 	listeners.Add(l)
 	r.IsDone() // A loop that was sealed in the meantime may have missed the listener.
@@ -255,14 +252,14 @@ func (r *Result) addUnread(source string, err error, claim func() bool) bool {
 	if r.loop != nil {
 		registry = &r.loop.unread
 	}
-	e := unread.Add(registry, r, source, err, claim)
+	e := enterUnread(registry, r, source, err, claim)
 	if e != nil {
 		r.needExtras().unread.Store(e)
 	}
 	return e != nil
 }
 
-func (r *Result) unreadEntry() *unread.Entry {
+func (r *Result) unreadEntry() *unreadError {
 	if x := r.extras.Load(); x != nil {
 		return x.unread.Load()
 	}

@@ -4,11 +4,10 @@ import (
 	"context"
 	"runtime"
 
-	"github.com/aio/aio/internal/callsite"
-	"github.com/aio/aio/internal/coro"
+	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/owner"
-	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/internal/sched/coro"
+	"github.com/aio/aio/internal/sched/scope"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
@@ -40,7 +39,7 @@ func (f *Fiber) Run() {
 }
 
 func (l *Loop) mayStep(t *Task, step loopimpl.Callback) bool {
-	if l.Phase() >= owner.Sealed {
+	if l.Phase() >= PhaseSealed {
 		return false // Closing has given up on the task, and its handle has failed.
 	}
 	return l.cfg.Hooks == nil || l.cfg.Hooks.BeforeStep(t, step)

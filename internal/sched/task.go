@@ -4,10 +4,9 @@ import (
 	"context"
 	"runtime/trace"
 
+	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/list"
-	"github.com/aio/aio/internal/owner"
-	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/internal/sched/scope"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
@@ -60,7 +59,7 @@ type Task struct {
 	scope  *scope.Scope
 	body   Body
 	fiber  *Fiber
-	live   list.Node[*Task]
+	live   container.Node[*Task]
 	info   *debugInfo // nil for most tasks
 	origin uintptr
 	id     uint64
@@ -118,7 +117,7 @@ func (t *Task) Refuse(l *Loop, s *Spec, err error) {
 
 func (t *Task) startFromOutside(op string) (accepted bool) {
 	if l := t.result.loop; t.kind == Proxy {
-		accepted = l.DoBefore(owner.ClosingProxies, turn.Func(t.accept))
+		accepted = l.SendBefore(PhaseClosingProxies, turn.Func(t.accept))
 	} else {
 		accepted = l.Accept(turn.Func(t.accept))
 	}
@@ -163,7 +162,7 @@ func (t *Task) CancelForClose(s *scope.Scope) {
 
 // ClosingCancels reports whether closing has got to the tasks of a kind.
 func (l *Loop) ClosingCancels(kind Kind) bool {
-	return l.Phase() >= owner.ClosingProxies || l.Phase() == owner.Closing && kind != Proxy
+	return l.Phase() >= PhaseClosingProxies || l.Phase() == PhaseClosing && kind != Proxy
 }
 
 // Finish settles t with the error that its body ended in. An abrupt end, by a panic or Goexit, has been told already.

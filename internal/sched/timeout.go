@@ -2,11 +2,9 @@ package sched
 
 import (
 	"context"
-	"time"
-
-	"github.com/aio/aio/internal/offloop"
-	"github.com/aio/aio/internal/scope"
+	"github.com/aio/aio/internal/sched/scope"
 	"github.com/aio/aio/internal/turn"
+	"time"
 )
 
 // Innermost remembers the caller's innermost scope while another takes its place. A call that has no ctx obeys the
@@ -14,13 +12,13 @@ import (
 type Innermost struct {
 	fiber      *Fiber // nil on a plain goroutine
 	outer      context.Context
-	outerState *offloop.State // what a plain goroutine had before
+	outerState *Goroutine // what a plain goroutine had before
 }
 
 // EnterScope makes ctx the innermost scope of the caller, whose fiber is f. The caller defers Leave.
 func (f *Fiber) EnterScope(ctx context.Context) Innermost {
 	if f == nil {
-		return Innermost{outerState: offloop.EnterScope(ctx)}
+		return Innermost{outerState: enterGoroutineScope(ctx)}
 	}
 	outer := f.ctx
 	f.ctx = ctx
@@ -30,7 +28,7 @@ func (f *Fiber) EnterScope(ctx context.Context) Innermost {
 // Leave undoes EnterScope.
 func (in *Innermost) Leave() {
 	if in.fiber == nil {
-		offloop.Set(in.outerState)
+		SetGoroutine(in.outerState)
 	} else {
 		in.fiber.ctx = in.outer
 	}
@@ -41,7 +39,7 @@ func (f *Fiber) Context() context.Context {
 	if f != nil {
 		return f.ctx
 	}
-	if ctx := offloop.Current().Scope; ctx != nil {
+	if ctx := CurrentGoroutine().Scope; ctx != nil {
 		return ctx
 	}
 	return context.Background()

@@ -3,7 +3,7 @@ package sched
 import (
 	"slices"
 
-	"github.com/aio/aio/internal/list"
+	"github.com/aio/aio/internal/container"
 )
 
 // Waiter is something on a WaitList. A parked task is there through a Slot.
@@ -17,16 +17,16 @@ type Waiter interface {
 }
 
 // WaitList is a first-come, first-served list of waiters. The zero value is empty. It belongs to the loop.
-type WaitList struct{ waiters list.List[Waiter] }
+type WaitList struct{ waiters container.List[Waiter] }
 
 // Empty reports whether nobody waits.
 func (q *WaitList) Empty() bool { return q.waiters.Empty() }
 
 // Add appends n.Value.
-func (q *WaitList) Add(n *list.Node[Waiter]) { q.waiters.PushBack(n) }
+func (q *WaitList) Add(n *container.Node[Waiter]) { q.waiters.PushBack(n) }
 
 // Remove undoes Add, unless the waiter has been woken.
-func (q *WaitList) Remove(n *list.Node[Waiter]) { q.waiters.Remove(n) }
+func (q *WaitList) Remove(n *container.Node[Waiter]) { q.waiters.Remove(n) }
 
 // WakeOne wakes the first waiter that has not given up, and reports whether there was one.
 func (q *WaitList) WakeOne() bool { return !q.waiters.Empty() && q.wakeOne(false) }

@@ -3,8 +3,7 @@
 package turn
 
 import (
-	"github.com/aio/aio/internal/deque"
-	"github.com/aio/aio/internal/timerheap"
+	"github.com/aio/aio/internal/container"
 )
 
 // Callback is work for the loop.
@@ -34,12 +33,12 @@ type Core struct {
 	// WokeGoroutine is set when the loop may have made another goroutine runnable, by starting a job or by serving a post.
 	WokeGoroutine bool
 
-	ready      deque.Deque[Callback]
+	ready      container.Deque[Callback]
 	left       int // how many callbacks at the front of ready belong to this turn
-	timers     timerheap.Heap[*Timer]
-	freeTimers []*Timer              // records that CallAt can reuse
-	posted     deque.Deque[Callback] // the collected posts; ready holds one nextPost for each
-	batch      []Callback            // an empty slice to swap with the inbox's
+	timers     timerHeap[*Timer]
+	freeTimers []*Timer                  // records that CallAt can reuse
+	posted     container.Deque[Callback] // the collected posts; ready holds one nextPost for each
+	batch      []Callback                // an empty slice to swap with the inbox's
 
 	turns, steps uint64
 }
@@ -131,7 +130,7 @@ func (c *Core) Close() {
 		entry, _ := c.timers.Min()
 		c.Cancel(entry.Value, entry.Value.uses)
 	}
-	c.ready, c.left, c.freeTimers = deque.Deque[Callback]{}, 0, nil
+	c.ready, c.left, c.freeTimers = container.Deque[Callback]{}, 0, nil
 }
 
 // Recycle empties a batch of callbacks for its next use, unless a burst has made it too large to keep.

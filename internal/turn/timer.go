@@ -2,15 +2,13 @@ package turn
 
 import (
 	"time"
-
-	"github.com/aio/aio/internal/timerheap"
 )
 
 const maxFreeTimers = 1024
 
 // Timer is the record of one CallAt. Records are reused, so a timer is named by its record and a use count.
 type Timer struct {
-	entry timerheap.Entry[*Timer]
+	entry heapEntry[*Timer]
 	core  *Core
 	cb    Callback // nil once cancelled
 	uses  uint64

@@ -3,7 +3,7 @@ package sim
 import (
 	"time"
 
-	"github.com/aio/aio/internal/simcap"
+	"github.com/aio/aio/internal/sim/simcap"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )

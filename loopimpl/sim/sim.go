@@ -8,9 +8,9 @@ package sim
 import (
 	"time"
 
-	"github.com/aio/aio/internal/netcap"
-	"github.com/aio/aio/internal/simcap"
-	"github.com/aio/aio/internal/simwire"
+	"github.com/aio/aio/internal/netio/netcap"
+	"github.com/aio/aio/internal/sim/simcap"
+	"github.com/aio/aio/internal/sim/simwire"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )

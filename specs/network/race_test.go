@@ -13,7 +13,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/stream"
-	"github.com/aio/aio/internal/netcap"
+	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 	"github.com/aio/aio/loopimpl/sim"

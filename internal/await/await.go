@@ -1,0 +1,109 @@
+package await
+
+import (
+	"context"
+	"time"
+
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/sched/scope"
+)
+
+// Result waits until r is done and returns nil, or returns why it stopped waiting. The caller goes on to read r's error.
+func Result(ctx context.Context, op string, r *sched.Result) error {
+	l := r.Loop()
+	f, err := l.Begin(op)
+	switch {
+	case err != nil || r.IsDone():
+		return err
+	case ctx == nil:
+		return errs.NilContext(op)
+	case f.Loop() != l:
+		return awaitOffLoop(ctx, f, op, r)
+	case f.Task().Result() == r:
+		return errs.SelfAwait(op)
+	case r.Bare() && scope.EndsUnseen(ctx):
+		return awaitUnderForeign(ctx, f, op, r)
+	}
+	return f.Park(ctx, r.Waiters(), op)
+}
+
+func awaitOffLoop(ctx context.Context, f *sched.Fiber, op string, r *sched.Result) error {
+	if err := checkSettleable(op, r); err != nil {
+		return err
+	}
+	return ResultOffLoop(ctx, f, op, r)
+}
+
+// checkSettleable returns an error if only r's loop can settle r, and the caller is what holds that loop up.
+func checkSettleable(op string, r *sched.Result) error {
+	if r.Bare() || r.IsDone() {
+		return nil
+	}
+	return CheckReachable(r.Loop(), op)
+}
+
+// awaitUnderForeign has whoever settles r look at ctx first. Another goroutine may end ctx and then settle r, and the loop
+// may hear of the two in either order.
+func awaitUnderForeign(ctx context.Context, f *sched.Fiber, op string, r *sched.Result) error {
+	listener := &sched.Listener{Context: ctx}
+	defer r.Listen(listener).Remove(listener)
+	err := f.Park(ctx, r.Waiters(), op)
+	if err == nil && listener.CancelledFirst() {
+		return ctx.Err()
+	}
+	return err
+}
+
+// Sleep waits for d on the clock of the caller's loop, or else of ctx's, or returns ctx's error.
+func Sleep(ctx context.Context, d time.Duration) error {
+	const op = "async.Sleep"
+	if d <= 0 || ctx == nil || ctx.Err() != nil {
+		return sched.Yield(ctx, op)
+	}
+	l := sched.Of(ctx)
+	f, err := l.Begin(op)
+	switch {
+	case err != nil:
+		return err
+	case f != nil:
+		return f.Sleep(ctx, d, op)
+	case l != nil && l.VirtualClock():
+		return sleepByProxy(ctx, l, op, d)
+	}
+	return sleepOnGoroutine(ctx, l, op, d)
+}
+
+func sleepByProxy(ctx context.Context, l *sched.Loop, op string, d time.Duration) error {
+	return ByProxy(ctx, l, nil, op, func(ctx context.Context, f *sched.Fiber) error {
+		Pause(f)
+		defer Resume(f)
+		return f.Sleep(ctx, d, op)
+	})
+}
+
+func sleepOnGoroutine(ctx context.Context, l *sched.Loop, op string, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-Closed(l, nil):
+		return errs.Join(ctx.Err(), errs.Closed(op))
+	}
+}
+
+// Scope calls fn with ctx as the caller's innermost scope.
+func Scope(ctx context.Context, op string, fn func(context.Context) error) error {
+	switch {
+	case ctx == nil:
+		return errs.NilContext(op)
+	case fn == nil:
+		return errs.NilFunc(op)
+	}
+	innermost := sched.Of(ctx).Caller().EnterScope(ctx)
+	defer innermost.Leave()
+	return fn(ctx)
+}

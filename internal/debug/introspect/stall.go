@@ -1,0 +1,50 @@
+package introspect
+
+import (
+	"bytes"
+	"fmt"
+	"time"
+
+	"github.com/aio/aio/internal/debug/callsite"
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/offload"
+	"github.com/aio/aio/internal/sched"
+)
+
+// Watch starts the watchdog of l, which is new. Unless limit is zero, the error handler is told of each step that takes longer.
+func Watch(l *sched.Loop, limit time.Duration) { l.Watchdog().Start(watched{l}, limit) }
+
+// watched implements watchdog.Loop.
+type watched struct{ loop *sched.Loop }
+
+func (r watched) InStep() bool { return r.loop.Current() != nil }
+
+func (r watched) BetweenSteps() { requestsOf.Of(r.loop).answer(r.loop) }
+
+func (r watched) Stalled(limit time.Duration) {
+	const cure = "move blocking work to async.ToThread or async.ToGoroutine"
+	who, stack := "a callback", []byte(nil)
+	if f := r.loop.Current(); f != nil {
+		if t := f.Task(); t != nil {
+			who = "task " + errs.Printable(t.Title())
+		}
+		if r.loop.Watchdog().StillStalled() { // Otherwise the stack would blame an innocent line.
+			stack = stackOf(f, callsite.MaxDumpedUnasked)
+		}
+	}
+	if len(stack) == 0 {
+		stack = []byte("(no stack: the step ended before it could be collected)")
+	}
+	r.loop.HandleError(fmt.Errorf("%w: %s has held it for more than %v; %s\n\n%s", errs.ErrStalled, who, limit, cure, stack))
+}
+
+// stackOf stops the world, and returns the stack of f's task, or of the running callback if f stands for that. With
+// more goroutines than limit, it returns a note instead.
+func stackOf(f *sched.Fiber, limit int) []byte {
+	return bytes.Clone(indexStacks(callsite.TakeDump(limit)).Of(f))
+}
+
+// indexStacks returns the stacks of a dump by their fiber or job.
+func indexStacks(d callsite.Dump) callsite.Index {
+	return d.Index(append(sched.StackMethods(), offload.StackMethod())...)
+}

@@ -1,0 +1,42 @@
+package system
+
+import "github.com/aio/aio/internal/turn"
+
+// call runs one blocking call of package net at a time, on a goroutine. The loop may read the variables that the call
+// writes only after collect has reported true or join has returned.
+type call struct {
+	notify   turn.Callback
+	finished chan struct{} // nil unless a call is under way or uncollected
+}
+
+// start runs fn on a new goroutine, and then posts c.notify to the loop.
+func (c *call) start(n *Network, fn func()) {
+	finished, notify := make(chan struct{}), c.notify
+	c.finished = finished
+	go func() {
+		fn()
+		close(finished)
+		n.Core.Inbox.Post(notify)
+	}()
+}
+
+func (c *call) started() bool { return c.finished != nil }
+
+// collect reports whether the call has returned. If it has, the next one may start.
+func (c *call) collect() bool {
+	select {
+	case <-c.finished:
+		c.finished = nil
+		return true
+	default:
+		return false
+	}
+}
+
+// join waits for a call that has just been interrupted, if there is one.
+func (c *call) join() {
+	if c.started() {
+		<-c.finished
+		c.finished = nil
+	}
+}

@@ -1,0 +1,45 @@
+package system
+
+import (
+	"errors"
+	"math"
+	"time"
+)
+
+// This file waits for descriptors to turn ready: with epoll on Linux, and poll(2) on other Unix systems or
+// under the aio_poll build tag.
+
+// ErrFull means that the system cannot wait on one more descriptor.
+var ErrFull = errors.New("the loop already waits on as many descriptors as poll takes")
+
+// Events is a set of conditions of a descriptor.
+type Events uint8
+
+const (
+	// Read means that a read would not block.
+	Readable Events = 1 << iota
+	// Write means that a write would not block.
+	Writable
+	// Unusual means a hang-up, an error or urgent data, after which a short read no longer shows that the input is empty.
+	Unusual
+)
+
+// Handler is told that a descriptor is ready. It is called during Wait, so it only queues work.
+type Handler interface{ Ready(Events) }
+
+// Entry is the registration of one descriptor.
+type Entry struct {
+	handler  Handler
+	fd       int
+	interest Events
+	edge     bool
+	tag      int32 // epoll keeps the entry's generation here, and poll its position.
+}
+
+// milliseconds rounds a timeout up, since waking early would mean spinning. The caller waits again if it is cut short.
+func milliseconds(timeout time.Duration) int {
+	if timeout >= math.MaxInt32*time.Millisecond {
+		return math.MaxInt32
+	}
+	return int((timeout + time.Millisecond - 1) / time.Millisecond)
+}

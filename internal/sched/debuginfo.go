@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime/pprof"
 	"runtime/trace"
+	"strings"
 	"time"
 
 	"github.com/aio/aio/internal/debug/callsite"
@@ -21,12 +22,32 @@ var (
 // debugInfo is what is recorded about a task only on request: by a name, Config.Debug, an execution trace, or hooks.
 type debugInfo struct {
 	name    string
+	lazy    *LazyName // It stands in for name.
 	site    *callsite.Site
 	started time.Duration
 	trace   *trace.Task
 	region  *trace.Region
 	labels  context.Context // the task's ctx with its name as a profile label, while its body runs
 	hooks   any
+}
+
+// LazyName names a task by two words, which are joined only when somebody asks for the name. It saves a server, which starts
+// a task for each request, an allocation for a name that is seldom read. Such a task has no profile label.
+//
+// A LazyName serves one task, and does not change once that has been started.
+type LazyName struct {
+	Verb, Object string
+	info         debugInfo
+}
+
+// maxObject is how many bytes of LazyName.Object a name shows, since a client may have chosen them.
+const maxObject = 200
+
+func (n *LazyName) String() string {
+	if len(n.Object) > maxObject {
+		return n.Verb + " " + strings.ToValidUTF8(n.Object[:maxObject], "") + "..."
+	}
+	return n.Verb + " " + n.Object
 }
 
 // SetHookData keeps what the loop's hooks know about t, which they are being told of in TaskStarted.
@@ -88,7 +109,7 @@ func (t *Task) LeaveBody() {
 // the time of a ToThread.
 func (t *Task) Profiled(ctx context.Context) context.Context {
 	switch {
-	case t.Name() == "":
+	case t.info == nil || t.info.name == "":
 		return ctx
 	case t.info.labels != nil && ctx == context.Context(t.scope):
 		return t.info.labels
@@ -115,8 +136,11 @@ func (t *Task) Origin() uintptr { return t.origin }
 
 // Name returns the name that t was given, or "".
 func (t *Task) Name() string {
-	if t.info == nil {
+	switch {
+	case t.info == nil:
 		return ""
+	case t.info.lazy != nil:
+		return t.info.lazy.String()
 	}
 	return t.info.name
 }

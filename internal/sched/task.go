@@ -43,6 +43,7 @@ const (
 type Spec struct {
 	Op     string // the call that starts it
 	Name   string
+	Lazy   *LazyName // It stands in for Name.
 	Body   Body
 	Origin uintptr // the address of the user's function, which is zero if that is nil
 	Kind   Kind
@@ -104,7 +105,10 @@ func (t *Task) StartOn(ctx context.Context, l *Loop, s *Spec) bool {
 func (t *Task) describe(l *Loop, s *Spec) {
 	t.result.loop = l
 	t.origin, t.kind, t.joined, t.parent = s.Origin, s.Kind, s.Joined, s.Parent
-	if s.Name != "" || l != nil && l.Simulated() {
+	if n := s.Lazy; n != nil {
+		n.info.lazy = n
+		t.info = &n.info
+	} else if s.Name != "" || l != nil && l.Simulated() {
 		t.info = &debugInfo{name: s.Name}
 	}
 }

@@ -74,5 +74,18 @@ func (s *Scope) Deadline() (deadline time.Time, ok bool) {
 	return deadline, ok
 }
 
+// Expiry returns the time from the epoch at which s expires, or would if nothing ended it first. That is turn.Never if there
+// is no deadline above it. Unlike Deadline, it shows a virtual one.
+func (s *Scope) Expiry() time.Duration {
+	at, clock := turn.Never, s.env.tree.clock
+	if d := s.env.earliest; d != nil {
+		at = d.at
+	}
+	if foreign, ok := s.env.values.Deadline(); ok && !clock.Virtual {
+		at = min(at, clock.Offset(foreign))
+	}
+	return at
+}
+
 // At returns the time from the epoch at which d expires.
 func (d *Deadline) At() time.Duration { return d.at }

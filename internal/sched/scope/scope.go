@@ -68,6 +68,9 @@ func (s *Scope) Ended() bool {
 	return s.reason.Load() != nil || s.env.foreign != nil && s.env.foreign.Poll()
 }
 
+// Reason returns why s has ended, or nil. The caller has just called Err.
+func (s *Scope) Reason() *Reason { return s.reason.Load() }
+
 // EndsUnseen reports whether ctx can end without its loop being told in the same call.
 func EndsUnseen(ctx context.Context) bool {
 	if s, ok := ctx.(*Scope); ok {

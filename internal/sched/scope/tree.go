@@ -134,7 +134,7 @@ func (t *Tree) attach(s *Scope, ctx context.Context, p *placement) {
 			return
 		}
 		e := t.newEnv(ctx)
-		e.foreign, e.deadline = parent.env.foreign, parent.env.deadline
+		e.foreign, e.deadline, e.earliest = parent.env.foreign, parent.env.deadline, parent.env.earliest
 		s.inherit(e, p)
 	}
 	t.mu.Lock()
@@ -149,9 +149,12 @@ func (s *Scope) inherit(e *env, p *placement) {
 	if p.value != nil {
 		e = e.with(p.key, p.value)
 	}
-	if d := p.deadline; d != nil && e.tree.clock.MovesDuringSteps() && (e.deadline == nil || d.at < e.deadline.at) {
+	if d := p.deadline; d != nil && (e.earliest == nil || d.at < e.earliest.at) {
 		d.env = *e
-		d.env.deadline = d
+		d.env.earliest = d
+		if e.tree.clock.MovesDuringSteps() {
+			d.env.deadline = d
+		}
 		e = &d.env
 	}
 	s.env = e

@@ -13,6 +13,7 @@ type env struct {
 	remembered *[maxKeys]any // the values of the remembered keys, or nil if all are nil
 	foreign    *ForeignRoot  // the foreign context at the root, if any
 	deadline   *Deadline     // the earliest above or at the scope, unless only its timer can expire it
+	earliest   *Deadline     // the same, without that exception
 }
 
 // Key names a context key that has been passed to Remember.

@@ -3,7 +3,7 @@ package async
 import (
 	"context"
 
-	"github.com/aio/aio/internal/sim/simhooks"
+	"github.com/aio/aio/internal/sched"
 )
 
 // Fault reports whether the code should act as if something had gone wrong, such as a database refusing a call. It is
@@ -12,8 +12,8 @@ import (
 //
 // It does not await, and any goroutine may call it. In a simulation, a chance outside 0 to 1 is a panic.
 func Fault(ctx context.Context, name string, chance float64) bool {
-	h := simhooks.In(ctx)
-	return h != nil && h.Fault(ctx, name, chance)
+	source, ok := sched.SuppliedIn[faultSource](ctx)
+	return ok && source.Fault(ctx, name, chance)
 }
 
 // Sometimes states that a search of seeds should make cond true at least once, so that a test which never comes to its
@@ -22,7 +22,13 @@ func Fault(ctx context.Context, name string, chance float64) bool {
 //
 // It does nothing in production. It does not await, and any goroutine may call it.
 func Sometimes(ctx context.Context, name string, cond bool) {
-	if h := simhooks.In(ctx); h != nil {
-		h.Sometimes(name, cond)
+	if source, ok := sched.SuppliedIn[faultSource](ctx); ok {
+		source.Sometimes(name, cond)
 	}
+}
+
+// faultSource is supplied by a loop that injects faults, and keeps count of the cases that a test has come to.
+type faultSource interface {
+	Fault(ctx context.Context, name string, chance float64) bool
+	Sometimes(name string, cond bool)
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/sim/simhooks"
 )
 
 // Sleep waits for d on the loop's clock. If ctx ends first, it returns ctx's error. With d <= 0, or a ctx that has
@@ -31,23 +30,19 @@ func Now(ctx context.Context) time.Time {
 func Rand(ctx context.Context) *rand.Rand {
 	l := sched.Of(ctx)
 	l.MustBeOn("async.Rand")
-	if h := simhooks.Of(l); h != nil {
-		if own := h.HostRand(ctx); own != nil {
-			return own
-		}
+	if supplied, ok := sched.Supplied[randomSource](l); ok {
+		return supplied.Rand(ctx)
 	}
 	source := randOf.Of(l)
 	if *source == nil {
-		*source = newRand(l)
+		*source = rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
 	}
 	return *source
 }
 
 var randOf = sched.NewLocal[*rand.Rand]()
 
-func newRand(l *sched.Loop) *rand.Rand {
-	if sim := simhooks.SimulationOf(l); sim != nil {
-		return rand.New(rand.NewPCG(sim.Choices.Draw(0, 0), sim.Choices.Draw(0, 1)))
-	}
-	return rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
+// randomSource is supplied by a loop whose random numbers follow a seed.
+type randomSource interface {
+	Rand(ctx context.Context) *rand.Rand
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sim/choice"
-	"github.com/aio/aio/internal/sim/simhooks"
+	"github.com/aio/aio/internal/sim/hooks"
 )
 
 const (
@@ -46,16 +46,16 @@ func describe(l *sched.Loop, d choice.Departure) departure {
 	switch s := d.Subject.(type) {
 	case choice.Description:
 		out.text, out.when = errs.Printable(s(d.Value)), " at "+at.String()
-	case simhooks.Act:
+	case hooks.Act:
 		out.text = s.Task.Label() + " " + errs.Printable(s.Describe(d.Value)) + callsite.Here().At()
-	case simhooks.Fault:
+	case hooks.Fault:
 		caller := "a job, goroutine or callback"
 		if s.Task != nil {
 			caller = s.Task.Label()
 		}
 		out.text = fmt.Sprintf("%s met the fault %q%s", caller, s.Name, callsite.Here().At())
 		out.when = ", at " + at.String()
-	case simhooks.Pause:
+	case hooks.Pause:
 		out.describePause(s)
 		out.when = ", at " + at.String()
 	default:
@@ -64,7 +64,7 @@ func describe(l *sched.Loop, d choice.Departure) departure {
 	return out
 }
 
-func (out *departure) describePause(p simhooks.Pause) {
+func (out *departure) describePause(p hooks.Pause) {
 	op, site, _ := p.Task.Waiting()
 	where := "after " + op
 	switch {

@@ -6,10 +6,8 @@ import (
 	"testing"
 
 	"github.com/aio/aio/internal/runner"
-	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/sim"
 	"github.com/aio/aio/internal/sim/bubble"
-	"github.com/aio/aio/internal/sim/simcap"
-	"github.com/aio/aio/internal/sim/simhooks"
 )
 
 // Goroutines brings the program's goroutines into the simulation, and with them libraries such as net/http. Each run gets a
@@ -70,36 +68,20 @@ func (r *run) executeInBubble() {
 // joinBubble has the loop of cfg run in the run's bubble, if there is one.
 func (r *run) joinBubble(cfg *runner.Config) {
 	if r.bubble != nil {
-		r.bubble.Adopt(cfg.Impl.Capability(simcap.Key{}).(*simcap.Simulation))
-		cfg.Observer = bubbleObserver{cfg.Observer, r}
+		r.bubble.Adopt(cfg.Impl.Capability(sim.Key{}).(*sim.Simulation))
 	}
 }
 
-// bubbleObserver keeps a step that was stuck, and goes on after all, from changing a run that has been reported.
-type bubbleObserver struct {
-	simhooks.Observer
-	run *run
-}
-
-func (o bubbleObserver) BeforeTurn() error {
-	err := o.Observer.BeforeTurn()
-	if err != nil && errors.Is(o.run.failure, errMaxSteps) {
-		o.run.bubble.KeepStacks()
+// checkpoint keeps a step that was stuck, and goes on after all, from changing a run that has been reported.
+func (r *run) checkpoint() {
+	if r.bubble != nil {
+		r.bubble.Checkpoint()
 	}
-	return err
 }
 
-func (o bubbleObserver) Suspended(t *sched.Task) {
-	o.run.bubble.Checkpoint()
-	o.Observer.Suspended(t)
-}
-
-func (o bubbleObserver) TaskFinished(t *sched.Task, err error) {
-	o.run.bubble.Checkpoint()
-	o.Observer.TaskFinished(t, err)
-}
-
-func (o bubbleObserver) Panicked(err *sched.PanicError) {
-	o.run.bubble.Checkpoint()
-	o.Observer.Panicked(err)
+// keepStacks has the report of a run that cannot end show where its goroutines are now.
+func (r *run) keepStacks() {
+	if r.bubble != nil {
+		r.bubble.KeepStacks()
+	}
 }

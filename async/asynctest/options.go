@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/sim/choice"
-	"github.com/aio/aio/internal/sim/simwire"
+	"github.com/aio/aio/internal/sim/wire"
 )
 
 const defaultMaxSteps = 1_000_000
@@ -58,7 +58,7 @@ func NetworkFaults() Option { return Option{networkFaults{}} }
 type networkFaults struct{}
 
 func (networkFaults) apply(p *program) error {
-	return errors.Join(enable{simwire.Reset}.apply(p), enable{simwire.Drop}.apply(p), enable{simwire.Duplicate}.apply(p))
+	return errors.Join(enable{wire.Reset}.apply(p), enable{wire.Drop}.apply(p), enable{wire.Duplicate}.apply(p))
 }
 
 // enable lets the seed of each run make choices of an opt-in kind.

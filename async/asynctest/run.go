@@ -13,10 +13,10 @@ import (
 	"github.com/aio/aio/internal/debug/introspect"
 	"github.com/aio/aio/internal/runner"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/sim"
 	"github.com/aio/aio/internal/sim/choice"
-	"github.com/aio/aio/internal/sim/simcap"
-	"github.com/aio/aio/internal/sim/simhooks"
-	"github.com/aio/aio/loopimpl/sim"
+	"github.com/aio/aio/internal/sim/hooks"
+	simloop "github.com/aio/aio/loopimpl/sim"
 )
 
 var (
@@ -32,12 +32,12 @@ type plan struct {
 	only   map[choice.Point]bool // if not nil, the departures that may be taken
 }
 
-// run is one execution of a program. It is the loop's simhooks.Observer and simcap.Witness.
+// run is one execution of a program. It is the simulation's Observer.
 type run struct {
 	*program
 	plan
 	loop *sched.Loop
-	sim  *simcap.Simulation
+	sim  *sim.Simulation
 
 	failure      error   // the first thing that went wrong, other than a direct failure
 	others       []error // what else reached the error handler
@@ -85,17 +85,17 @@ func (r *run) finish() {
 func (r *run) runLoop() {
 	cfg := runner.DefaultConfig()
 	if r.seed.set {
-		cfg.Impl = sim.New(sim.WithSeed(r.seed.n))
+		cfg.Impl = simloop.New(simloop.WithSeed(r.seed.n))
 	} else {
-		cfg.Impl = sim.New()
+		cfg.Impl = simloop.New()
 	}
-	cfg.StallLimit, cfg.Debug, cfg.Observer, cfg.OnError = 0, r.lines, r, r.handle
+	cfg.StallLimit, cfg.Debug, cfg.OnError = 0, r.lines, r.handle
 	r.joinBubble(&cfg)
 	l, err := runner.New(cfg)
 	if err == nil {
-		r.loop, r.sim, r.limit = l.Core(), simhooks.SimulationOf(l.Core()), r.maxSteps
+		r.loop, r.sim, r.limit = l.Core(), hooks.SimulationOf(l.Core()), r.maxSteps
 		r.sim.Choices.Steer(r.allow)
-		r.sim.Witness = r
+		r.sim.Observer, r.sim.Tracing, r.sim.Check = r, r.Tracing(), r.beforeTurn
 		if r.maxDelay > 0 {
 			r.sim.Delays.SetLimit(r.maxDelay)
 		}
@@ -114,8 +114,8 @@ func (r *run) runLoop() {
 	r.returned = true
 }
 
-// BeforeTurn stops a run that has failed, and bounds the steps of the run and then of its closing.
-func (r *run) BeforeTurn() error {
+// beforeTurn stops a run that has failed, and bounds the steps of the run and then of its closing.
+func (r *run) beforeTurn() error {
 	steps := r.sim.Core.Steps()
 	if !r.closing && r.loop.Phase() != sched.PhaseOpen {
 		r.closing, r.limit = true, steps+r.maxSteps
@@ -134,6 +134,7 @@ func (r *run) BeforeTurn() error {
 	case steps >= r.limit:
 		r.stop(fmt.Errorf("%w (%d), after %v of virtual time: a livelock, a deadlock that a timer hides, or a run "+
 			"that needs a higher asynctest.MaxSteps%s%s", errMaxSteps, r.maxSteps, r.lastTime, r.spinHint(), introspect.ListTasks(r.loop)))
+		r.keepStacks()
 		return errStop
 	}
 	return nil
@@ -159,18 +160,30 @@ func (r *run) spinHint() string {
 		"add asynctest.MaxDelay, under which a busy loop takes time.", strings.Join(names, " and "))
 }
 
-// Suspended implements simhooks.Observer.
-func (r *run) Suspended(t *sched.Task) {
-	op, site, _ := t.Waiting()
-	r.note(step{task: t, op: op, site: site, yielded: r.yielded})
-	r.yielded = false
+// Observe implements sched.Observer.
+func (r *run) Observe(e sched.Event) {
+	switch e := e.(type) {
+	case sched.TaskSuspended:
+		r.checkpoint()
+		op, site, _ := e.Task.Waiting()
+		r.note(step{task: e.Task, op: op, site: site, yielded: r.yielded})
+		r.yielded = false
+	case sched.TaskFinished:
+		r.checkpoint()
+		r.note(step{task: e.Task, err: e.Err})
+	case sched.Panicked:
+		r.checkpoint()
+		r.panicked(e.Err)
+	case sim.Note:
+		r.steps.add(step{at: r.loop.Elapsed(), event: string(e)})
+	case sim.Message:
+		r.steps.add(step{at: r.loop.Elapsed(), event: string(e), message: true})
+	case sim.Sometimes:
+		r.Sometimes(e.Name, e.Cond)
+	}
 }
 
-// TaskFinished implements simhooks.Observer.
-func (r *run) TaskFinished(t *sched.Task, err error) { r.note(step{task: t, err: err}) }
-
-// Panicked implements simhooks.Observer.
-func (r *run) Panicked(err *sched.PanicError) {
+func (r *run) panicked(err *sched.PanicError) {
 	site := callsite.Here()
 	if r.panicSite == nil {
 		r.panicSite = site
@@ -194,19 +207,9 @@ func (r *run) note(s step) {
 	}
 }
 
-// Event implements simcap.Witness.
-func (r *run) Event(describe func() string) {
-	r.steps.add(step{at: r.loop.Elapsed(), event: describe()})
-}
-
-// Tracing implements simcap.Witness. A report never shows the runs that shrinking only tries, which record their departures
+// Tracing reports whether r keeps every step and message. A report never shows the runs that shrinking only tries, which record their departures
 // but no lines, so those are not traced.
 func (r *run) Tracing() bool { return r.trace != nil && (r.lines || !r.record) }
-
-// Message implements simcap.Witness.
-func (r *run) Message(text string) {
-	r.steps.add(step{at: r.loop.Elapsed(), event: text, message: true})
-}
 
 func (r *run) checkTest() { r.direct = r.direct || r.watchTest && r.t.Failed() }
 
@@ -240,7 +243,7 @@ func (r *run) allow(d choice.Departure) bool {
 	if r.only != nil && !r.only[d.Point] {
 		return false
 	}
-	if pause, ok := d.Subject.(simhooks.Pause); d.Kind == choice.Yield || ok && pause.Yields() {
+	if pause, ok := d.Subject.(hooks.Pause); d.Kind == choice.Yield || ok && pause.Yields() {
 		r.yielded = true
 	}
 	if r.record {

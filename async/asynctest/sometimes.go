@@ -22,7 +22,7 @@ type condition struct {
 	met   bool
 }
 
-// Sometimes implements simcap.Witness.
+// Sometimes notes a call of async.Sometimes.
 func (c *coverage) Sometimes(name string, cond bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -5,9 +5,8 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/offload"
+	"github.com/aio/aio/internal/offload/filecap"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/sim/hostdisk"
 )
 
 // The most virtual time that a call takes on a simulated disk.
@@ -20,10 +19,10 @@ const (
 type none struct{}
 
 // call describes a call that takes the usual time.
-func call(op, name string) hostdisk.Call { return hostdisk.Call{Op: op, Name: name, Limit: callTime} }
+func call(op, name string) filecap.Call { return filecap.Call{Op: op, Name: name, Limit: callTime} }
 
 // byName is an awaiting call on the disk of ctx's loop and host.
-func byName[T any](ctx context.Context, c hostdisk.Call, fn func(disk) (T, error)) (zero T, err error) {
+func byName[T any](ctx context.Context, c filecap.Call, fn func(disk) (T, error)) (zero T, err error) {
 	l := sched.Of(ctx)
 	caller, err := l.Begin(c.Op)
 	switch {
@@ -42,18 +41,13 @@ func byName[T any](ctx context.Context, c hostdisk.Call, fn func(disk) (T, error
 
 // perform calls fn, which uses d, and returns its result; or returns ctx's error and never calls it. caller is nil on a
 // plain goroutine.
-func perform[T any](ctx context.Context, caller *sched.Fiber, d disk, c hostdisk.Call, fn func() (T, error)) (result T, err error) {
-	switch {
-	case ctx.Err() != nil:
-		return result, ctx.Err()
-	case d.simulated != nil:
-		return hostdisk.Perform(d.simulated, c, fn)
-	case caller == nil:
-		return fn()
+func perform[T any](ctx context.Context, caller *sched.Fiber, d disk, c filecap.Call, fn func() (T, error)) (result T, err error) {
+	if err := ctx.Err(); err != nil {
+		return result, err
 	}
-	err = offload.Run(ctx, caller, c.Op, nil, sched.Proc(func(context.Context) (err error) {
+	err = d.Perform(ctx, caller, c, func() (err error) {
 		result, err = fn()
 		return err
-	}))
+	})
 	return result, err
 }

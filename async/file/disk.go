@@ -2,58 +2,43 @@ package file
 
 import (
 	"context"
-	"io"
 	"io/fs"
 	"os"
+	"runtime"
 
+	"github.com/aio/aio/internal/offload"
+	"github.com/aio/aio/internal/offload/filecap"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/sim/hostdisk"
-	"github.com/aio/aio/internal/sim/simdisk"
 )
 
-// disk is where a call goes: to package os, or to the disk of a simulated host.
+// disk is where a call goes: to package os, or to a disk that the loop supplies.
 type disk struct {
-	system
-	loop      *sched.Loop
-	simulated *hostdisk.Mount // nil on a real loop
+	filecap.Disk
+	loop *sched.Loop
 }
 
-// system is the functions of package os that this package uses. They block.
-type system interface {
-	OpenFile(name string, flag int, perm fs.FileMode) (handle, error)
-	ReadFile(name string) ([]byte, error)
-	Stat(name string) (fs.FileInfo, error)
-	ReadDir(name string) ([]fs.DirEntry, error)
-	MkdirAll(name string, perm fs.FileMode) error
-	Rename(oldName, newName string) error
-	Remove(name string) error
-	RemoveAll(name string) error
-}
-
-// handle is an *os.File or a *simdisk.File.
-type handle interface {
-	io.ReadWriteSeeker
-	io.ReaderAt
-	io.WriterAt
-	io.Closer
-	Name() string
-	Stat() (fs.FileInfo, error)
-	Sync() error
-	Truncate(size int64) error
-}
+type handle = filecap.Handle
 
 func diskOf(ctx context.Context, l *sched.Loop) disk {
-	if !l.Simulated() {
-		return disk{system: realSystem{}, loop: l}
+	if supplier, ok := sched.Supplied[filecap.Supplier](l); ok {
+		return disk{supplier.Disk(ctx), l}
 	}
-	mount := hostdisk.Of(ctx, l)
-	return disk{system: simulatedSystem{mount.Mount}, loop: l, simulated: mount}
+	return disk{realSystem{}, l}
 }
 
+// realSystem is package os as a filecap.Disk.
 type realSystem struct{}
 
+func (realSystem) Perform(ctx context.Context, caller *sched.Fiber, c filecap.Call, fn func() error) error {
+	if caller == nil {
+		return fn()
+	}
+	return offload.Run(ctx, caller, c.Op, nil, sched.Proc(func(context.Context) error { return fn() }))
+}
+
 func (realSystem) OpenFile(name string, flag int, perm fs.FileMode) (handle, error) {
-	return os.OpenFile(name, flag, perm)
+	f, err := os.OpenFile(name, flag, perm)
+	return realFile{f}, err
 }
 
 func (realSystem) ReadFile(name string) ([]byte, error)         { return os.ReadFile(name) }
@@ -64,8 +49,14 @@ func (realSystem) Rename(oldName, newName string) error         { return os.Rena
 func (realSystem) Remove(name string) error                     { return os.Remove(name) }
 func (realSystem) RemoveAll(name string) error                  { return os.RemoveAll(name) }
 
-type simulatedSystem struct{ *simdisk.Mount }
+type realFile struct{ *os.File }
 
-func (s simulatedSystem) OpenFile(name string, flag int, perm fs.FileMode) (handle, error) {
-	return s.Mount.OpenFile(name, flag, perm)
+// Sync does nothing for a folder on Windows, which cannot sync one.
+func (f realFile) Sync() error {
+	if runtime.GOOS == "windows" {
+		if info, err := f.Stat(); err == nil && info.IsDir() {
+			return nil
+		}
+	}
+	return f.File.Sync()
 }

@@ -3,12 +3,11 @@ package file
 import (
 	"context"
 	"io/fs"
-	"runtime"
 	"time"
 
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/offload/filecap"
 	"github.com/aio/aio/internal/runner"
-	"github.com/aio/aio/internal/sim/hostdisk"
 )
 
 // File is an open file or folder. Its methods are os.File's, so it works with io.Copy, bufio and the encoders. Closing the
@@ -72,12 +71,6 @@ func (f *File) Truncate(size int64) error {
 // they are written again.
 func (f *File) Sync() error {
 	_, err := onFile(f, "file.File.Sync", syncTime, func() (none, error) {
-		if runtime.GOOS == "windows" && f.disk.simulated == nil {
-			info, err := f.handle.Stat()
-			if err == nil && info.IsDir() {
-				return none{}, nil
-			}
-		}
 		return none{}, f.handle.Sync()
 	})
 	return err
@@ -120,5 +113,5 @@ func onFile[T any](f *File, op string, limit time.Duration, fn func() (T, error)
 	if err != nil {
 		return zero, err
 	}
-	return perform(caller.Context(), caller, f.disk, hostdisk.Call{Op: op, Name: f.Name(), Limit: limit}, fn)
+	return perform(caller.Context(), caller, f.disk, filecap.Call{Op: op, Name: f.Name(), Limit: limit}, fn)
 }

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/aio/aio/internal/sim/hostdisk"
+	"github.com/aio/aio/internal/offload/filecap"
 )
 
 // Open opens a file, or a folder, for reading. If ctx has ended it opens nothing; once begun, it finishes.
@@ -45,13 +45,13 @@ func ReadFile(ctx context.Context, name string) ([]byte, error) {
 // data there. If ctx has ended it does nothing; once begun, it finishes.
 func WriteFile(ctx context.Context, name string, data []byte, perm fs.FileMode) error {
 	// A simulation takes it in two steps, so that others can see the file empty, as they can in production.
-	step := hostdisk.Call{Op: "file.WriteFile", Name: name, Limit: callTime / 2}
+	step := filecap.Call{Op: "file.WriteFile", Name: name, Limit: callTime / 2}
 	_, err := byName(ctx, step, func(d disk) (none, error) {
 		h, err := d.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, perm)
 		if err != nil {
 			return none{}, err
 		}
-		return perform(context.Background(), nil, d, step, func() (none, error) {
+		return perform(context.Background(), d.loop.Caller(), d, step, func() (none, error) {
 			_, err := h.Write(data)
 			return none{}, cmp.Or(err, h.Close())
 		})

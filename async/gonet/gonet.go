@@ -11,22 +11,23 @@ import (
 	"context"
 	"net"
 
-	"github.com/aio/aio/internal/sim/simsock"
+	"github.com/aio/aio/internal/netio/netcap"
+	"github.com/aio/aio/internal/sched"
 )
 
 // Dialer makes connections for a library that lets its user choose how it dials. Any goroutine may use it.
 type Dialer struct {
-	simulated *simsock.Home // nil in production
+	supplied netcap.Blocking // nil for package net
 }
 
 // NewDialer returns a Dialer that is bound to ctx's loop and host, whatever ctx a library passes later. The end of ctx
 // does nothing to it.
-func NewDialer(ctx context.Context) *Dialer { return &Dialer{simulated: simsock.HomeOf(ctx)} }
+func NewDialer(ctx context.Context) *Dialer { return &Dialer{supplied: suppliedNetwork(ctx)} }
 
 // DialContext is net.Dialer.DialContext. If ctx ends first, it fails with ctx's error and leaves no connection.
 func (d *Dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	if d.simulated != nil {
-		return d.simulated.Dial(ctx, network, address)
+	if d.supplied != nil {
+		return d.supplied.Dial(ctx, network, address)
 	}
 	return new(net.Dialer).DialContext(ctx, network, address)
 }
@@ -38,16 +39,24 @@ func (d *Dialer) Dial(network, address string) (net.Conn, error) {
 
 // Listen is net.Listen on ctx's loop and host. ctx bounds the call alone, and has no hold on the listener.
 func Listen(ctx context.Context, network, address string) (net.Listener, error) {
-	if simulated := simsock.HomeOf(ctx); simulated != nil {
-		return simulated.Listen(ctx, network, address)
+	if supplied := suppliedNetwork(ctx); supplied != nil {
+		return supplied.Listen(ctx, network, address)
 	}
 	return new(net.ListenConfig).Listen(ctx, network, address)
 }
 
 // ListenPacket is net.ListenPacket on ctx's loop and host. ctx bounds the call alone, and has no hold on the socket.
 func ListenPacket(ctx context.Context, network, address string) (net.PacketConn, error) {
-	if simulated := simsock.HomeOf(ctx); simulated != nil {
-		return simulated.ListenPacket(ctx, network, address)
+	if supplied := suppliedNetwork(ctx); supplied != nil {
+		return supplied.ListenPacket(ctx, network, address)
 	}
 	return new(net.ListenConfig).ListenPacket(ctx, network, address)
+}
+
+// suppliedNetwork returns the network that ctx's loop has in place of package net, or nil.
+func suppliedNetwork(ctx context.Context) netcap.Blocking {
+	if supplier, ok := sched.SuppliedIn[netcap.BlockingSupplier](ctx); ok {
+		return supplier.BlockingNetwork(ctx)
+	}
+	return nil
 }

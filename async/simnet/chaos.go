@@ -9,9 +9,9 @@ import (
 
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/sim"
 	"github.com/aio/aio/internal/sim/choice"
-	"github.com/aio/aio/internal/sim/simhooks"
-	"github.com/aio/aio/internal/sim/simhost"
+	"github.com/aio/aio/internal/sim/hooks"
 	"github.com/aio/aio/internal/turn"
 )
 
@@ -43,11 +43,11 @@ func Chaos(ctx context.Context, length, interval time.Duration, boot func(*Host)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	hooks := simhooks.Of(l)
-	hooks.NumberByLineage()
-	call := hooks.Point(f.Task(), chaosAct)
+	steering := hooks.Of(l)
+	steering.NumberByLineage()
+	call := steering.Point(f.Task(), chaosAct)
 	c := &chaos{
-		fiber: f, choices: &simhooks.SimulationOf(l).Choices, stream: choice.Substream(call.Stream, call.N),
+		fiber: f, choices: &hooks.SimulationOf(l).Choices, stream: choice.Substream(call.Stream, call.N),
 		hosts: slices.Clone(hosts), boot: boot, interval: interval, end: l.After(length),
 		down: map[*Host]bool{},
 	}
@@ -72,7 +72,7 @@ func checkChaos(ctx context.Context, length, interval time.Duration, boot func(*
 		return err
 	}
 	if f := hosts[0].loop.Caller(); f != nil {
-		own := simhost.Named(f.Task().Scope())
+		own := sim.IncarnationOf(f.Task().Scope())
 		if own != nil && slices.ContainsFunc(hosts, func(h *Host) bool { return h.machine == own.Host() }) {
 			return fmt.Errorf("%s: the calling task is on host %s, whose crash would end it; call it from the main task",
 				opChaos, own.Host().Name())
@@ -188,7 +188,7 @@ func (t *actTimer) Run() {
 	t.wake.WakeAll()
 }
 
-// Punctual implements simcap.Punctual.
+// Punctual implements sim.Punctual.
 func (*actTimer) Punctual() {}
 
 // take reports whether the act of the nth interval is to happen.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aio/aio/internal/sim/simwire"
+	"github.com/aio/aio/internal/sim/wire"
 )
 
 // Partition takes down every link between hosts on different sides, in both directions, until heal is called. Hosts on
@@ -46,11 +46,11 @@ func newPartition(sides [][]*Host) (p partition) {
 	return p
 }
 
-func (p partition) cut() { p.eachLink((*simwire.Host).Cut) }
+func (p partition) cut() { p.eachLink((*wire.Host).Cut) }
 
-func (p partition) heal() { p.eachLink((*simwire.Host).Heal) }
+func (p partition) heal() { p.eachLink((*wire.Host).Heal) }
 
-func (p partition) eachLink(change func(from, to *simwire.Host)) {
+func (p partition) eachLink(change func(from, to *wire.Host)) {
 	for i, side := range p {
 		others := slices.Concat(p[i+1:]...)
 		for _, a := range side {

@@ -15,10 +15,10 @@ import (
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/sim/hostdisk"
-	"github.com/aio/aio/internal/sim/simhooks"
-	"github.com/aio/aio/internal/sim/simhost"
-	"github.com/aio/aio/internal/sim/simwire"
+	"github.com/aio/aio/internal/sim"
+	"github.com/aio/aio/internal/sim/disk"
+	"github.com/aio/aio/internal/sim/hooks"
+	"github.com/aio/aio/internal/sim/wire"
 	"github.com/aio/aio/task"
 	"slices"
 	"time"
@@ -38,8 +38,8 @@ type Link struct {
 // Host is a simulated machine, with a name, addresses and ports of its own.
 type Host struct {
 	loop    *sched.Loop
-	machine *simhost.Host
-	wire    *simwire.Host
+	machine *sim.Host
+	wire    *wire.Host
 	base    context.Context
 	pauses  *pauses // This is a pointer so that a Host stays comparable.
 }
@@ -59,9 +59,9 @@ func NewHost(ctx context.Context, name string) *Host {
 	const op = "simnet.NewHost"
 	l := sched.Of(ctx)
 	l.MustBeOn(op)
-	var network *simwire.Network
-	if l.Simulated() {
-		network, _ = l.Capability(netcap.Key{}).(*simwire.Network)
+	var network *wire.Network
+	if hooks.Of(l) != nil {
+		network, _ = l.Capability(netcap.Key{}).(*wire.Network)
 	}
 	if network == nil {
 		panic(fmt.Errorf("%s: %w on a real loop; run it under asynctest.Run, or async.WithLoop(sim.New())",
@@ -101,13 +101,13 @@ func (h *Host) crash(stream uint64, ended func()) {
 	clear(h.pauses.ends)
 	h.machine.Crash()
 	h.machine.Current().Stream = stream
-	hostdisk.Crash(h.loop, crashed)
+	disk.Crash(h.loop, crashed)
 	h.cancelTasks(crashed, ended)
 }
 
-func (h *Host) cancelTasks(crashed *simhost.Incarnation, ended func()) {
+func (h *Host) cancelTasks(crashed *sim.Incarnation, ended func()) {
 	// A task that closing has given up on is live, but done.
-	doomed := slices.DeleteFunc(simhooks.Of(h.loop).TasksOn(crashed), func(t *sched.Task) bool { return t.Result().IsDone() })
+	doomed := slices.DeleteFunc(hooks.Of(h.loop).TasksOn(crashed), func(t *sched.Task) bool { return t.Result().IsDone() })
 	for _, t := range doomed {
 		t.Cancel()
 	}
@@ -147,7 +147,7 @@ func (h *Host) Pause(d time.Duration) {
 
 func (h *Host) pause(by *chaos, d time.Duration) {
 	h.pauses.ends[by] = max(h.pauses.ends[by], h.loop.After(d))
-	simhooks.SimulationOf(h.loop).Delays.Shut(&h.machine.Pause, d)
+	hooks.SimulationOf(h.loop).Delays.Shut(&h.machine.Pause, d)
 }
 
 // resume ends the pauses of one call of Chaos. Any others go on.
@@ -169,7 +169,7 @@ func (h *Host) describePause(d time.Duration) string {
 }
 
 // event puts what the test does to h among the steps of a report.
-func (h *Host) event(describe func() string) { simhooks.SimulationOf(h.loop).Event(describe) }
+func (h *Host) event(describe func() string) { hooks.SimulationOf(h.loop).Event(describe) }
 
 // SetLink sets the direction from h to another host, or to itself, for open connections too. What is already on its way
 // keeps its delay, but does not arrive while the link is down.
@@ -189,7 +189,7 @@ func (h *Host) SetLink(to *Host, l Link) {
 	case !(l.Loss >= 0 && l.Loss <= 1): // written so to refuse NaN
 		panic(fmt.Errorf("%s: Loss %v is outside 0 to 1; for one datagram in ten, use 0.1", op, l.Loss))
 	}
-	h.wire.SetLink(to.wire, simwire.Link(l))
+	h.wire.SetLink(to.wire, wire.Link(l))
 }
 
 func (h *Host) mustBeOnLoop(op string) {

@@ -35,7 +35,7 @@ func lookupPort(ctx context.Context, network, service string) (int, error) {
 
 func lookupHost(ctx context.Context, l *sched.Loop, n netcap.Network, family, host string) ([]netip.Addr, error) {
 	lookup := func(ctx context.Context) ([]netip.Addr, error) { return n.Lookup(ctx, family, host) }
-	if !l.Simulated() {
+	if _, atOnce := n.(netcap.Directory); !atOnce {
 		// This avoids the pool, where a look-up would queue behind CPU work.
 		return threadpool.ToGoroutine(ctx, lookup)
 	}

@@ -56,8 +56,9 @@ func Start(ctx context.Context, cmd *exec.Cmd, pipes ...Pipe) (*Process, error) 
 		return nil, errs.NoLoop(opStart)
 	case cmd == nil:
 		return nil, errors.New(opStart + ": cmd is nil; pass one from exec.Command")
-	case l.Simulated():
-		return nil, errs.Misuse(opStart, errors.ErrUnsupported, "a simulated loop cannot run a real process, so use the default loop")
+	}
+	if err := l.CheckSandbox(opStart, "a simulated loop cannot run a real process, so use the default loop"); err != nil {
+		return nil, err
 	}
 	p := &Process{cmd: cmd, reaped: make(chan struct{})}
 	if err := await.ByProxy(ctx, l, f, opStart, func(context.Context, *sched.Fiber) error {

@@ -42,7 +42,7 @@ func NewClient(ctx context.Context) *http.Client {
 		ExpectContinueTimeout: expectContinueTimeout,
 	}
 	l := sched.Of(ctx)
-	if !simulated(l) {
+	if _, sandboxed := sched.Supplied[sched.Sandbox](l); !sandboxed {
 		base.Proxy = http.ProxyFromEnvironment
 	}
 	if l != nil {

@@ -72,21 +72,18 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) (aborted bool) {
 func (x *exchange) start() bool {
 	h := x.handler
 	spec := sched.Spec{Op: opHandler, Body: x, Origin: h.origin}
-	if h.loop.Simulated() {
+	if h.order != nil {
 		spec.Name = x.original.Method + " " + x.original.URL.Path // This is for the report of a failed run.
-	}
-	if h.sorted {
-		return x.startSorted(spec)
+		h.order.AwaitTurn(nil, sortKey(x.original))
 	}
 	return x.task.StartOn(&x.values, h.loop, &spec)
 }
 
 func (x *exchange) cancel(reason *scope.Reason) {
-	if x.handler.sorted {
-		x.cancelSorted(reason)
-	} else {
-		x.task.Scope().Cancel(reason)
+	if order := x.handler.order; order != nil {
+		order.AwaitTurn(&x.task, opHandler)
 	}
+	x.task.Scope().Cancel(reason)
 }
 
 // Call is the body of the task.

@@ -18,7 +18,6 @@ import (
 	"github.com/aio/aio/internal/offload/blocking"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sched/scope"
-	"github.com/aio/aio/internal/sim/simhost"
 )
 
 const opHandler = "web.Handler"
@@ -47,15 +46,16 @@ func Handler(ctx context.Context, h http.Handler) http.Handler {
 	if fn, ok := h.(http.HandlerFunc); ok && fn != nil {
 		origin = callsite.Address(fn)
 	}
-	return &handler{loop: l, values: ctx, next: h, origin: origin, sorted: sortedQueueOf(l) != nil}
+	order, _ := sched.Supplied[sequencer](l)
+	return &handler{loop: l, values: ctx, next: h, origin: origin, order: order}
 }
 
 type handler struct {
 	loop    *sched.Loop
 	values  context.Context
 	next    http.Handler
-	origin  uintptr // the function that snapshots show for a task
-	sorted  bool    // The loop runs under asynctest.Goroutines; see simulated.go.
+	origin  uintptr   // the function that snapshots show for a task
+	order   sequencer // nil unless the loop supplies one
 	scratch scratchPool
 }
 
@@ -97,7 +97,7 @@ type requestValues struct {
 
 func (c *requestValues) Value(key any) any {
 	switch value := c.request.Value(key); value.(type) {
-	case nil, *scope.Tree, *simhost.Incarnation: // The loop and the host are the Handler's, whichever the server's own ctx names.
+	case nil, *scope.Tree, sched.Placement: // The loop and the host are the Handler's, whichever the server's own ctx names.
 		return c.behind.Value(key)
 	default:
 		return value

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,9 +34,9 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err == nil {
 		err = c.Err()
 	}
-	if err == nil && t.base == nil && (simulated(c.Loop()) || simulated(sched.Of(req.Context()))) {
-		err = fmt.Errorf("%s: %w: http.DefaultTransport would leave the simulation; use web.NewClient", opRoundTrip,
-			errors.ErrUnsupported)
+	if err == nil && t.base == nil {
+		const cure = "in place of http.DefaultTransport, use web.NewClient"
+		err = cmp.Or(c.Loop().CheckSandbox(opRoundTrip, cure), sched.Of(req.Context()).CheckSandbox(opRoundTrip, cure))
 	}
 	if err != nil {
 		if req.Body != nil {

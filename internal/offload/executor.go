@@ -1,10 +1,10 @@
 package offload
 
 import (
-	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/sim/simjob"
-	"github.com/aio/aio/internal/turn"
 	"runtime"
+
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/turn"
 )
 
 // executor decides when a job starts, and when the loop hears of its end.
@@ -62,26 +62,4 @@ func (e *oneProcessorExecutor) Run() {
 	// Once in 61 times, Go's scheduler looks at its global queue first, and resumes the caller at once.
 	runtime.Gosched()
 	runtime.Gosched()
-}
-
-// simulatedExecutor leaves the start of a job, and the news of its end, to the simulation's schedule.
-type simulatedExecutor struct{ queue *simjob.Queue }
-
-func (e simulatedExecutor) submit(j *job) {
-	j.held = e.queue.Add(j.task, j.simulatedPool(), j.startGate())
-	j.held.StartWith(j.startUnlessCancelled)
-}
-
-func (simulatedExecutor) cancelled(j *job) { j.held.Renew() }
-
-func (simulatedExecutor) ended(j *job) {
-	l := j.jobs.loop
-	switch {
-	case l.Phase() >= sched.PhaseSealed:
-		l.Send(j)
-	case j.isTask:
-		j.held.Finish(turn.Func(func() { l.CallSoon(j) }))
-	default:
-		j.held.Finish(j) // Running j only queues its caller.
-	}
 }

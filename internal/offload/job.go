@@ -11,7 +11,6 @@ import (
 	"github.com/aio/aio/internal/offload/pool"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sched/scope"
-	"github.com/aio/aio/internal/sim/simjob"
 )
 
 // job is a body that runs off the loop.
@@ -33,10 +32,9 @@ type use struct {
 	body   sched.Body
 	labels context.Context // for the profile of a worker, which has inherited those of whichever task started it
 	pool   *pool.Pool      // nil for a goroutine of its own
-	held   *simjob.Job     // the simulated executor's
-	gates  *gates          // nil unless the simulation has delays
-	begun  atomic.Bool     // The simulation counts the job as running, although its body has yet to be called.
-	serial uint64          // the bubble executor's
+
+	execution Execution   // nil unless the loop supplies an Executor
+	begun     atomic.Bool // see Job.SetBegun
 
 	// These pass from the worker to the loop.
 	err      error
@@ -67,7 +65,6 @@ func (j *job) admit() bool {
 		return false
 	}
 	j.scope.Watch(&j.watch)
-	j.jobs.delays.pick(j)
 	j.jobs.executor.submit(j)
 	return true
 }
@@ -87,29 +84,12 @@ func (j *job) reportPanic() {
 	}
 }
 
-// simulatedPool returns the pool whose limit a simulation obeys for j, or nil. That is never the default pool: its size
-// depends on the machine, and a schedule must not.
-func (j *job) simulatedPool() *pool.Pool {
-	if j.pool == j.jobs.defaultPool {
-		return nil
-	}
-	return j.pool
-}
-
 // start hands j to a worker.
 func (j *job) start() {
 	if j.pool == nil {
 		go j.Work()
 	} else {
 		j.pool.Submit(&j.ticket)
-	}
-}
-
-func (j *job) startUnlessCancelled() {
-	if j.scope.Err() != nil && !j.begun.Load() {
-		j.drop()
-	} else {
-		j.start()
 	}
 }
 
@@ -179,7 +159,6 @@ func (j *job) Run() {
 	switch {
 	case j.jobs.loop.Phase() >= sched.PhaseSealed:
 		j.reportLate()
-	case j.gates != nil && j.gates.end.Holds(j):
 	case j.isTask:
 		j.release()
 		j.task.Finish(j.err, j.panicked)

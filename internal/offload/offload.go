@@ -4,7 +4,7 @@
 //   - Some live task answers for each job, which is how closing cancels it and waits for it. Either the job is a task's
 //     whole body, or a task is parked in Run.
 //   - A job belongs to the loop, except from when it is started until its worker hands it to the executor.
-//   - A simulated loop differs from a real one only in its executor, and in the delays that a seed may add (delay.go).
+//   - A simulated loop differs from a real one only in its executor, which it supplies (supplied.go).
 package offload
 
 import (
@@ -18,7 +18,6 @@ import (
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/offload/pool"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/sim/simcap"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
@@ -31,7 +30,6 @@ type jobs struct {
 	pool        *pool.Pool
 	defaultPool *pool.Pool // nil if the program has given the loop a pool
 	executor    executor
-	delays      *delays // nil on a real loop
 	live        container.List[*job]
 	count       int
 	awaited     int    // how many of those are not tasks
@@ -40,25 +38,18 @@ type jobs struct {
 
 var jobsOf = sched.NewLocal[jobs]()
 
-// Init readies a new loop for jobs. p is nil for a pool of GOMAXPROCS workers, and sim is nil on a real loop.
-func Init(l *sched.Loop, p *pool.Pool, sim *simcap.Simulation) {
+// Init readies a new loop for jobs. p is nil for a pool of GOMAXPROCS workers.
+func Init(l *sched.Loop, p *pool.Pool) {
 	core, _ := l.Capability(turn.Key{}).(*turn.Core)
 	js := &jobs{loop: l, pool: p, executor: realExecutor{core}}
 	if p == nil {
 		js.defaultPool = pool.New(runtime.GOMAXPROCS(0))
 		js.pool = js.defaultPool
 	}
-	switch {
-	case sim == nil && runtime.GOMAXPROCS(0) == 1:
+	if supplied, ok := sched.Supplied[Executor](l); ok {
+		js.executor = suppliedExecutor{supplied}
+	} else if runtime.GOMAXPROCS(0) == 1 {
 		js.executor = &oneProcessorExecutor{loop: l}
-	case sim == nil:
-	case sim.Goroutines != nil:
-		js.executor = &bubbleExecutor{sim: sim}
-	default:
-		js.executor = simulatedExecutor{queue: &sim.Jobs}
-	}
-	if sim != nil {
-		js.delays = &delays{sim: sim, byPool: map[*pool.Pool]*gates{}}
 	}
 	jobsOf.Set(l, js)
 }

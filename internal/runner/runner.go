@@ -14,8 +14,6 @@ import (
 	"github.com/aio/aio/internal/offload"
 	"github.com/aio/aio/internal/offload/pool"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/sim/simcap"
-	"github.com/aio/aio/internal/sim/simhooks"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
@@ -28,7 +26,6 @@ type Config struct {
 	ShutdownLimit time.Duration
 	StallLimit    time.Duration // zero for no watchdog
 	Debug         bool
-	Observer      simhooks.Observer // It may be nil, and is used only if Impl is simulated.
 }
 
 // DefaultConfig returns the documented defaults.
@@ -59,14 +56,9 @@ func New(cfg Config) (*Loop, error) {
 	}
 	l := &Loop{impl: cfg.Impl}
 	l.shutdown.limit = cfg.ShutdownLimit
-	coreConfig := sched.Config{Impl: cfg.Impl, OnError: cfg.OnError, Debug: cfg.Debug}
-	sim, _ := cfg.Impl.Capability(simcap.Key{}).(*simcap.Simulation)
-	if sim != nil {
-		coreConfig.Hooks = simhooks.New(&l.core, sim, cfg.Observer)
-	}
-	l.core.Init(coreConfig)
+	l.core.Init(sched.Config{Impl: cfg.Impl, OnError: cfg.OnError, Debug: cfg.Debug})
 	runners.Set(&l.core, l)
-	offload.Init(&l.core, cfg.Pool, sim)
+	offload.Init(&l.core, cfg.Pool)
 	introspect.Watch(&l.core, cfg.StallLimit)
 	return l, nil
 }

@@ -64,11 +64,7 @@ func (l *Loop) cancelTasks() {
 		t.CancelForClose(t.Scope())
 	}
 	offload.CancelForClose(&l.core)
-	if l.core.Simulated() {
-		// The clock would jump to the limit while another goroutine is halfway through a cancellation.
-		l.core.Tree().AwaitDeliveries()
-		l.core.Owner().Run()
-	}
+	l.core.Emit(sched.TasksCancelled{})
 }
 
 // endTasks runs turns until no task is left, or sets shutdown.gaveUp.

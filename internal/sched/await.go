@@ -32,8 +32,8 @@ func (l *Loop) beginSlowly(op string) (*Fiber, error) {
 		return nil, errs.Misuse(op, errs.ErrNotInTask, "start a task with async.Go and await there")
 	case f.streak >= awaitBudget:
 		f.Reschedule(op)
-	case f.loop.cfg.Hooks != nil:
-		f.loop.cfg.Hooks.BeforeAwait(f, op)
+	case f.loop.hooks != nil:
+		f.loop.hooks.BeforeAwait(f, op)
 	}
 	f.streak++
 	return f, nil

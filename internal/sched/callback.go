@@ -89,9 +89,7 @@ func StackMethods() []callsite.Method {
 // Recovered reports a panic and returns it as an error. It is called while the panicking stack is there.
 func (l *Loop) Recovered(value any) *PanicError {
 	err := NewPanicError(value)
-	if hooks := l.cfg.Hooks; hooks != nil {
-		hooks.Panicked(err)
-	}
+	l.Emit(Panicked{err})
 	l.Report(err)
 	return err
 }

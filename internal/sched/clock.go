@@ -16,7 +16,7 @@ func (l *Loop) setUpClock() {
 		return
 	}
 	before, now, after := time.Now(), impl.Now(), time.Now()
-	isReal := !l.Simulated() && !now.Before(before) && !now.After(after)
+	isReal := l.hooks == nil && !now.Before(before) && !now.After(after)
 	l.clock = &turn.Clock{Epoch: now, Virtual: !isReal}
 }
 
@@ -45,7 +45,7 @@ var ErrRealDeadline = errors.New("the deadline comes from time.Now, but the loop
 
 // CheckDeadline refuses a time from the real clock in a simulation, where it would lie decades ahead. l may be nil.
 func (l *Loop) CheckDeadline(t time.Time) error {
-	if l != nil && l.Simulated() && l.clock.Virtual && turn.Monotonic(t) {
+	if l != nil && l.hooks != nil && l.clock.Virtual && turn.Monotonic(t) {
 		return ErrRealDeadline
 	}
 	return nil

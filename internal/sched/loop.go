@@ -27,14 +27,14 @@ import (
 type Config struct {
 	Impl    loopimpl.Loop
 	OnError func(error)
-	Debug   bool  // Tasks record where they start and where they wait.
-	Hooks   Hooks // It is nil unless Impl is simulated.
+	Debug   bool // Tasks record where they start and where they wait.
 }
 
 // Loop schedules tasks.
 type Loop struct {
 	current  atomic.Pointer[Fiber] // the fiber that began the last step, or nil if the loop may be idle
 	cfg      Config
+	hooks    Hooks      // nil unless Impl is simulated
 	core     *turn.Core // Impl's, unless Impl is decorated; it spares the hot paths an interface call
 	clock    *turn.Clock
 	watchdog watchdog.Watchdog
@@ -72,8 +72,9 @@ type Counts struct {
 // Init readies the zero Loop, which then owns cfg.Impl.
 func (l *Loop) Init(cfg Config) {
 	l.cfg = cfg
+	l.setUpHooks()
 	l.setUpClock()
-	if cfg.Hooks == nil {
+	if l.hooks == nil {
 		l.direct = l.core
 		l.fastAwaits = awaitBudget
 		l.spare.Init(l.postShrink)
@@ -83,7 +84,7 @@ func (l *Loop) Init(cfg Config) {
 	l.callbacks.fiber.loop = l
 	l.unread.Report = l.Report
 	// A synctest bubble's clock has no monotonic reading, and the collector's goroutine may not touch its channels.
-	if cfg.Hooks == nil && turn.Monotonic(time.Now()) {
+	if l.hooks == nil && turn.Monotonic(time.Now()) {
 		l.unread.Collected = func(e *unreadError) { l.SendBefore(PhaseSealed, turn.Func(e.Report)) }
 	}
 }
@@ -151,7 +152,7 @@ type treeHost struct{ loop *Loop }
 func (h treeHost) Deliver(b scope.Batch) { h.loop.Send(b) }
 
 func (h treeHost) ForeignEnded(root *scope.ForeignRoot) {
-	if hooks := h.loop.cfg.Hooks; hooks != nil {
+	if hooks := h.loop.hooks; hooks != nil {
 		hooks.ForeignEnded(root)
 	} else {
 		root.Poll()

@@ -42,7 +42,7 @@ func (l *Loop) mayStep(t *Task, step loopimpl.Callback) bool {
 	if l.Phase() >= PhaseSealed {
 		return false // Closing has given up on the task, and its handle has failed.
 	}
-	return l.cfg.Hooks == nil || l.cfg.Hooks.BeforeStep(t, step)
+	return l.hooks == nil || l.hooks.BeforeStep(t, step)
 }
 
 // successor returns who runs after the calling fiber: the fiber of the next step, which it takes from the ready deque,
@@ -187,14 +187,12 @@ func (f *Fiber) afterSwitch() {
 // noteSuspension does what most suspensions do not need: it marks the task as started, starts the timer of a new Timeout,
 // and tells the debug info and the hooks.
 func (f *Fiber) noteSuspension() {
-	t, cfg := f.task.Load(), &f.loop.cfg
+	t, l := f.task.Load(), f.loop
 	t.result.state.Store(started)
 	f.armTimeout()
-	f.nothingToNote = !cfg.Debug && cfg.Hooks == nil
-	if cfg.Debug {
+	f.nothingToNote = !l.cfg.Debug && l.hooks == nil
+	if l.cfg.Debug {
 		f.site = callsite.Here()
 	}
-	if cfg.Hooks != nil {
-		cfg.Hooks.Suspended(t)
-	}
+	l.Emit(TaskSuspended{t})
 }

@@ -108,7 +108,7 @@ func (t *Task) describe(l *Loop, s *Spec) {
 	if n := s.Lazy; n != nil {
 		n.info.lazy = n
 		t.info = &n.info
-	} else if s.Name != "" || l != nil && l.Simulated() {
+	} else if s.Name != "" || l != nil && l.hooks != nil {
 		t.info = &debugInfo{name: s.Name}
 	}
 }
@@ -145,9 +145,7 @@ func (t *Task) accept() {
 	t.live.Value = t
 	l.tasks.PushBack(&t.live)
 	t.CancelForClose(t.scope)
-	if hooks := l.cfg.Hooks; hooks != nil {
-		hooks.TaskStarted(t)
-	}
+	l.Emit(TaskStarted{t})
 	if t.kind == Job {
 		t.body.(JobBody).Accepted()
 	} else {
@@ -185,8 +183,8 @@ func (t *Task) Finish(err error, abrupt bool) {
 	t.scope.Retire()
 	t.result.publish(state, err)
 	t.info.end()
-	if hooks := l.cfg.Hooks; hooks != nil {
-		hooks.TaskFinished(t, err)
+	if l.hooks != nil { // Making this event allocates.
+		l.hooks.Observe(TaskFinished{t, err})
 	}
 	t.result.waiters.WakeAll()
 }

@@ -101,7 +101,7 @@ func (s *TimeoutScope) enter(l *Loop, f *Fiber, d *scope.Deadline, expired bool)
 	f.armTimeout()
 	f.unarmed = d
 	f.nothingToNote = false
-	if l.clock.Virtual || l.Simulated() {
+	if l.clock.Virtual || l.hooks != nil {
 		f.armTimeout() // A simulated network sets timers of its own, and their deadlines can be equal.
 	}
 	return &d.Scope

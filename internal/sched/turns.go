@@ -51,7 +51,7 @@ func (l *Loop) wantsAnotherTurn() bool {
 
 // RunTurn runs one turn of the underlying loop.
 func (l *Loop) RunTurn(wait bool) error {
-	if hooks := l.cfg.Hooks; hooks != nil {
+	if hooks := l.hooks; hooks != nil {
 		if err := hooks.BeforeTurn(); err != nil {
 			return err
 		}

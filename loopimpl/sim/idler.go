@@ -3,7 +3,7 @@ package sim
 import (
 	"time"
 
-	"github.com/aio/aio/internal/sim/simcap"
+	"github.com/aio/aio/internal/sim"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
@@ -11,7 +11,7 @@ import (
 // virtualIdler is the turn.Idler of a clock that jumps. Jobs come before time: the clock moves only when none is left
 // that the loop is willing to wait for.
 type virtualIdler struct {
-	sim *simcap.Simulation
+	sim *sim.Simulation
 }
 
 // Poll implements turn.Idler.

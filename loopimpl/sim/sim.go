@@ -9,16 +9,17 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/netio/netcap"
-	"github.com/aio/aio/internal/sim/simcap"
-	"github.com/aio/aio/internal/sim/simwire"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/sim"
+	"github.com/aio/aio/internal/sim/wire"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
 
 // Loop is a loopimpl.Loop on virtual time. It watches no descriptors, and its network is simulated.
 type Loop struct {
-	sim     simcap.Simulation
-	network *simwire.Network // nil until first used
+	sim     sim.Simulation
+	network *wire.Network // nil until first used
 	closed  bool
 }
 
@@ -88,11 +89,13 @@ func (l *Loop) Post(cb loopimpl.Callback) error {
 // Capability returns the hooks that aio's scheduler uses and the simulated network, and nil for any other key.
 func (l *Loop) Capability(key any) any {
 	switch key.(type) {
-	case simcap.Key:
+	case sim.Key:
 		return &l.sim
+	case sched.HooksKey:
+		return hookMaker{&l.sim}
 	case netcap.Key:
 		if l.network == nil {
-			l.network = simwire.New(&l.sim)
+			l.network = wire.New(&l.sim)
 		}
 		return l.network
 	case turn.Key:

@@ -20,7 +20,6 @@ import (
 
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/sim/simhooks"
 	"github.com/aio/aio/loopimpl"
 )
 
@@ -208,16 +207,27 @@ func (s *selection) try(ctx context.Context, c *Source) (happened bool, err erro
 	return true, c.do()
 }
 
+// Picker is supplied by a loop that picks among ready cases by itself.
+type Picker interface {
+	// PickCase returns the place in candidates of the case that t is to try. It may reorder them. signature tells the Selects of
+	// a program apart.
+	PickCase(t *sched.Task, signature uint64, candidates []int) int
+}
+
+// pick returns the place of one of the candidates.
+func (s *selection) pick() int {
+	if len(s.candidates) == 1 {
+		return 0
+	}
+	if picker, ok := sched.Supplied[Picker](s.loop); ok {
+		return picker.PickCase(s.fiber.Task(), s.signature(), s.candidates)
+	}
+	return rand.IntN(len(s.candidates))
+}
+
 // draw removes one of the candidates, and returns its case.
 func (s *selection) draw() *Source {
-	last, place := len(s.candidates)-1, 0
-	switch {
-	case last == 0:
-	case s.loop != nil && s.loop.Simulated():
-		place = simhooks.Of(s.loop).PickCase(s.fiber.Task(), s.signature(), s.candidates)
-	default:
-		place = rand.IntN(last + 1)
-	}
+	last, place := len(s.candidates)-1, s.pick()
 	c := s.cases[s.candidates[place]]
 	s.candidates[place] = s.candidates[last]
 	s.candidates = s.candidates[:last]

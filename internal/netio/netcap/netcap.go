@@ -28,7 +28,7 @@ var ErrPending = errors.New("operation pending")
 // address a *net.TCPAddr, *net.UDPAddr or *net.UnixAddr to match. A nil IP is the wildcard, or this host when dialling.
 // The ctx only carries values: the simulator takes its host from there.
 type Network interface {
-	// Lookup resolves a name for "ip", "ip4" or "ip6". It alone may block, so except in a simulation it is called off
+	// Lookup resolves a name for "ip", "ip4" or "ip6". It alone may block, so except on a Directory it is called off
 	// the loop, and obeys ctx.
 	Lookup(ctx context.Context, network, host string) ([]netip.Addr, error)
 	// Dial starts connecting. local may be nil. done is run on the loop when Result is worth calling again.
@@ -119,3 +119,19 @@ type Pipes interface {
 	// AdoptPipe takes over one end of an os.Pipe, even if it fails. The Conn has no addresses and no CloseWrite.
 	AdoptPipe(end *os.File) (Conn, error)
 }
+
+// Blocking opens sockets whose calls block, for goroutines. Any goroutine may use it.
+type Blocking interface {
+	Dial(ctx context.Context, network, address string) (net.Conn, error)
+	Listen(ctx context.Context, network, address string) (net.Listener, error)
+	ListenPacket(ctx context.Context, network, address string) (net.PacketConn, error)
+}
+
+// BlockingSupplier is supplied by a loop whose goroutines must not use package net.
+type BlockingSupplier interface {
+	// BlockingNetwork returns the network of the host that ctx names.
+	BlockingNetwork(ctx context.Context) Blocking
+}
+
+// Directory is a Network that has its names at hand. Its Lookup never blocks, and is called on the loop.
+type Directory interface{ LooksUpAtOnce() }

@@ -1,12 +1,10 @@
 package blocking
 
 import (
-	"context"
 	"sync"
 
 	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/netio"
-	"github.com/aio/aio/internal/offload"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -16,7 +14,7 @@ type Cond struct{ waiters container.List[*waiter] }
 
 type waiter struct {
 	node   container.Node[*waiter]
-	woken  chan struct{} // for a goroutine, and for a task in a simulation
+	woken  chan struct{} // for a goroutine, and for a task whose loop is a GoroutineWaiter
 	loop   *sched.Loop   // for any other task
 	parked sched.WaitList
 }
@@ -32,7 +30,8 @@ func (q *Cond) Wait(c Caller, mu *sync.Mutex) error { return q.wait(c, mu, nil) 
 func (q *Cond) wait(c Caller, mu *sync.Mutex, start func()) error {
 	w := new(waiter)
 	w.node.Value = w
-	parks := c.fiber != nil && !c.Loop().Simulated()
+	supplied, isSupplied := sched.Supplied[GoroutineWaiter](c.Loop())
+	parks := c.fiber != nil && !isSupplied
 	if parks {
 		w.loop = c.Loop()
 	} else {
@@ -47,7 +46,7 @@ func (q *Cond) wait(c Caller, mu *sync.Mutex, start func()) error {
 		launch(start)
 		err = c.fiber.Park(c.fiber.Context(), &w.parked, c.op)
 	case c.fiber != nil:
-		err = w.waitInJob(c, start)
+		err = supplied.WaitForGoroutine(c.fiber, c.op, func() { launch(start) }, w.woken)
 	default:
 		launch(start)
 		<-w.woken
@@ -61,27 +60,11 @@ func (q *Cond) wait(c Caller, mu *sync.Mutex, start func()) error {
 	return netio.Interrupted(err)
 }
 
-// waitInJob is how a task waits in a simulation. A job holds the virtual clock for the goroutine that it waits for, and
-// starts and ends at points that the seed decides, so the run replays.
-func (w *waiter) waitInJob(c Caller, start func()) error {
-	err := offload.Run(c.fiber.Context(), c.fiber, c.op, nil, sched.Proc(func(ctx context.Context) error {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		launch(start)
-		start = nil
-		select {
-		case <-w.woken:
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}))
-	if start != nil {
-		// The job was cancelled early. A call that started now would race with the rest of the task's step.
-		c.Loop().QueueCallback(func() { launch(start) })
-	}
-	return err
+// GoroutineWaiter is supplied by a loop that has to know when one of its tasks waits for a goroutine.
+type GoroutineWaiter interface {
+	// WaitForGoroutine suspends f's task until woken is closed, or returns the error of the task's innermost scope. Either way
+	// it sees to it that start is called once.
+	WaitForGoroutine(f *sched.Fiber, op string, start func(), woken <-chan struct{}) error
 }
 
 func launch(start func()) {

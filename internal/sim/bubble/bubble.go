@@ -24,8 +24,7 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/sim/simcap"
-	"github.com/aio/aio/internal/sim/simgo"
+	"github.com/aio/aio/internal/sim"
 	"github.com/aio/aio/internal/turn"
 )
 
@@ -50,9 +49,9 @@ type Outcome struct {
 // Bubble is one run.
 type Bubble struct {
 	id       atomic.Uint64 // synctest's number for it
-	sim      atomic.Pointer[simcap.Simulation]
+	sim      atomic.Pointer[sim.Simulation]
 	loop     atomic.Pointer[sched.Loop]
-	requests *simgo.Queue
+	requests *sim.Requests
 
 	progress  atomic.Uint64 // counts the checkpoints, and the slices of long waits
 	steps     atomic.Uint64 // counts the loop's
@@ -77,7 +76,7 @@ func Run(t *testing.T, body func(*Bubble) (failed bool)) Outcome {
 	warmResolver()
 	t.Context().Done() // If the bubble made this channel, the end of the test would close it from outside.
 	b := new(Bubble)
-	b.requests = simgo.NewQueue(b.requestArrived)
+	b.requests = sim.NewRequests(b.requestArrived)
 	release := acquireProcess()
 	defer release()
 	ended := make(chan struct{})

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/sim/simcap"
+	"github.com/aio/aio/internal/sim"
 	"github.com/aio/aio/loopimpl"
 )
 
@@ -21,11 +21,11 @@ const (
 // idler is the turn.Idler of a loop in a bubble. The clock moves when the loop blocks, if every goroutine has.
 type idler struct {
 	bubble *Bubble
-	sim    *simcap.Simulation
+	sim    *sim.Simulation
 }
 
 // Adopt puts a simulation on the bubble's clock. It has no scheduler yet.
-func (b *Bubble) Adopt(sim *simcap.Simulation) {
+func (b *Bubble) Adopt(sim *sim.Simulation) {
 	i := &idler{bubble: b, sim: sim}
 	b.sim.Store(sim)
 	sim.Core.Clock.Virtual, sim.Core.Clock.Bubble = false, true

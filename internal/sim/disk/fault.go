@@ -1,0 +1,39 @@
+package disk
+
+import (
+	"fmt"
+	"syscall"
+
+	"github.com/aio/aio/internal/sim/choice"
+)
+
+// faultCauses are what a write or a Sync may fail with.
+var faultCauses = [...]struct {
+	name  string
+	errno syscall.Errno
+}{{"EIO", syscall.EIO}, {"ENOSPC", syscall.ENOSPC}}
+
+// fault asks whether a call on f fails. If so it returns the cause, and how many of the call's size bytes are written
+// first: none, or half.
+func (f *file) fault(d *device, call string, size int) (written int, cause error) {
+	outcome := func(answer int) (written, cause int) {
+		return (answer - 1) / len(faultCauses) * (size / 2), (answer - 1) % len(faultCauses)
+	}
+	d.attempts[f.name]++
+	answer := d.world.Choose(question{
+		Point: choice.Point{Kind: Fault, Stream: d.stream(f.name), N: d.attempts[f.name]}, Options: 1 + 2*len(faultCauses),
+		Describe: func(answer int) string {
+			written, cause := outcome(answer)
+			text := fmt.Sprintf("%s failed %s %s with %s", d.host, call, f.name, faultCauses[cause].name)
+			if written > 0 {
+				text += fmt.Sprintf(", after %d of %d bytes", written, size)
+			}
+			return text
+		},
+	})
+	if answer == 0 {
+		return size, nil
+	}
+	written, i := outcome(answer)
+	return written, faultCauses[i].errno
+}

@@ -1,0 +1,96 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/aio/aio/internal/container"
+	"github.com/aio/aio/internal/turn"
+)
+
+// Gate holds up some of a loop's callbacks for a time, while the others go on. The zero value is open.
+type Gate struct {
+	delays  *Delays // nil while the gate is open
+	node    container.Node[*Gate]
+	until   time.Duration
+	timer   *turn.Timer
+	use     uint64
+	waiting []turn.Callback
+}
+
+// Shut keeps g shut for at least length from now, or until the loop starts to close.
+func (d *Delays) Shut(g *Gate, length time.Duration) {
+	until := turn.After(d.core.Clock.Elapsed(), length)
+	switch {
+	case d.stopped || length <= 0 || g.IsShut() && g.until >= until:
+		return
+	case g.IsShut():
+		d.core.Cancel(g.timer, g.use)
+	default:
+		g.delays, g.node.Value = d, g
+		d.shut.PushBack(&g.node)
+	}
+	g.openAt(until)
+}
+
+// Shorten has g open at until, on the loop's clock, if it would otherwise stay shut for longer.
+func (g *Gate) Shorten(until time.Duration) {
+	switch d := g.delays; {
+	case d == nil || g.until <= until:
+	case until <= d.core.Clock.Elapsed():
+		g.Open()
+	default:
+		d.core.Cancel(g.timer, g.use)
+		g.openAt(until)
+	}
+}
+
+func (g *Gate) openAt(until time.Duration) {
+	g.until = until
+	g.timer, g.use = g.delays.core.CallAt(until, (*opening)(g))
+}
+
+// IsShut reports whether g holds callbacks up. A nil Gate is open.
+func (g *Gate) IsShut() bool { return g != nil && g.delays != nil }
+
+// Until returns when g is to open. It means nothing unless g is shut.
+func (g *Gate) Until() time.Duration { return g.until }
+
+// Holds reports whether g is shut. If so, the loop runs cb when g opens.
+func (g *Gate) Holds(cb turn.Callback) bool {
+	if g.IsShut() {
+		g.waiting = append(g.waiting, cb)
+	}
+	return g.IsShut()
+}
+
+// Open has the callbacks that g has held run in their order, before any that became ready after them.
+func (g *Gate) Open() {
+	if !g.IsShut() {
+		return
+	}
+	d := g.delays
+	d.core.Cancel(g.timer, g.use)
+	d.shut.Remove(&g.node)
+	for _, cb := range slices.Backward(g.waiting) {
+		d.core.CallNext(cb)
+	}
+	g.delays, g.waiting = nil, nil
+}
+
+// opening is a Gate as the callback of its timer.
+type opening Gate
+
+func (o *opening) Run() { (*Gate)(o).Open() }
+
+// String names the timer in a report.
+func (*opening) String() string { return "a delay" }
+
+// Hold has the loop run then after length, or as soon as it starts to close.
+func (d *Delays) Hold(length time.Duration, then turn.Callback) {
+	g := new(Gate)
+	d.Shut(g, length)
+	if !g.Holds(then) {
+		d.core.CallSoon(then)
+	}
+}

@@ -1,0 +1,97 @@
+package hooks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/offload"
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/sched/scope"
+	"github.com/aio/aio/internal/sim"
+	"github.com/aio/aio/internal/turn"
+)
+
+// This file is how a simulated loop deals with what is outside it: goroutines, and the real system.
+
+// HandleDeadlock implements runner.DeadlockHandler.
+func (h *Hooks) HandleDeadlock(r *sched.Result) (why string, stuck bool) {
+	var expected string
+	switch {
+	case h.sim.Goroutines != nil: // In a bubble the loop has waited for the goroutines already.
+		return "", true
+	case r == nil:
+		h.sim.WaitOutside(turn.Never)
+		return "", false
+	case await.Blocked(h.loop) > 0 || r.Loop() != h.loop:
+		expected = "a Recv, a Send or a wait for another loop"
+	case h.loop.Tree().AwaitsRealDeadline():
+		expected = "the deadline of a standard context, which is on the real clock (use async.Timeout)"
+	default:
+		return "no task can run and no timer is set", true
+	}
+	return fmt.Sprintf("no task can run, after %v of real time for %s", sim.Patience, expected), !h.sim.WaitOutside(sim.Patience)
+}
+
+// WaitForGoroutine implements blocking.GoroutineWaiter. The wait is a job, which holds the virtual clock for the goroutine,
+// and starts and ends at points that the seed decides. So the run replays.
+func (h *Hooks) WaitForGoroutine(f *sched.Fiber, op string, start func(), woken <-chan struct{}) error {
+	started := false
+	err := offload.Run(f.Context(), f, op, nil, sched.Proc(func(ctx context.Context) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		started = true
+		start()
+		select {
+		case <-woken:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}))
+	if !started {
+		// The job was cancelled early. A goroutine that started now would race with the rest of the task's step.
+		h.loop.QueueCallback(start)
+	}
+	return err
+}
+
+// AwaitTurn implements the sequencer of package web. Only a simulation that includes the goroutines can know when all have come.
+func (h *Hooks) AwaitTurn(t *sched.Task, key string) {
+	if h.sim.Goroutines == nil {
+		return
+	}
+	released := make(chan struct{})
+	request := &sim.Request{Class: sim.Opening, Name: key, Work: turn.Func(func() { close(released) })}
+	if t != nil {
+		request.ID = t.ID()
+	}
+	h.sim.Goroutines.Submit(request)
+	select {
+	case <-released:
+	case <-h.loop.Owner().Done():
+	}
+}
+
+// ForeignEnded leaves the news to BeforeTurn, which looks at all foreign contexts in a fixed order. A loop that is not
+// running gets it at once and in one piece, or a run that starts meanwhile could move the clock first.
+//
+// In a bubble the loop waits for the goroutine that brings the news, and so has nothing to look at.
+func (h *Hooks) ForeignEnded(root *scope.ForeignRoot) {
+	poll := turn.Func(func() { root.Poll() })
+	switch {
+	case h.loop.Owner().RunIfStopped(poll):
+	case h.sim.Goroutines != nil:
+		h.sim.Goroutines.Submit(&sim.Request{Class: sim.ContextEnded, ID: root.Serial(), Work: poll})
+	default:
+		h.sim.Waker.Wake()
+	}
+}
+
+// Refuse implements sched.Sandbox.
+func (h *Hooks) Refuse(op, cure string) error {
+	return errs.Misuse(op, errors.ErrUnsupported, "this call would leave the simulation; "+cure)
+}

@@ -43,9 +43,7 @@ func Chaos(ctx context.Context, length, interval time.Duration, boot func(*Host)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	steering := hooks.Of(l)
-	steering.NumberByLineage()
-	call := steering.Point(f.Task(), chaosAct)
+	call := hooks.Of(l).Point(f.Task(), chaosAct)
 	c := &chaos{
 		fiber: f, choices: &hooks.SimulationOf(l).Choices, stream: choice.Substream(call.Stream, call.N),
 		hosts: slices.Clone(hosts), boot: boot, interval: interval, end: l.After(length),

@@ -6,6 +6,7 @@ import (
 
 	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/offload/pool"
+	"github.com/aio/aio/internal/sim/choice"
 	"github.com/aio/aio/internal/turn"
 )
 
@@ -13,6 +14,7 @@ import (
 type Job struct {
 	queue   *Jobs
 	subject any
+	point   choice.Point
 	pool    *pool.Pool // nil if it may overtake any job
 	due     uint64     // the turn at which it completes, if the loop has not fallen idle before
 

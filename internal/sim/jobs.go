@@ -41,7 +41,6 @@ type Jobs struct {
 	begun   int    // open[:begun] have started
 	settled int    // open[:settled] have also finished, or outlasted their hold
 	nextDue uint64 // No job is due before this turn.
-	added   uint64
 	picks   uint64
 
 	// The end of any job renews every hold, since the others may have been queued behind that one.
@@ -64,8 +63,9 @@ func (q *Jobs) Len() int { return len(q.open) }
 
 // Add holds the clock for a job. The caller goes on to Job.StartWith. A job overtakes no more of the older jobs of p than
 // its workers allow. A nil p allows any order. While gate is shut, the job neither starts nor holds the clock.
-func (q *Jobs) Add(subject any, p *pool.Pool, gate *Gate) *Job {
-	j := &Job{queue: q, subject: subject, pool: p, delayed: gate.IsShut()}
+// point is where the seed chooses whether it completes early.
+func (q *Jobs) Add(subject any, point choice.Point, p *pool.Pool, gate *Gate) *Job {
+	j := &Job{queue: q, subject: subject, point: point, pool: p, delayed: gate.IsShut()}
 	if j.delayed {
 		gate.Holds(turn.Func(func() { q.enter(j) }))
 	} else {
@@ -75,9 +75,8 @@ func (q *Jobs) Add(subject any, p *pool.Pool, gate *Gate) *Job {
 }
 
 func (q *Jobs) enter(j *Job) {
-	q.added++
 	j.due = q.core.Turns() + busyTurns
-	if n := q.choices.Choose(choice.Point{Kind: choice.JobTime, N: q.added}, earlyTurns+1, j.subject); n > 0 {
+	if n := q.choices.Choose(j.point, earlyTurns+1, j.subject); n > 0 {
 		j.due = q.core.Turns() + uint64(n-1)
 	}
 	q.open = append(q.open, j)

@@ -86,12 +86,12 @@ var _ = Describe("A simulated disk", func() {
 	}))
 
 	It("lets a seed delay a call under MaxDelay, and says so", func() {
-		report := RecordExplore(200, func(ctx context.Context) error {
+		report := RecordExplore(1000, func(ctx context.Context) error {
 			f := Must(file.Create(on(ctx, simnet.NewHost(ctx, "n1")), "/log"))
 			synced := async.Spawn(ctx, func(context.Context) error { return f.Sync() })
 			LetOthersRun(ctx)
-			start := async.Now(ctx)
-			for !synced.IsDone() && async.Now(ctx).Sub(start) < 100*time.Millisecond {
+			// This counts sleeps, since the clock also moves when the seed holds this task up.
+			for sleeps := 0; sleeps < 15 && !synced.IsDone(); sleeps++ {
 				Pause(ctx, time.Millisecond)
 			}
 			if !synced.IsDone() {

@@ -152,7 +152,8 @@ func (j journal) write(ctx context.Context, ack func(int)) error {
 		}
 		err := log.Sync()
 		if err != nil && j.mistake == retryFailedSync {
-			err = log.Sync()
+			// This is the last record, since a later one could happen to save the sector that the two share.
+			return steps(log.Sync, func() error { ack(version); return nil })
 		}
 		if err != nil {
 			return err

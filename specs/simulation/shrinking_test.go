@@ -99,9 +99,9 @@ var _ = Describe("A failure's report", func() {
 	})
 
 	It("shrinks hundreds of departures, or thousands under -full, to the three that matter", func() {
-		noise, digits := 80, 3
+		noise, digits := 300, 3
 		if *full {
-			noise, digits = 8000, 5
+			noise, digits = 12000, 5
 		}
 		t := RecordExplore(200, func(ctx context.Context) error {
 			for range 3 {

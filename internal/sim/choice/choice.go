@@ -24,24 +24,32 @@ var (
 
 // Kind is something that production can vary.
 type Kind struct {
+	index  int // its place in kinds
 	domain uint64
 	rates  Rates
 	optIn  bool
 }
 
-// The kinds of choice that every seed makes. Their domains fix the schedule that a seed gives.
+// kinds is every Kind. It does not change once the packages have been initialised.
+var kinds []*Kind
+
+// The kinds of choice that a report describes by their subject alone.
 var (
-	Yield    = &Kind{domain: 0, rates: Often} // an awaiting call yields first
-	Lateness = &Kind{domain: 1, rates: Often} // a timer fires late
-	JobTime  = &Kind{domain: 2, rates: Often} // a job completes while tasks are still ready
-	JobOrder = &Kind{domain: 3, rates: Often} // a job completes before an older one
-	IOTime   = &Kind{domain: 4, rates: Often} // an I/O operation completes later
-	Split    = &Kind{domain: 5, rates: Often} // a stream's bytes arrive in pieces
+	Yield    = NewKind("yield", Often)     // an awaiting call yields first
+	Lateness = NewKind("lateness", Often)  // a timer fires late
+	JobTime  = NewKind("job time", Often)  // a job completes while tasks are still ready
+	JobOrder = NewKind("job order", Often) // a job completes before an older one
+	IOTime   = NewKind("I/O time", Often)  // an I/O operation completes later
+	Split    = NewKind("split", Often)     // a stream's bytes arrive in pieces
 )
 
 // NewKind returns a kind of choice that every seed makes. The name, which no other kind has, keeps its answers apart
-// from those of the others.
-func NewKind(name string, rates Rates) *Kind { return &Kind{domain: Stream(0, name), rates: rates} }
+// from those of the others. It is called only while packages are initialised.
+func NewKind(name string, rates Rates) *Kind {
+	k := &Kind{index: len(kinds), domain: Stream(0, name), rates: rates}
+	kinds = append(kinds, k)
+	return k
+}
 
 // NewOptInKind is NewKind for a choice that takes the default until Source.Enable has been called for it.
 func NewOptInKind(name string, rates Rates) *Kind {

@@ -1,24 +1,16 @@
 package choice
 
-import (
-	"slices"
-	"sync"
-)
+import "sync"
 
 // Separate domains keep rates, choices and draws independent of each other.
-const (
-	rateDomain = 1 << (8 + iota)
-	drawDomain
-)
+var rateDomain, drawDomain = Stream(1, "rates"), Stream(1, "draws")
 
 // Source answers the questions of one run. The zero value has no seed, and always takes the default.
 //
-// SetSeed and Enable come before the first question. Any goroutine may call the rest.
+// SetSeed and then Enable come before the first question. Any goroutine may call the rest.
 type Source struct {
-	seed    uint64
-	usual   [6]uint64 // the rates of the kinds that every seed has, which are asked for at every await
-	seeded  bool
-	enabled []*Kind
+	seed  uint64
+	rates []uint64 // by Kind.index; nil without a seed
 
 	mu    sync.Mutex // is held while allow runs
 	allow func(Departure) bool
@@ -26,14 +18,20 @@ type Source struct {
 
 // SetSeed gives s its seed.
 func (s *Source) SetSeed(seed uint64) {
-	s.seed, s.seeded = seed, true
-	for _, k := range [...]*Kind{Yield, Lateness, JobTime, JobOrder, IOTime, Split} {
-		s.usual[k.domain] = s.pickRate(k)
+	s.seed, s.rates = seed, make([]uint64, len(kinds))
+	for _, k := range kinds {
+		if !k.optIn {
+			s.Enable(k)
+		}
 	}
 }
 
-// Enable lets the seed make choices of an opt-in kind.
-func (s *Source) Enable(k *Kind) { s.enabled = append(s.enabled, k) }
+// Enable lets the seed make choices of an opt-in kind. Without a seed it does nothing.
+func (s *Source) Enable(k *Kind) {
+	if s.Seeded() {
+		s.rates[k.index] = k.rates[s.hash(rateDomain, k.domain, 0)%uint64(len(k.rates))]
+	}
+}
 
 // Steer has allow see each departure before it is taken, one at a time. If it says no, the choice is the default.
 func (s *Source) Steer(allow func(Departure) bool) {
@@ -43,23 +41,16 @@ func (s *Source) Steer(allow func(Departure) bool) {
 }
 
 // Seeded reports whether Choose ever departs from the default.
-func (s *Source) Seeded() bool { return s.seeded }
+func (s *Source) Seeded() bool { return s.rates != nil }
 
 // Varies reports whether a choice of kind k can depart from the default in this run.
 func (s *Source) Varies(k *Kind) bool { return s.rate(k) > 0 }
 
 func (s *Source) rate(k *Kind) uint64 {
-	if k.domain < uint64(len(s.usual)) {
-		return s.usual[k.domain]
-	}
-	return s.pickRate(k)
-}
-
-func (s *Source) pickRate(k *Kind) uint64 {
-	if !s.seeded || k.optIn && !slices.Contains(s.enabled, k) {
+	if !s.Seeded() {
 		return 0
 	}
-	return k.rates[s.hash(rateDomain, k.domain, 0)%uint64(len(k.rates))]
+	return s.rates[k.index]
 }
 
 // Draw returns the nth random number of a stream. It serves the randomness that a program asks for, such as a link's
@@ -93,7 +84,7 @@ func (s *Source) Propose(p Point) (bits uint64, departs bool) {
 // Chance reports whether the seed departs at p, which it does with the given chance whatever the rates of p's kind. The
 // caller goes on to Take.
 func (s *Source) Chance(p Point, chance float64) bool {
-	return s.seeded && Fraction(s.hash(p.Kind.domain, p.Stream, p.N)) < chance
+	return s.Seeded() && Fraction(s.hash(p.Kind.domain, p.Stream, p.N)) < chance
 }
 
 // Fraction turns random bits into a number that is at least 0 and below 1.

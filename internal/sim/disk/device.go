@@ -57,12 +57,12 @@ type device struct {
 	root     *node
 	mount    *mount
 	changes  container.List[*change] // the unsynced changes to all folders, oldest first
-	attempts map[string]uint64       // the writes and Syncs so far, by the name that the file was opened under
+	attempts map[string]attempts     // the writes and Syncs so far, by the name that the file was opened under
 }
 
 // newDevice returns an empty disk of size bytes for the named host.
 func newDevice(host string, size int64, world world) *device {
-	d := &device{host: host, world: world, capacity: size / sectorSize, attempts: map[string]uint64{}}
+	d := &device{host: host, world: world, capacity: size / sectorSize, attempts: map[string]attempts{}}
 	d.root = d.newNode(fs.ModeDir | fs.ModePerm)
 	d.mount = &mount{disk: d}
 	return d
@@ -105,13 +105,5 @@ func pathError(op, name string, cause error) error {
 	return &fs.PathError{Op: op, Path: name, Err: cause}
 }
 
-// stream numbers the choices about one name on this disk. The hash is FNV-1a.
-func (d *device) stream(name string) uint64 {
-	h := uint64(14695981039346656037)
-	for _, text := range [...]string{d.host, ":", name} {
-		for i := range len(text) {
-			h = (h ^ uint64(text[i])) * 1099511628211
-		}
-	}
-	return h
-}
+// stream numbers the choices about one name on this disk.
+func (d *device) stream(name string) uint64 { return choice.Stream(choice.Stream(0, d.host), name) }

@@ -13,15 +13,20 @@ var faultCauses = [...]struct {
 	errno syscall.Errno
 }{{"EIO", syscall.EIO}, {"ENOSPC", syscall.ENOSPC}}
 
+// attempts counts the writes and Syncs of one file.
+type attempts struct{ succeeded, failedSince uint64 }
+
 // fault asks whether a call on f fails. If so it returns the cause, and how many of the call's size bytes are written
 // first: none, or half.
 func (f *file) fault(d *device, call string, size int) (written int, cause error) {
 	outcome := func(answer int) (written, cause int) {
 		return (answer - 1) / len(faultCauses) * (size / 2), (answer - 1) % len(faultCauses)
 	}
-	d.attempts[f.name]++
+	// A retry is numbered within the call that it repeats, so taking one fault away moves no later one.
+	sofar := d.attempts[f.name]
+	point := choice.Point{Kind: Fault, Stream: choice.Substream(d.stream(f.name), sofar.succeeded), N: sofar.failedSince}
 	answer := d.world.Choose(question{
-		Point: choice.Point{Kind: Fault, Stream: d.stream(f.name), N: d.attempts[f.name]}, Options: 1 + 2*len(faultCauses),
+		Point: point, Options: 1 + 2*len(faultCauses),
 		Describe: func(answer int) string {
 			written, cause := outcome(answer)
 			text := fmt.Sprintf("%s failed %s %s with %s", d.host, call, f.name, faultCauses[cause].name)
@@ -32,8 +37,11 @@ func (f *file) fault(d *device, call string, size int) (written int, cause error
 		},
 	})
 	if answer == 0 {
+		d.attempts[f.name] = attempts{succeeded: sofar.succeeded + 1}
 		return size, nil
 	}
+	sofar.failedSince++
+	d.attempts[f.name] = sofar
 	written, i := outcome(answer)
 	return written, faultCauses[i].errno
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // lineage numbers a task by where it comes from: its parent, its host, its name, and how many tasks with the same three
-// came before it. Unlike the order of all starts, that stays as it is when a fault elsewhere is taken away.
+// came before it. Unlike the order of all starts, that stays as it is when a departure elsewhere is taken away.
 type lineage struct {
 	id     uint64
 	counts map[counter]uint64
@@ -52,10 +52,6 @@ func streamOf(in *sim.Incarnation) uint64 {
 	}
 	return in.Host().ID() ^ in.Stream
 }
-
-// NumberByLineage has the tasks that start from now on number their yields by their lineage too. The order of all starts,
-// which fixes the schedule of a run without faults, shifts whenever a fault is taken away.
-func (h *Hooks) NumberByLineage() { h.byLineage = true }
 
 // Rand is async.Rand. An incarnation that has a Stream has a source of its own, and all else shares the loop's.
 func (h *Hooks) Rand(ctx context.Context) *rand.Rand {

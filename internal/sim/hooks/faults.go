@@ -24,7 +24,6 @@ func (h *Hooks) Fault(ctx context.Context, name string, chance float64) bool {
 	}
 	d := choice.Departure{Value: 1}
 	if f := h.loop.Running(); f != nil && !f.RunsCallbacks() {
-		h.NumberByLineage()
 		d.Point = stateOf(f.Task()).lineage.next(fault, choice.Stream(0, name))
 		d.Subject = Fault{Task: f.Task(), Name: name}
 	} else {

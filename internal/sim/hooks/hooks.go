@@ -2,8 +2,8 @@
 // interfaces through which production code lets a loop take the system's place.
 //
 // Invariants:
-//   - Each task has a stream of choices, numbered in the order in which tasks start. A proxy task has none and takes no
-//     number, because when it starts is up to another goroutine.
+//   - Each task has a stream of choices, numbered by its lineage (choices.go). A proxy task makes no choices, because when it
+//     starts is up to another goroutine.
 //   - Everything here belongs to the loop, unless its comment says otherwise.
 package hooks
 
@@ -26,11 +26,8 @@ type Hooks struct {
 	loop *sched.Loop
 	sim  *sim.Simulation
 
-	onHost  map[*sim.Incarnation]*container.List[*sched.Task]
-	streams uint64 // how many tasks have started, apart from proxy tasks
-	// byLineage is whether the tasks that start from now on number their yields by their lineage; see NumberByLineage.
-	byLineage bool
-	faults    offLoopFaults
+	onHost map[*sim.Incarnation]*container.List[*sched.Task]
+	faults offLoopFaults
 	// These stand for the parents of tasks that no task has started.
 	orphans, proxies lineage
 	lastPicks        rotations  // of whichever task
@@ -42,7 +39,6 @@ type Hooks struct {
 
 // task is what a simulation keeps for a live task.
 type task struct {
-	stream    uint64 // zero for a proxy task
 	mayPause  bool   // The seed has yet to say whether time passes before the task's next step.
 	awaits    uint64 // numbers its yields and pauses
 	lineage   lineage
@@ -130,16 +126,9 @@ func (h *Hooks) Observe(e sched.Event) {
 }
 
 func (h *Hooks) taskStarted(t *sched.Task) {
-	state := &task{host: sim.IncarnationOf(t.Scope())}
+	state := &task{host: sim.IncarnationOf(t.Scope()), mayPause: t.Kind() != sched.Proxy}
 	t.SetHookData(state)
 	h.descend(t, state)
-	if t.Kind() != sched.Proxy {
-		h.streams++
-		state.stream, state.mayPause = h.streams, true
-		if h.byLineage {
-			state.stream = state.lineage.id | 1
-		}
-	}
 	if state.host == nil {
 		return
 	}

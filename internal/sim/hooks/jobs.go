@@ -22,7 +22,7 @@ var lateStart = choice.NewKind("late start of a job", choice.Often)
 type execution struct {
 	hooks  *Hooks
 	job    offload.Job
-	serial uint64
+	serial uint64 // orders the jobs that end together
 	gates  *gates // nil unless the run has delays
 }
 
@@ -45,12 +45,12 @@ func (h *Hooks) Plan(j offload.Job) offload.Execution {
 func (e *execution) pickDelays() {
 	h, j, p := e.hooks, e.job, e.job.Pool()
 	e.gates = h.gatesOf(p)
-	delay := func(n uint64, gate *sim.Gate, what string) {
-		point := choice.Point{Kind: sim.SlowJob, Stream: n, N: e.serial}
+	delay := func(gate *sim.Gate, what string) {
+		point := h.Point(j.Task(), sim.SlowJob)
 		h.sim.Delays.Shut(gate, h.sim.Delays.Pick(point, func() string { return what + j.Task().Label() }))
 	}
-	delay(0, &e.gates.start, "the work of job ")
-	delay(1, &e.gates.end, "the result of job ")
+	delay(&e.gates.start, "the work of job ")
+	delay(&e.gates.end, "the result of job ")
 	j.SetBegun(e.gates.start.IsShut() && (p == nil || offload.Running(h.loop) <= p.Limit()))
 	if host := sim.IncarnationOf(j.Context()); host != nil {
 		e.gates.start.Holds(turn.Func(func() {
@@ -95,7 +95,8 @@ type heldJob struct {
 }
 
 func (e *heldJob) Submit() {
-	e.held = e.hooks.sim.Jobs.Add(e.job.Task(), e.job.Pool(), e.startGate())
+	t := e.job.Task()
+	e.held = e.hooks.sim.Jobs.Add(t, e.hooks.Point(t, choice.JobTime), e.job.Pool(), e.startGate())
 	e.held.StartWith(e.job.Start)
 }
 
@@ -118,7 +119,7 @@ func (e *goroutineJob) Submit() {
 	turns := 0
 	if e.job.Pool() == nil { // A pool starts its jobs in their order.
 		describe := choice.Description(func(int) string { return "a job of " + e.job.Task().Label() + " started late" })
-		turns = e.hooks.sim.Choices.Choose(choice.Point{Kind: lateStart, N: e.serial}, maxLateTurns+1, describe)
+		turns = e.hooks.sim.Choices.Choose(e.hooks.Point(e.job.Task(), lateStart), maxLateTurns+1, describe)
 	}
 	start := turn.Func(func() { e.startAfter(turns) })
 	if !e.startGate().Holds(start) {

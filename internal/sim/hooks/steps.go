@@ -45,12 +45,12 @@ func (h *Hooks) BeforeAwait(f *sched.Fiber, op string) {
 	}
 	t := f.Task()
 	state := stateOf(t)
-	if state.stream == 0 {
+	if t.Kind() == sched.Proxy {
 		return
 	}
 	state.awaits++
 	state.mayPause = false
-	yield := choice.Point{Kind: choice.Yield, Stream: state.stream, N: state.awaits}
+	yield := choice.Point{Kind: choice.Yield, Stream: state.lineage.id, N: state.awaits}
 	if h.pause(t, op) && state.gate(t) != nil || h.sim.Choices.Choose(yield, 2, t) == 1 {
 		f.Reschedule(op)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/anishathalye/porcupine"
@@ -40,22 +41,30 @@ func (h *history) client(ctx context.Context, n *node.Node) error {
 		h.clock++
 		request := &porcupine.Operation{Call: h.clock, Return: unanswered}
 		h.requests = append(h.requests, request)
-		got, err := async.Timeout(ctx, 500*time.Millisecond, func(ctx context.Context) (value []byte, err error) {
+		got, err := async.Timeout(ctx, 500*time.Millisecond, func(ctx context.Context) (string, error) {
 			if turn%2 == 0 {
-				value, _, err = n.Get(ctx, "key")
-				return value, err
+				return read(ctx, n, "key")
 			}
 			request.Input = fmt.Sprint(request.Call)
-			return nil, n.Put(ctx, "key", fmt.Append(nil, request.Call))
+			return "", n.Put(ctx, "key", fmt.Append(nil, request.Call))
 		})
 		if err == nil {
 			h.clock++
-			request.Output, request.Return = string(got), h.clock
+			request.Output, request.Return = got, h.clock
 		} else if !errors.Is(err, context.DeadlineExceeded) {
 			return err
 		}
 	}
 	return ctx.Err()
+}
+
+func read(ctx context.Context, n *node.Node, key string) (string, error) {
+	var text strings.Builder
+	value, _, err := n.Get(ctx, key)
+	if err == nil {
+		_, err = value.WriteTo(&text)
+	}
+	return text.String(), err
 }
 
 func (h *history) check(ctx context.Context) error {

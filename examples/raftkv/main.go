@@ -19,6 +19,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -51,29 +52,55 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	run := runCluster
-	if *only != 0 {
-		run = runNode
+	if err := run(); err != nil && !errors.Is(err, context.Canceled) {
+		fmt.Fprintln(os.Stderr, "raftkv:", err)
+		os.Exit(1)
 	}
+}
+
+func run() error {
+	role, folder := runCluster, *data
+	if *only != 0 {
+		role, folder = runNode, nodeFolder()
+	}
+	lock, err := lockFolder(folder)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	// Nearly all of the heap is the log. It has few pointers, so collecting often costs little, and saves doubling it.
+	debug.SetGCPercent(25)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
 	if *untilEOF {
 		go func() {
 			_, _ = io.Copy(io.Discard, os.Stdin)
 			stop()
 		}()
 	}
-	err := async.Run(ctx, run)
-	stop()
-	if err != nil && !errors.Is(err, context.Canceled) {
-		fmt.Fprintln(os.Stderr, "raftkv:", err)
-		os.Exit(1)
-	}
+	return async.Run(ctx, role)
 }
+
+var errLocked = errors.New("another process is using it; stop that one, or give another -data")
+
+// lockFolder makes a folder if it is missing, and keeps other processes out of it until the result is closed.
+func lockFolder(folder string) (io.Closer, error) {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return nil, err
+	}
+	lock, err := openLocked(filepath.Join(folder, "lock"))
+	if err != nil {
+		return nil, fmt.Errorf("locking %s: %w", folder, err)
+	}
+	return lock, nil
+}
+
+func nodeFolder() string { return filepath.Join(*data, fmt.Sprint("n", *only)) }
 
 func address(offset int) string { return fmt.Sprint("127.0.0.1:", *port+offset) }
 
 func runNode(ctx context.Context) error {
-	cfg := node.Config{ID: uint64(*only), Folder: filepath.Join(*data, fmt.Sprint("n", *only))}
+	cfg := node.Config{ID: uint64(*only), Folder: nodeFolder()}
 	for i := range clusterSize {
 		cfg.Cluster = append(cfg.Cluster, address(clusterSize+i))
 	}
@@ -83,7 +110,7 @@ func runNode(ctx context.Context) error {
 			return err
 		}
 		fmt.Printf("node %d is process %d, at http://%v\n", *only, os.Getpid(), listener.Addr())
-		return web.Serve(ctx, listener, &http.Server{Handler: newAPI(n), ReadTimeout: time.Minute}, web.Grace(0))
+		return web.Serve(ctx, listener, &http.Server{Handler: newAPI(ctx, n), ReadTimeout: time.Minute}, web.Grace(0))
 	})
 }
 

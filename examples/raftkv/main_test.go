@@ -69,8 +69,8 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func (c *cluster) command() *exec.Cmd {
-	cmd := exec.Command(os.Args[0], "-data", c.folder, "-port", fmt.Sprint(c.port))
+func (c *cluster) command(flags ...string) *exec.Cmd {
+	cmd := exec.CommandContext(c.t.Context(), os.Args[0], append([]string{"-data", c.folder, "-port", fmt.Sprint(c.port)}, flags...)...)
 	cmd.Env = append(os.Environ(), asProgram+"=1")
 	return cmd
 }
@@ -110,7 +110,7 @@ func (c *cluster) kill() {
 	if c.cmd == nil {
 		return
 	}
-	check(c.t, c.cmd.Process.Kill())
+	_ = c.cmd.Process.Kill() // The end of the test may have done so.
 	for c.output.Scan() {
 		c.t.Log(c.output.Text())
 	}
@@ -192,5 +192,38 @@ func TestALogOfAnotherFormatIsRefusedAndKept(t *testing.T) {
 	check(t, err)
 	if string(after) != contents {
 		t.Fatalf("the log now holds %q", after)
+	}
+}
+
+func TestAFolderInUseIsRefused(t *testing.T) {
+	c := newCluster(t)
+	c.start()
+	for _, id := range []string{"0", "2"} {
+		output, err := c.command("-node", id, "-until-eof", "-port", fmt.Sprint(freePorts(t))).CombinedOutput()
+		if err == nil || !strings.Contains(string(output), "another process is using it") {
+			t.Fatalf("with -node %s, a second program ended with %v, and said: %s", id, err, output)
+		}
+	}
+	c.put(2, "key", "value")
+}
+
+// The first release wrote testdata/format1, and was killed. Do not edit those files.
+func TestLogsOfTheFirstReleaseOpenWhole(t *testing.T) {
+	c := newCluster(t)
+	check(t, os.CopyFS(c.folder, os.DirFS("testdata/format1")))
+	want := map[string]string{
+		"hello": "world", "empty": "", "twice": "second", "a/%FF": "\x00\xff\"}", "null": "\x9e\xe9e",
+		"long": strings.Repeat("0123456789", 3000),
+	}
+	for range 2 {
+		c.start()
+		for id := 1; id <= clusterSize; id++ {
+			for key, value := range want {
+				c.expect(id, key, value)
+			}
+		}
+		want["new"] = "added"
+		c.put(1, "new", "added")
+		c.kill()
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"time"
 
 	"go.etcd.io/raft/v3"
@@ -52,13 +53,17 @@ type Node struct {
 	log     *diskLog
 	peers   map[uint64]*peer
 	changed *lock.Event // raft may have something to do
+	broken  error       // why raft cannot go on
 	store
+
+	// proposed has the term in which this node, as the leader, put a request in the log, until it has applied the request.
+	proposed map[string]uint64
 }
 
 // Run restores a node from its folder, and runs it and serve until ctx ends or one of them fails. A disk error is such a
-// failure: the node no longer knows what its log holds, so it has to be started again.
+// failure: the node no longer knows what its log holds, so it has to be started again. The caller keeps other processes
+// out of the folder.
 func Run(ctx context.Context, cfg Config, serve func(context.Context, *Node) error) error {
-	// Listening first keeps a second process with this ID away from the log.
 	listener, err := stream.Listen(ctx, "tcp", cfg.Cluster[cfg.ID-1])
 	if err != nil {
 		return err
@@ -90,7 +95,7 @@ func (n *Node) named(role string) task.Option {
 func restore(ctx context.Context, cfg Config) (*Node, error) {
 	n := &Node{
 		Config: cfg, memory: raft.NewMemoryStorage(), peers: map[uint64]*peer{}, changed: lock.NewEvent(ctx),
-		store: newStore(),
+		store: newStore(), proposed: map[string]uint64{},
 	}
 	// The members never change, so every node starts from the same snapshot, which names them and holds no data.
 	members := &raftpb.ConfState{}
@@ -109,8 +114,8 @@ func restore(ctx context.Context, cfg Config) (*Node, error) {
 	n.log.skipSync = cfg.Bug == NoSync
 	n.raft, err = raft.NewRawNode(&raft.Config{
 		ID: cfg.ID, Storage: n.memory, HeartbeatTick: 1, ElectionTick: electionTicks, PreVote: true,
-		MaxSizePerMsg: MaxValue, MaxInflightMsgs: outboxSize / 2, MaxUncommittedEntriesSize: 16 * MaxValue,
-		Logger: &raft.DefaultLogger{Logger: log.New(io.Discard, "", 0)},
+		MaxSizePerMsg: MaxValue, MaxInflightMsgs: outboxSize / 2, MaxInflightBytes: 8 * MaxValue,
+		MaxUncommittedEntriesSize: 32 * MaxValue, Logger: &raft.DefaultLogger{Logger: log.New(io.Discard, "", 0)},
 	})
 	// A new cluster has no leader to wait for, so its first node starts an election at once.
 	if err == nil && cfg.ID == 1 && n.raft.BasicStatus().GetTerm() == 0 {
@@ -133,14 +138,37 @@ func (n *Node) keepTime(ctx context.Context) error {
 	}
 }
 
+// step hands raft a message. One that raft refuses is as good as lost.
+func (n *Node) step(m *raftpb.Message) {
+	// Raft panics when a message shows that the log has lost entries. That must stop the node, and not only the calling task.
+	defer func() {
+		if reason := recover(); reason != nil {
+			n.broken = fmt.Errorf("raft cannot go on (%v); %s", reason, runTheOthers)
+		}
+	}()
+	status := n.raft.BasicStatus()
+	if m.GetType() != raftpb.MsgProp || status.RaftState != raft.StateLeader {
+		_ = n.raft.Step(m)
+		return
+	}
+	// A slow request is submitted again. To log it again would make every request slower still.
+	id := string(m.GetContext())
+	if !n.stored[id] && n.proposed[id] != status.GetTerm() && n.raft.Step(m) == nil {
+		n.proposed[id] = status.GetTerm()
+	}
+}
+
 // work does what raft asks for. Requests that arrive during one Sync share the next.
 func (n *Node) work(ctx context.Context) error {
 	for {
-		for !n.raft.HasReady() {
+		for n.broken == nil && !n.raft.HasReady() {
 			n.changed.Clear()
 			if err := n.changed.Wait(ctx); err != nil {
 				return err
 			}
+		}
+		if n.broken != nil {
+			return n.broken
 		}
 		ready := n.raft.Ready()
 		// The messages promise that this state is on disk, so it is saved before they are sent.
@@ -153,6 +181,7 @@ func (n *Node) work(ctx context.Context) error {
 		if err := n.apply(ready); err != nil {
 			return err
 		}
+		maps.DeleteFunc(n.proposed, func(id string, _ uint64) bool { return n.stored[id] })
 		n.raft.Advance(ready)
 	}
 }

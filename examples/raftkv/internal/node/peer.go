@@ -27,7 +27,7 @@ func (n *Node) receive(_ context.Context, c net.Conn) error {
 		if err != nil || n.peers[m.GetFrom()] == nil {
 			return nil // peers come and go
 		}
-		_ = n.raft.Step(m) // a message that raft refuses is as good as lost
+		n.step(m)
 		n.changed.Set()
 	}
 }

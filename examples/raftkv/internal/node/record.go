@@ -5,7 +5,6 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"math"
 
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
@@ -15,6 +14,10 @@ import (
 // The header has three big-endian numbers of four bytes: the message's length, its CRC-32, and the CRC-32 of those two.
 const headerSize = 12
 
+// maxRecord keeps the first byte of every header below the characters of JSON. A log entry is JSON, so no value that a client
+// puts can pass for a header.
+const maxRecord = ' '<<24 - 1
+
 var errBadRecord = errors.New("a record is damaged")
 
 func writeRecord(w io.Writer, m *raftpb.Message) error {
@@ -23,7 +26,7 @@ func writeRecord(w io.Writer, m *raftpb.Message) error {
 		return err
 	}
 	body := record[headerSize:]
-	if len(body) > math.MaxInt32 {
+	if len(body) > maxRecord {
 		return errors.New("a message is too large for a record")
 	}
 	binary.BigEndian.PutUint32(record, uint32(len(body)))
@@ -57,13 +60,13 @@ func readRecord(r io.Reader) (*raftpb.Message, error) {
 
 // startsWithHeader reports whether data starts with a header that is whole and undamaged.
 func startsWithHeader(data []byte) bool {
-	return len(data) >= headerSize && crc32.ChecksumIEEE(data[:8]) == binary.BigEndian.Uint32(data[8:])
+	return len(data) >= headerSize && binary.BigEndian.Uint32(data) <= maxRecord &&
+		crc32.ChecksumIEEE(data[:8]) == binary.BigEndian.Uint32(data[8:])
 }
 
 // hasLaterRecord reports whether another record begins after the damaged one at the start of data.
 func hasLaterRecord(data []byte) bool {
 	if startsWithHeader(data) {
-		// The message is skipped, because a user's value in it may look like a record.
 		end := headerSize + int64(binary.BigEndian.Uint32(data))
 		data = data[min(end, int64(len(data))):]
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/aio/aio/async"
 )
@@ -27,21 +28,15 @@ var ErrTooLarge = errors.New("a key and its value may have 1 MiB together")
 
 // store is the replicated state, and the requests that wait for it.
 type store struct {
-	values   map[string][]byte
+	values   map[string]Value
 	stored   map[string]bool                    // the IDs of the commands that values reflects
 	applied  uint64                             // the index of the last entry that values reflects
 	reads    []raft.ReadState                   // each may be answered once its index has been applied
 	requests map[string]*async.Future[struct{}] // by ID
 }
 
-// command is the data of a log entry. The key is bytes because JSON would alter a string that is not UTF-8.
-type command struct {
-	Request    string
-	Key, Value []byte
-}
-
 func newStore() store {
-	return store{values: map[string][]byte{}, stored: map[string]bool{}, requests: map[string]*async.Future[struct{}]{}}
+	return store{values: map[string]Value{}, stored: map[string]bool{}, requests: map[string]*async.Future[struct{}]{}}
 }
 
 // Put returns nil once a majority has the value on disk. If ctx ends first, the value may or may not be stored, now or
@@ -50,22 +45,23 @@ func (n *Node) Put(ctx context.Context, key string, value []byte) error {
 	if len(key)+len(value) > MaxValue {
 		return ErrTooLarge
 	}
-	return n.request(ctx, func(id string) error {
-		data, err := json.Marshal(command{Request: id, Key: []byte(key), Value: value})
-		if err != nil {
-			return err
-		}
-		return n.raft.Propose(data)
+	id := n.newID(ctx)
+	data, err := json.Marshal(command{Request: id, Key: []byte(key), Value: value})
+	if err != nil {
+		return err
+	}
+	return n.request(ctx, id, func() {
+		n.step(&raftpb.Message{
+			Type: raftpb.MsgProp.Enum(), From: new(n.ID), Context: []byte(id), Entries: []*raftpb.Entry{{Data: data}},
+		})
 	})
 }
 
 // Get returns a value at least as new as that of any Put that has returned, on any node. As for Put, ctx needs a timeout.
-func (n *Node) Get(ctx context.Context, key string) (value []byte, found bool, err error) {
+func (n *Node) Get(ctx context.Context, key string) (value Value, found bool, err error) {
 	if n.Bug != StaleRead || n.Leader() != n.ID {
-		err = n.request(ctx, func(id string) error {
-			n.raft.ReadIndex([]byte(id))
-			return nil
-		})
+		id := n.newID(ctx)
+		err = n.request(ctx, id, func() { n.raft.ReadIndex([]byte(id)) })
 	}
 	if err != nil {
 		return nil, false, err
@@ -77,20 +73,20 @@ func (n *Node) Get(ctx context.Context, key string) (value []byte, found bool, e
 // Leader returns the ID of the node that n believes to lead, or zero.
 func (n *Node) Leader() uint64 { return n.raft.BasicStatus().Lead }
 
-// request has submit hand something to raft under a new ID, and waits until apply comes to that ID. Raft drops what it
-// gets while there is no leader, and may lose the rest, so request submits again for as long as it waits.
-func (n *Node) request(ctx context.Context, submit func(id string) error) error {
-	// The ID is random because a counter would repeat, after a restart, those that are still in the log.
-	id := fmt.Sprintf("%d-%x", n.ID, async.Rand(ctx).Uint64())
+// newID names a request. The ID is random because a counter would repeat, after a restart, those that are still in the log.
+func (n *Node) newID(ctx context.Context) string {
+	return fmt.Sprintf("%d-%x", n.ID, async.Rand(ctx).Uint64())
+}
+
+// request has submit hand something to raft, and waits until apply comes to its ID. Raft drops what it gets while there is no
+// leader, and may lose the rest, so request submits again for as long as it waits.
+func (n *Node) request(ctx context.Context, id string, submit func()) error {
 	done := async.NewFuture[struct{}](ctx)
 	n.requests[id] = done
 	defer delete(n.requests, id)
 	goOn := func() error { return nil }
 	for limit := firstRetry; !done.IsDone(); limit = min(2*limit, maxRetry) {
-		err := submit(id)
-		if err != nil && !errors.Is(err, raft.ErrProposalDropped) {
-			return err
-		}
+		submit()
 		n.changed.Set()
 		if err := async.Select(ctx, async.DoneCase(done, goOn), async.TimerCase(limit, goOn)); err != nil {
 			return err
@@ -105,16 +101,16 @@ func (s *store) apply(ready raft.Ready) error {
 		if len(entry.GetData()) == 0 { // a new leader's first entry
 			continue
 		}
-		var c command
-		if err := json.Unmarshal(entry.GetData(), &c); err != nil {
+		id, key, value, err := parseCommand(entry.GetData())
+		if err != nil {
 			return fmt.Errorf("log entry %d: %w", entry.GetIndex(), err)
 		}
-		if s.stored[c.Request] { // It was submitted twice, and must not undo a write that came between.
+		if s.stored[id] { // Two leaders took it, and it must not undo a write that came between.
 			continue
 		}
-		s.stored[c.Request] = true
-		s.values[string(c.Key)] = c.Value
-		s.answer(c.Request)
+		s.stored[id] = true
+		s.values[key] = value
+		s.answer(id)
 	}
 	s.reads = slices.DeleteFunc(append(s.reads, ready.ReadStates...), func(read raft.ReadState) bool {
 		if read.Index > s.applied {

@@ -85,6 +85,33 @@ var _ = Describe("An event", func() {
 		Eventually(p.reader("/subscribers")).Should(ContainSubstring(`"in_flight":32,"delivered":0`))
 	})
 
+	It("that is large waits in the database, while a subscriber that hangs has 1 MiB of others", func() {
+		release := make(chan struct{})
+		s := newSubscriber(until(release))
+		p.subscribe("s", s.url, 1000)
+		for i := range 12 {
+			p.post(fmt.Sprint(i), jsonOfSize(256<<10))
+		}
+		Eventually(s.ids).Should(HaveLen(4))
+		Expect(p.reader("/subscribers")()).To(ContainSubstring(`"in_flight":4,`))
+		close(release)
+		Eventually(s.ids).Should(HaveLen(12))
+	})
+
+	It("goes through the proxy that HTTP_PROXY names", func() {
+		targets := make(chan string, 1)
+		proxy := newSubscriber(func(_ int, _ http.ResponseWriter, r *http.Request) { targets <- r.RequestURI })
+		GinkgoT().Setenv("HTTP_PROXY", proxy.url)
+		GinkgoT().Setenv("NO_PROXY", "")
+		GinkgoT().Setenv("no_proxy", "")
+		p = start(newDatabase().flags...)
+		// Go uses no proxy for 127.0.0.1. This other address also leads to this machine.
+		target := strings.Replace(proxy.url, "127.0.0.1", "0.0.0.0", 1) + "/hook"
+		p.subscribe("s", target, 100)
+		p.post("e1", "{}")
+		Eventually(targets).Should(Receive(Equal(target)))
+	})
+
 	It("is no longer pending for a subscriber that is removed", func() {
 		p.subscribe("s", newSubscriber(until(nil)).url, 100)
 		p.post("e1", "{}")

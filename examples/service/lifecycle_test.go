@@ -18,11 +18,20 @@ import (
 	"github.com/onsi/gomega/gexec"
 )
 
+// expectPrivate checks the mode of a running service's database, its write-ahead log and its shared memory.
+func expectPrivate(folder string) {
+	GinkgoHelper()
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		Expect(must(os.Stat(filepath.Join(folder, "webhooks.db"+suffix))).Mode()).To(Equal(os.FileMode(0o600)))
+	}
+}
+
 var _ = Describe("Starting", func() {
 	It("needs no set-up", func() {
 		p := start()
 		p.post("e1", "{}")
 		Expect(filepath.Join(p.Command.Dir, "webhooks.db")).To(BeARegularFile())
+		expectPrivate(p.Command.Dir)
 	})
 
 	DescribeTable("fails, and says why",
@@ -46,6 +55,21 @@ var _ = Describe("Starting", func() {
 		p := start(db.flags...)
 		Eventually(p.reader("/events/pending")).Should(ContainSubstring(`"delivered":true,"attempts":3`))
 		Expect(s.attempts()).To(ConsistOf(HaveField("Body", `{"order":2}`)))
+	})
+
+	// The first release wrote testdata/format1, and was killed with the event "pending" in its write-ahead log alone.
+	It("opens the first release's files whole, and keeps them from other users", func() {
+		folder := GinkgoT().TempDir()
+		Expect(os.CopyFS(folder, os.DirFS("testdata/format1"))).To(Succeed())
+		p := start("-sqlite", filepath.Join(folder, "webhooks.db"))
+		expectPrivate(folder)
+		Expect(p.reader("/subscribers")()).To(ContainSubstring(`"name":"billing","url":"http://user:xxxxx@127.0.0.1:0/","rate":7`))
+		Expect(p.reader("/events/done")()).To(ContainSubstring(`"delivered":true,"attempts":1`))
+		Expect(p.reader("/events/pending")()).To(ContainSubstring(`"subscriber":"billing","delivered":false`))
+		for id, body := range map[string]string{"done": `{"order":1}`, "pending": `{"order":"é"}`} {
+			Expect(p.send("POST", "/events", "{}", "Idempotency-Key", id)).To(beRefused(409, "another body"))
+			p.post(id, body)
+		}
 	})
 
 	It("refuses a database in a later format", func() {

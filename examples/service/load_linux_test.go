@@ -30,6 +30,24 @@ func (p *process) residentMiB() float64 {
 }
 
 var _ = Describe("Under load", func() {
+	It("a backlog of 30 MB for ten subscribers that hang stays in the database", func() {
+		p := start(newDatabase().flags...)
+		hung := newSubscriber(until(nil))
+		for i := range 10 {
+			p.subscribe(fmt.Sprint(i), hung.url, 1)
+		}
+		for i := range 120 {
+			p.post(fmt.Sprint(i), jsonOfSize(256<<10))
+		}
+		// After a restart, the whole backlog is due when each sender reads its first page.
+		p.Kill().Wait()
+		before := len(hung.ids())
+		p = start(p.Command.Args[3:]...)
+		Eventually(func() int { return len(hung.ids()) }).Should(BeNumerically(">=", before+20))
+		AddReportEntry("MiB", p.residentMiB(), ReportEntryVisibilityFailureOrVerbose)
+		Expect(p.residentMiB()).To(BeNumerically("<", 100))
+	})
+
 	It("memory stays flat, while one subscriber's backlog grows and a watcher reads nothing", func() {
 		if *load == 0 {
 			Skip("it needs -load")

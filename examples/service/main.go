@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
@@ -30,7 +31,7 @@ func main() {
 	keep := flag.Duration("keep", 24*time.Hour, "age at which an event that has been delivered is removed")
 	flag.Parse()
 
-	cfg := webhooks.Config{Token: os.Getenv(tokenVariable), Keep: *keep, Log: slog.Default()}
+	cfg := webhooks.Config{Token: os.Getenv(tokenVariable), Keep: *keep, Log: slog.Default(), Proxy: http.ProxyFromEnvironment}
 	switch {
 	case flag.NArg() > 0:
 		usage("there are no arguments, only flags")

@@ -67,6 +67,17 @@ var _ = Describe("A watcher", func() {
 		Expect(closeCode(conn)).To(Equal(ws.StatusNormalClosure))
 	})
 
+	DescribeTable("is told what its close frame was",
+		func(payload string, code ws.StatusCode) {
+			Expect(wsutil.WriteClientMessage(conn, ws.OpClose, []byte(payload))).To(Succeed())
+			Expect(closeCode(conn)).To(Equal(code))
+		},
+		Entry("a code and a reason", "\x03\xe9goodbye", ws.StatusNormalClosure),
+		Entry("half a code", "\x03", ws.StatusProtocolError),
+		Entry("a code that may not be sent", "\x03\xed", ws.StatusProtocolError),
+		Entry("a reason that is not UTF-8", "\x03\xe8\xff", ws.StatusInvalidFramePayloadData),
+	)
+
 	It("is closed as soon as it begins a message, whatever size it announces", func() {
 		Expect(ws.WriteHeader(conn, ws.Header{Fin: true, OpCode: ws.OpText, Masked: true, Length: 1 << 40})).To(Succeed())
 		Expect(closeCode(conn)).To(Equal(ws.StatusUnsupportedData))

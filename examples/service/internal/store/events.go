@@ -89,12 +89,18 @@ type Pending struct {
 	Attempts int
 }
 
-// Due returns up to limit of a subscriber's pending deliveries whose time has come, the longest due first.
-func (s *Store) Due(ctx context.Context, subscriber string, limit int) ([]Pending, error) {
+// Due returns a subscriber's pending deliveries whose time has come, the longest due first. It returns at most limit, and
+// their bodies have at most maxBytes together.
+func (s *Store) Due(ctx context.Context, subscriber string, limit, maxBytes int) ([]Pending, error) {
 	fields := func(p *Pending) []any { return []any{&p.ID, &p.Body, &p.Attempts} }
-	return selectAll(ctx, s, fields, `SELECT id, body, attempts FROM deliveries JOIN events ON id = event
-		WHERE subscriber = $1 AND NOT delivered AND due <= $2 ORDER BY due LIMIT $3`,
-		subscriber, async.Now(ctx).UnixMilli(), limit)
+	// Neither database reads a body to find its length.
+	return selectAll(ctx, s, fields, `WITH
+		page AS (SELECT event, attempts, due FROM deliveries
+			WHERE subscriber = $1 AND NOT delivered AND due <= $2 ORDER BY due LIMIT $3),
+		lengths AS MATERIALIZED (SELECT event, attempts, due, octet_length(body) AS length FROM page JOIN events ON id = event),
+		totals AS (SELECT event, attempts, sum(length) OVER (ORDER BY due, event) AS total FROM lengths)
+		SELECT event, (SELECT body FROM events WHERE id = event), attempts FROM totals WHERE total <= $4 ORDER BY total`,
+		subscriber, async.Now(ctx).UnixMilli(), limit, maxBytes)
 }
 
 // Record stores the status of a delivery. One that is still pending falls due again at retryAt.

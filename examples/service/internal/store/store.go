@@ -44,13 +44,18 @@ CREATE INDEX deliveries_pending ON deliveries (subscriber, due) WHERE NOT delive
 // ErrNotFound says that there is no such event or subscriber.
 var ErrNotFound = errors.New("not found")
 
-// A Source opens a pool of connections to a database.
+// A Source opens a pool of connections to a database. It may block.
 type Source func() (*sql.DB, error)
 
-// SQLite is the database in the file at path. Each commit is synced to the disk.
+// SQLite is the database in the file at path, which other users cannot read. Each commit is synced to the disk.
 func SQLite(path string) Source {
 	const settings = "?_pragma=busy_timeout(2000)&_pragma=journal_mode(wal)&_pragma=synchronous(full)&_pragma=foreign_keys(on)"
-	return pool("sqlite", "file:"+url.PathEscape(path)+settings, 1)
+	return func() (*sql.DB, error) {
+		if err := makePrivate(path); err != nil {
+			return nil, err
+		}
+		return pool("sqlite", "file:"+url.PathEscape(path)+settings, 1)()
+	}
 }
 
 // PostgreSQL is the database that a connection string names.
@@ -77,7 +82,7 @@ type Store struct {
 
 // Open connects to a database, and creates its tables if it is new. The end of ctx does nothing to the Store.
 func Open(ctx context.Context, source Source) (*Store, error) {
-	db, err := source()
+	db, err := async.ToGoroutine(ctx, func(context.Context) (*sql.DB, error) { return source() })
 	if err != nil {
 		return nil, err
 	}

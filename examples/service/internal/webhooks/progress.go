@@ -3,6 +3,7 @@ package webhooks
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -114,15 +115,28 @@ func readFrames(ctx context.Context, in io.Reader, replies *queue.Queue[ws.Frame
 		if _, err := io.ReadFull(in, payload); err != nil {
 			return err
 		}
+		ws.Cipher(payload, header.Mask, 0)
 		switch header.OpCode {
 		case ws.OpClose:
-			return replies.Put(ctx, closeFrame(ws.StatusNormalClosure, ""))
+			return replies.Put(ctx, answerClose(payload))
 		case ws.OpPing:
-			ws.Cipher(payload, header.Mask, 0)
 			if err := replies.Put(ctx, ws.NewPongFrame(payload)); err != nil {
 				return err
 			}
 		}
+	}
+}
+
+// answerClose returns the answer to a close frame, whose payload must be empty, or a code that may be sent and a UTF-8 reason.
+func answerClose(payload []byte) ws.Frame {
+	err := ws.CheckCloseFrameData(ws.ParseCloseFrameData(payload))
+	switch {
+	case err == nil || len(payload) == 0:
+		return closeFrame(ws.StatusNormalClosure, "")
+	case errors.Is(err, ws.ErrProtocolInvalidUTF8):
+		return closeFrame(ws.StatusInvalidFramePayloadData, err.Error())
+	default:
+		return closeFrame(ws.StatusProtocolError, err.Error())
 	}
 }
 

@@ -19,8 +19,12 @@ import (
 )
 
 const (
-	maxInFlight = 32              // A subscriber gets this many attempts at once.
-	pageSize    = 3 * maxInFlight // A sender reads this many deliveries at once, those in flight among them.
+	// A subscriber gets this many attempts at once, and their bodies have this many bytes together.
+	maxInFlight      = 32
+	maxBytesInFlight = 4 * maxBody
+	// A sender reads this many deliveries and bytes at once, those in flight among them.
+	pageSize  = 3 * maxInFlight
+	pageBytes = maxBytesInFlight + 2*maxBody
 
 	firstRetry = time.Second
 	maxRetry   = 10 * time.Minute
@@ -43,21 +47,28 @@ type sender struct {
 func (s *sender) run(ctx context.Context) error {
 	added := s.eventAdded.Subscribe(1)
 	defer added.Close()
-	slots := lock.NewSemaphore(ctx, maxInFlight)
+	attemptEnded, bytesInFlight := lock.NewEvent(ctx), 0
 	return async.WithGroup(ctx, func(ctx context.Context, g *async.Group) error {
 		for {
 			due := s.readDue(ctx)
 			for _, p := range due {
-				if err := slots.Acquire(ctx); err != nil {
-					return err
+				for len(s.inFlight) == maxInFlight || bytesInFlight+len(p.Body) > maxBytesInFlight {
+					attemptEnded.Clear()
+					if err := attemptEnded.Wait(ctx); err != nil {
+						return err
+					}
 				}
 				if err := s.pace(ctx); err != nil {
 					return err
 				}
 				s.inFlight[p.ID] = true
+				bytesInFlight += len(p.Body)
 				g.Spawn(func(ctx context.Context) error {
-					defer slots.Release()
-					defer delete(s.inFlight, p.ID)
+					defer func() {
+						delete(s.inFlight, p.ID)
+						bytesInFlight -= len(p.Body)
+						attemptEnded.Set()
+					}()
 					return s.deliver(ctx, p)
 				}, async.Named("attempt"))
 			}
@@ -75,7 +86,7 @@ func (s *sender) run(ctx context.Context) error {
 func (s *sender) readDue(ctx context.Context) (due []store.Pending) {
 	// An attempt that ends during the read leaves inFlight, although the read may still have seen it as pending.
 	skip := maps.Clone(s.inFlight)
-	page, err := s.store.Due(ctx, s.subscriber.Name, pageSize)
+	page, err := s.store.Due(ctx, s.subscriber.Name, pageSize, pageBytes)
 	s.logFailure(ctx, "reading the deliveries", err)
 	for _, p := range page {
 		if !skip[p.ID] {

@@ -1,7 +1,7 @@
 // Package webhooks accepts events over HTTP, and delivers each of them to every subscriber at least once.
 //
-// The database is the only record of what is left to do, so a restart needs no recovery step, and a backlog takes no memory.
-// Handlers and senders are tasks of one loop, and share the live state without locks.
+// The database is the only record of what is left to do, so a restart needs no recovery step, and memory does not grow with
+// a backlog. Handlers and senders are tasks of one loop, and share the live state without locks.
 package webhooks
 
 import (
@@ -12,6 +12,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
@@ -38,6 +39,7 @@ type Config struct {
 	Token    string        // If it is not empty, every request must carry it as a bearer token.
 	Keep     time.Duration // An event that has been delivered is removed at this age.
 	Log      *slog.Logger
+	Proxy    func(*http.Request) (*url.URL, error) // It chooses the proxy for an attempt, as an http.Transport's does.
 
 	// MarkEarly plants a bug for the tests to find: a delivery is marked as done before the attempt, and put back if that fails.
 	MarkEarly bool
@@ -69,7 +71,7 @@ func Run(ctx context.Context, l net.Listener, cfg Config) (err error) {
 	s := &service{
 		Config:             cfg,
 		store:              db,
-		client:             newClient(ctx),
+		client:             newClient(ctx, cfg),
 		senders:            map[string]*sender{},
 		eventAdded:         queue.NewBroadcast[struct{}](ctx),
 		subscribersChanged: queue.NewBroadcast[struct{}](ctx),
@@ -79,6 +81,7 @@ func Run(ctx context.Context, l net.Listener, cfg Config) (err error) {
 	server := &http.Server{
 		Handler:           s.routes(),
 		ReadHeaderTimeout: peerTimeout,
+		ReadTimeout:       2 * peerTimeout, // This bounds a body that no handler reads, which net/http discards.
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeader,
 		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
@@ -96,9 +99,10 @@ func Run(ctx context.Context, l net.Listener, cfg Config) (err error) {
 }
 
 // newClient is like web.NewClient, but keeps a connection for each of a sender's parallel attempts, and follows no redirect.
-func newClient(ctx context.Context) *http.Client {
+func newClient(ctx context.Context, cfg Config) *http.Client {
 	return &http.Client{
 		Transport: web.Transport(&http.Transport{
+			Proxy:                  cfg.Proxy,
 			DialContext:            gonet.NewDialer(ctx).DialContext,
 			MaxIdleConnsPerHost:    maxInFlight,
 			IdleConnTimeout:        idleTimeout,

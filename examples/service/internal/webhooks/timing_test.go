@@ -138,6 +138,19 @@ var _ = Describe("A slow client", func() {
 		Entry("without a word, if it stops in the header", "POST /events HTTP/1.1\r\n", BeEmpty()),
 	)
 
+	DescribeTable("is dropped when it stalls a body that no handler reads",
+		func(request string) {
+			withoutFaults(100, func(ctx context.Context, _ *fixture) {
+				conn := sendText(ctx, request+" HTTP/1.1\r\nHost: service\r\nContent-Length: 2\r\n\r\n{")
+				_, err := async.Timeout(ctx, 21*time.Second, func(context.Context) ([]byte, error) { return io.ReadAll(conn) })
+				Expect(err).NotTo(HaveOccurred())
+			})
+		},
+		Entry("of a request that is refused", "POST /events"),
+		Entry("of an unknown route", "POST /nowhere"),
+		Entry("of the health check", "GET /healthz"),
+	)
+
 	It("counts towards the limit on requests, beyond which the answer is a 503", func() {
 		withoutFaults(100, func(ctx context.Context, f *fixture) {
 			var last io.Closer

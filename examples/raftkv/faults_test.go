@@ -118,16 +118,18 @@ func (m *member) putAll(ctx context.Context, t *testing.T, count, size int) (sta
 
 func TestABurstOfLargeValuesIsStoredOnceEachAndAFewAtATime(t *testing.T) {
 	const count, size = 100, 2 * smallValue
-	slow := simnet.Link{MinDelay: 60 * time.Millisecond, MaxDelay: 60 * time.Millisecond} // A follower's write then outlasts its first retry.
+	slow := simnet.Link{MinDelay: 110 * time.Millisecond, MaxDelay: 110 * time.Millisecond} // A write then outlasts its first retry.
 	asynctest.Run(t, func(ctx context.Context) error {
 		members := newMembers(ctx)
+		for _, m := range members {
+			m.start()
+		}
+		check(t, async.Sleep(ctx, 10*time.Second))
 		for i, m := range members {
 			next := members[(i+1)%clusterSize]
 			m.SetLink(next.Host, slow)
 			next.SetLink(m.Host, slow)
-			m.start()
 		}
-		check(t, async.Sleep(ctx, 10*time.Second))
 		for _, m := range members {
 			if statuses, most := m.putAll(ctx, t, count, size); statuses[http.StatusNoContent] != count || most > maxLarge {
 				t.Errorf("the answers are %v, and %d values were in memory together", statuses, most)

@@ -22,6 +22,7 @@ type member struct {
 	*simnet.Host
 	id   uint64
 	task *async.Task[struct{}]
+	node *node.Node
 	api  http.Handler
 }
 
@@ -36,7 +37,7 @@ func (m *member) start() {
 	cfg := node.Config{ID: m.id, Cluster: []string{"n1:7000", "n2:7000", "n3:7000"}, Folder: "/data"}
 	m.task = m.Spawn(func(ctx context.Context) error {
 		return node.Run(ctx, cfg, func(ctx context.Context, n *node.Node) error {
-			m.api = newAPI(ctx, n)
+			m.node, m.api = n, newAPI(ctx, n)
 			return nil
 		})
 	})
@@ -61,11 +62,13 @@ func TestANodeThatHasLostAcknowledgedEntriesStops(t *testing.T) {
 	asynctest.Run(t, func(ctx context.Context) error {
 		members := newMembers(ctx)
 		leader, follower := members[0], members[1]
+		leader.start()
 		follower.start()
-		check(t, async.Sleep(ctx, time.Second))
-		leader.start() // The first node starts an election at once.
 		for leader.api == nil || leader.put(ctx, "first", http.NoBody) != http.StatusNoContent {
 			check(t, async.Sleep(ctx, time.Second))
+		}
+		if leader.node.Leader() != leader.id {
+			leader, follower = follower, leader
 		}
 		before := follower.readLog(ctx, t)
 		if status := leader.put(ctx, "key", strings.NewReader("value")); status != http.StatusNoContent {

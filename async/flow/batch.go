@@ -9,11 +9,10 @@ import (
 )
 
 // Batch returns a stream of the items of in, in slices that the consumer may keep. A batch is complete when it has size
-// items, when within has passed since its first item came, or when in ends. None is empty.
+// items, or when in ends, or when within has passed since its first item came and the consumer is waiting for it. So a
+// batch goes on filling while the consumer is busy, and a slower consumer gets larger batches. None is empty.
 //
-// Batch takes ahead one batch, and at most one item of the next. If in fails, it yields the partial batch and then the
-// error. If ctx ends, it yields ctx's error and the partial batch is lost; to keep that, end in instead, as by closing
-// its queue.
+// Batch takes at most size items ahead. If in fails or ctx ends, it yields the partial batch and then the error.
 func Batch[T any](in Stream[T], size int, within time.Duration) Stream[[]T] {
 	const op = "flow.Batch"
 	switch {
@@ -28,26 +27,36 @@ func Batch[T any](in Stream[T], size int, within time.Duration) Stream[[]T] {
 		var (
 			batch []T
 			timer *async.Handle
+			due   bool
 		)
 		flush := func() {
-			if len(batch) == 0 {
-				return
+			if len(batch) > 0 {
+				timer.Cancel()
+				w.deliver(batch)
+				batch, due = nil, false
 			}
-			timer.Cancel()
-			w.promise()
-			w.deliver(batch)
-			batch = nil
 		}
 		defer flush()
-		return each(ctx, in, func(v T) error {
+		flushIfWanted := func() {
+			if due && w.wanted() {
+				flush()
+			}
+		}
+		w.asked.notify = flushIfWanted
+		expire := func() {
+			due = true
+			flushIfWanted()
+		}
+		return each(ctx, &w.input, in, func(v T) bool {
 			batch = append(batch, v)
 			if len(batch) == 1 {
-				timer = async.RunningLoop(ctx).CallLater(within, flush)
+				timer = async.RunningLoop(ctx).CallLater(within, expire)
 			}
 			if len(batch) == size {
 				flush()
 			}
-			return w.waitBelow(ctx, 1)
+			w.waitBelow(ctx, 1)
+			return true
 		})
 	})
 }

@@ -1,11 +1,31 @@
 // Package flow builds pipelines over streams of items, with back-pressure from the consumer to the source.
 //
-// A stream is a function that returns an iterator, so a plain range consumes it:
+// A [Stream] is a function that returns an iterator, so a plain range consumes it:
 //
 //	for page, err := range flow.Map(urls.All, 8, fetch)(ctx) {
 //
-// Each function here says how many items it takes ahead of its consumer. A pipeline holds no more than the sum of those,
-// however long its stream is.
+// [From], [Generate] and [Tick] make a stream, and so does the All method of a queue. [Map], [MapUnordered], [Merge],
+// [Batch], [Debounce] and [Throttle] are stages, which make one stream from others. [Collect] gathers a stream into a slice.
+//
+// # Back-pressure
+//
+// A slow consumer holds back every stage before it. Each function here says how many items it takes ahead of its consumer,
+// and a pipeline holds no more than the sum of those, however long its stream is.
+//
+// # How a range ends
+//
+// An error is the last item of a stream. However a range ends, even by a panic, all that it started has ended by then.
+//
+// If a stage fails, the range yields the items that precede the failure, and then that error joined with any others. A panic
+// in a stage's task is an *async.PanicError. The items that earlier stages had taken ahead are dropped.
+//
+// If ctx ends, the sources take nothing more, and the calls that [Map] has under way are cancelled. The range still yields
+// what the stages hold, such as finished results and a partial batch. It then yields ctx's error, or in its place a real
+// error of a stage. To store those last items, the consumer works under async.Shield.
+//
+// If the consumer breaks, returns or panics, the items that were taken ahead are lost, even if they came from a queue, and a
+// real error goes to the loop's error handler. If the loop closes while a goroutine is ranging, a stage's error goes to the
+// handler then, and is still yielded if the range goes on.
 //
 // A mistake in the arguments, such as a limit of 0, gives a stream whose only item is an error.
 package flow
@@ -19,13 +39,8 @@ import (
 
 // Stream is a sequence of items that tasks produce. The All method of a queue is one.
 //
-// It starts when it is ranged over, each time anew, on the loop that ctx names. An error is its last item. If ctx ends,
-// that is ctx's error, unless a stage has a real one. A panic in a stage's task is a *async.PanicError.
-//
-// However the range ends, even by a panic, all that it started has ended by then. Items that were taken ahead, from a
-// queue too, are then lost, and a real error that can no longer be yielded goes to the loop's error handler.
-//
-// Any goroutine may range over a stream.
+// It starts when it is ranged over, each time anew, on the loop that ctx names. Any goroutine may range over it. An error is
+// its last item. If ctx ends, a stream yields the items that it already holds, and then ctx's error.
 type Stream[T any] = func(context.Context) iter.Seq2[T, error]
 
 // Collect ranges over in and returns its items. If in fails or ctx ends, it returns the items so far with the error.

@@ -6,14 +6,13 @@ import (
 	"slices"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/async/queue"
 )
 
 // Merge returns a stream of the items of all of ins, as they come, which ends when all of them have. The items of one
-// input keep their order, and inputs that are ready take turns. It takes ahead one item from each input, and one more.
+// input keep their order, and inputs that are ready take turns. It takes ahead one item from each input.
 //
-// The failure of one input stops the others, and so does the end of ctx or of the range. After a failure Merge yields
-// every real error, joined.
+// The failure of one input stops the others, and so does the end of ctx or of the range. Merge then yields the items that
+// it and its inputs hold, and after those every real error, joined, or else ctx's error.
 func Merge[T any](ins ...Stream[T]) Stream[T] {
 	const op = "flow.Merge"
 	for i, in := range ins {
@@ -22,11 +21,15 @@ func Merge[T any](ins ...Stream[T]) Stream[T] {
 		}
 	}
 	ins = slices.Clone(ins)
-	return stage(op, 1, func(ctx context.Context, out *queue.Queue[T]) error {
+	return windowed(op, func(ctx context.Context, w *window[T]) error {
 		return async.WithGroup(ctx, func(_ context.Context, g *async.Group) error {
 			for _, in := range ins {
 				g.Spawn(func(ctx context.Context) error {
-					return each(ctx, in, func(v T) error { return out.Put(ctx, v) })
+					return each(ctx, &w.input, in, func(v T) bool {
+						w.deliver(v)
+						_ = w.waitForTake(ctx, w.loop.Running()) // The items and their inputs wait in the same order.
+						return true
+					})
 				})
 			}
 			return nil

@@ -48,19 +48,19 @@ func From[T any](items iter.Seq[T]) Stream[T] {
 // timeouts of fn never enclose the consumer. When the range ends, so does fn's ctx, and the range waits for fn.
 //
 // One emitted item can wait for the consumer, and while one does, emit waits. If fn's ctx or the caller's innermost scope
-// ends first, emit returns that error and has emitted nothing. Until fn returns, any task or goroutine may call emit.
+// ends first, emit returns that error and has emitted nothing. An item for which emit has returned nil is yielded even if
+// ctx then ends. Until fn returns, any task or goroutine may call emit.
 func Generate[T any](fn func(ctx context.Context, emit func(T) error) error) Stream[T] {
 	const op = "flow.Generate"
 	if fn == nil {
 		return failing[T](errs.NilFunc(op))
 	}
-	return stage(op, 1, func(ctx context.Context, out *queue.Queue[T]) error {
-		loop := sched.Of(ctx)
+	return stage(op, 1, func(ctx context.Context, w *window[T]) error {
 		return fn(ctx, func(v T) error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			err := out.Put(callersScope(loop), v)
+			err := w.out.Put(callersScope(w.loop), v)
 			if errors.Is(err, queue.ErrClosed) {
 				return cmp.Or(ctx.Err(), context.Canceled)
 			}

@@ -15,9 +15,16 @@ import (
 
 // A stage is a task that produces items, and a queue that takes them to the consumer. The consumer's side uses only calls
 // that any goroutine may make, and opens no scope, so nothing that happens in the task can cancel the consumer.
+//
+// Invariants:
+//   - Once its ctx has ended, a producer never waits for its consumer, which may be a goroutine that is closing the loop.
+//   - Once its ctx has ended, a consumer yields all that the producer still delivers, and only then the error.
 
-// stage returns a stream of what produce puts in a queue of the given capacity, and then of its error.
-func stage[T any](op string, capacity int, produce func(context.Context, *queue.Queue[T]) error) Stream[T] {
+// producer is the work of a stage's task.
+type producer[T any] func(context.Context, *window[T]) error
+
+// stage returns a stream of what produce delivers through a queue of the given capacity, and then of its error.
+func stage[T any](op string, capacity int, produce producer[T]) Stream[T] {
 	return func(ctx context.Context) iter.Seq2[T, error] {
 		return func(yield func(T, error) bool) {
 			loop := sched.Of(ctx)
@@ -29,13 +36,14 @@ func stage[T any](op string, capacity int, produce func(context.Context, *queue.
 				yieldError(yield, errs.NoLoop(op))
 				return
 			}
-			r := start(ctx, op, capacity, produce)
+			r := &run[T]{window: newWindow[T](ctx, op, capacity), getCtx: ctx}
+			r.start(r.input.open(ctx), produce)
+			defer r.input.close()
 			defer r.abandon(ctx)
 			for {
-				v, err := r.out.Get(ctx)
+				v, err := r.next()
 				if err != nil {
-					err = r.finish(ctx, err)
-					if err != nil {
+					if err = r.finish(ctx, err); err != nil {
 						yieldError(yield, err)
 					}
 					return
@@ -59,50 +67,63 @@ func begin(ctx context.Context, loop *sched.Loop, op string) error {
 	return ctx.Err()
 }
 
-// run is a stage that has been started.
+// run is the consumer's side of a stage that has been started.
 type run[T any] struct {
-	out *queue.Queue[T]
+	*window[T]
 	// The task's value is the producer's whole error, which is for the consumer. The task's own error is what goes to the
 	// error handler if the consumer leaves or the loop closes first. It lacks the panics, which the handler has had already.
 	task     *async.Task[error]
-	finished bool // The task's error has been taken for the consumer.
+	getCtx   context.Context // the range's ctx until that ends, and then one that never does
+	ctxErr   error           // the error of the range's ctx, once next has seen it
+	finished bool            // The task's error has been taken for the consumer.
 }
 
-func start[T any](ctx context.Context, op string, capacity int, produce func(context.Context, *queue.Queue[T]) error) *run[T] {
-	out := queue.New[T](ctx, capacity)
-	task := async.Go(ctx, func(ctx context.Context) (whole, unreported error) {
-		defer out.Close()
+func (r *run[T]) start(ctx context.Context, produce producer[T]) {
+	r.task = async.Go(ctx, func(ctx context.Context) (whole, unreported error) {
+		defer r.out.Close()
 		// A producer that answers a cancellation with nil must not make a part of the stream pass for the whole.
-		whole = cmp.Or(produce(ctx, out), ctx.Err())
+		whole = cmp.Or(produce(ctx, r.window), ctx.Err())
 		return whole, withoutPanics(whole)
-	}, async.Named(op))
-	if task.IsDone() {
-		out.Close() // A closing loop may have refused the task.
+	}, async.Named(r.op))
+	if r.task.IsDone() {
+		r.out.Close() // A closing loop may have refused the task.
 	}
-	return &run[T]{out: out, task: task}
 }
 
-func (r *run[T]) cancel() {
+// next returns the next item, also after ctx has ended, until the producer has returned and its items have been taken.
+func (r *run[T]) next() (T, error) {
+	r.loop.Send(&r.asked)
+	v, err := r.out.Get(r.getCtx)
+	if err != nil && errs.Same(err, r.getCtx.Err()) {
+		r.getCtx, r.ctxErr = context.WithoutCancel(r.getCtx), err
+		r.task.Cancel()
+		v, err = r.out.Get(r.getCtx)
+	}
+	if err == nil {
+		r.loop.Send(&r.taken)
+	}
+	return v, err
+}
+
+// leave tells the producer that nothing more will be taken.
+func (r *run[T]) leave() {
+	r.left.Store(true)
 	r.task.Cancel()
 	r.out.Close() // This reaches an emit that is shielded from the cancellation.
 }
 
-// join waits for the task, and returns the producer's error.
-func (r *run[T]) join(ctx context.Context) error {
-	whole, err := r.task.Await(context.WithoutCancel(ctx))
-	return cmp.Or(whole, err) // There is only err if the task has panicked, or has never run.
-}
-
-// finish returns the stream's last error, if it has one, given the error of the consumer's Get.
-func (r *run[T]) finish(ctx context.Context, getErr error) error {
+// finish waits for the task, and returns the stream's last error if it has one. nextErr is the error of next.
+func (r *run[T]) finish(ctx context.Context, nextErr error) error {
 	r.finished = true
-	if errors.Is(getErr, queue.ErrClosed) {
-		return r.join(ctx)
+	cutShort := r.ctxErr
+	if !errors.Is(nextErr, queue.ErrClosed) {
+		cutShort = cmp.Or(cutShort, nextErr)
+		r.leave()
 	}
-	r.cancel()
-	err := r.join(ctx)
-	if err == nil || r.task.Cancelled() && !hasPanic(err) {
-		return getErr
+	whole, err := r.task.Await(context.WithoutCancel(ctx))
+	err = cmp.Or(whole, err) // There is only err if the task has panicked, or has never run.
+	if cutShort != nil && (err == nil || r.task.Cancelled() && !hasPanic(err)) {
+		return cutShort
 	}
 	return err
 }
@@ -113,7 +134,7 @@ func (r *run[T]) abandon(ctx context.Context) {
 	if r.finished {
 		return
 	}
-	r.cancel()
+	r.leave()
 	// This can fail only once the loop has closed, which has then reported the error.
 	_ = async.Select(context.WithoutCancel(ctx), async.DoneCase(r.task, func() error {
 		sched.ResultOf(r.task).ReportUnread()
@@ -144,19 +165,4 @@ func withoutPanics(err error) error {
 		return errors.Join(branches...)
 	}
 	return err
-}
-
-// each calls fn with every item of in, until in or fn fails or ctx ends.
-func each[T any](ctx context.Context, in Stream[T], fn func(T) error) error {
-	for v, err := range in(ctx) {
-		err = cmp.Or(err, ctx.Err())
-		if err != nil {
-			return err
-		}
-		// After a cancellation the next item is in's error. Leaving now would send a real one to the handler instead.
-		if err := fn(v); err != nil && ctx.Err() == nil {
-			return err
-		}
-	}
-	return nil
 }

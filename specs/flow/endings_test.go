@@ -244,6 +244,10 @@ var _ = Describe("A stream", func() {
 		Entry(nil, "flow.Batch", flattened(flow.Batch[int](nil, 1, time.Second))),
 		Entry(nil, "flow.Batch", flattened(flow.Batch(upTo(1), 0, time.Second))),
 		Entry(nil, "flow.Batch", flattened(flow.Batch(upTo(1), 1, 0))),
+		Entry(nil, "flow.Debounce", flow.Debounce[int](nil, time.Second)),
+		Entry(nil, "flow.Debounce", flow.Debounce(upTo(1), 0)),
+		Entry(nil, "flow.Throttle", flow.Throttle[int](nil, time.Second)),
+		Entry(nil, "flow.Throttle", flow.Throttle(upTo(1), -1)),
 		Entry(nil, "flow.Tick", flow.Map(flow.Tick(0), 1, func(context.Context, time.Time) (int, error) { return 0, nil })),
 	)
 })

@@ -255,6 +255,23 @@ var _ = Describe("Merge", func() {
 		Expect(taken).To(HaveEach(BeNumerically("~", 300, 10)))
 	}))
 
+	It("does not let a busy input starve another", InEverySeed(func(ctx context.Context) {
+		busy := flow.Generate(func(ctx context.Context, emit func(int) error) error {
+			for emit(-1) == nil {
+				Turns(ctx, 1)
+			}
+			return nil
+		})
+		seen := 0
+		for v, err := range flow.Merge(busy, upTo(20))(ctx) {
+			seen++
+			Expect(seen).To(BeNumerically("<", 1000))
+			if Must(v, err) == 19 {
+				break
+			}
+		}
+	}))
+
 	It("stops the other inputs when one fails", InEverySeed(func(ctx context.Context) {
 		var other lingering
 		Expect(ErrOf(flow.Collect(ctx, flow.Merge(other.stream(), timed(ErrBoom, 1))))).To(BeIdenticalTo(ErrBoom))
@@ -283,6 +300,45 @@ var _ = Describe("Batch", func() {
 		Expect(flow.Collect(ctx, flattened(batches))).To(Equal([]int{0, 1, 2, 3, 4}))
 	}))
 
+	DescribeTable("goes on filling while the consumer is busy, and so leaves no backlog behind a small batch",
+		func(gap, work time.Duration) {
+			EverySeed(func(ctx context.Context) {
+				q := queue.New[int](ctx, queue.Unbounded)
+				put := 0
+				async.Spawn(ctx, func(ctx context.Context) error {
+					defer q.Close()
+					for ; put < 60; put++ {
+						Pause(ctx, gap)
+						q.TryPut(put)
+					}
+					return nil
+				})
+				yielded := 0
+				for batch, err := range flow.Batch(q.All, 100, time.Second)(ctx) {
+					yielded += len(Must(batch, err))
+					Expect(yielded).To(BeNumerically(">=", put-1), "only an item of this very moment may be left behind")
+					Pause(ctx, work)
+				}
+				Expect(yielded).To(Equal(60))
+			})
+		},
+		Entry("at ten items a second", 100*time.Millisecond, 2*time.Second),
+		Entry("at items that are further apart than the time limit", 2*time.Second, 11*time.Second),
+	)
+
+	It("yields a batch whose time has passed as soon as a goroutine asks for it", func() {
+		_, ctx := NewRunningLoop()
+		q := queue.New[int](ctx, 1)
+		Expect(q.Put(ctx, 0)).To(Succeed())
+		for batch, err := range flow.Batch(q.All, 100, time.Nanosecond)(ctx) {
+			Expect(batch, err).To(HaveLen(1))
+			if batch[0] == 20 {
+				break
+			}
+			Expect(q.Put(ctx, batch[0]+1)).To(Succeed())
+		}
+	})
+
 	It("gives a slow consumer full batches, and takes one ahead", InEverySeed(func(ctx context.Context) {
 		taken, yielded := 0, 0
 		for batch, err := range flow.Batch(counted(40, &taken), 10, time.Second)(ctx) {
@@ -292,6 +348,78 @@ var _ = Describe("Batch", func() {
 			Expect(taken).To(Equal(min(yielded+10, 40)))
 		}
 	}))
+})
+
+// arrivals ranges over in with a consumer that takes the time work over each item. It returns the second in which each came.
+func arrivals(ctx context.Context, in ints, work time.Duration) map[int]int {
+	elapsed, got := Stopwatch(ctx), map[int]int{}
+	for v, err := range in(ctx) {
+		got[Must(v, err)] = int(elapsed().Round(time.Second).Seconds())
+		Pause(ctx, work)
+	}
+	return got
+}
+
+var _ = Describe("Debounce", func() {
+	It("yields each item that no other follows in time, and the last as soon as its input ends", InEverySeed(func(ctx context.Context) {
+		in := flow.Debounce(timed(nil, 1, 2, 6, 20, 30, 31), 5*time.Second)
+		Expect(arrivals(ctx, in, 0)).To(Equal(map[int]int{2: 11, 3: 25, 5: 31}))
+	}))
+
+	It("yields no item from within a burst because its consumer was slow", InEverySeed(func(ctx context.Context) {
+		in := flow.Debounce(timed(nil, 0, 10, 20, 21, 22, 500), 5*time.Second)
+		Expect(arrivals(ctx, in, 100*time.Second)).To(Equal(map[int]int{0: 5, 1: 105, 4: 205, 5: 500}))
+	}))
+
+	It("yields the item that it holds before a failure", InEverySeed(func(ctx context.Context) {
+		got, err := flow.Collect(ctx, flow.Debounce(timed(ErrBoom, 1, 2), time.Hour))
+		Expect(err).To(BeIdenticalTo(ErrBoom))
+		Expect(got).To(Equal([]int{1}))
+	}))
+
+	It("yields the item that it holds when ctx ends", InEverySeed(func(ctx context.Context) {
+		got, err := collectFor(ctx, time.Minute, flow.Debounce(timed(nil, 1, 2, 100), time.Hour))
+		Expect(err).To(BeIdenticalTo(context.DeadlineExceeded))
+		Expect(got).To(Equal([]int{1}))
+	}))
+})
+
+var _ = Describe("Throttle", func() {
+	It("spaces every item, saves up no credit, and ends with its input", InEverySeed(func(ctx context.Context) {
+		elapsed := Stopwatch(ctx)
+		in := flow.Throttle(timed(nil, 0, 1, 2, 60, 61), 10*time.Second)
+		Expect(arrivals(ctx, in, 0)).To(Equal(map[int]int{0: 0, 1: 10, 2: 20, 3: 60, 4: 70}))
+		Expect(elapsed()).To(BeAbout(70 * time.Second))
+	}))
+
+	It("counts the consumer's own time towards the interval", InEverySeed(func(ctx context.Context) {
+		Expect(arrivals(ctx, flow.Throttle(upTo(3), 10*time.Second), 7*time.Second)).To(Equal(map[int]int{0: 0, 1: 10, 2: 20}))
+	}))
+
+	It("stops waiting when ctx ends, however long the interval, and yields the item that it holds", InEverySeed(func(ctx context.Context) {
+		elapsed := Stopwatch(ctx)
+		got, err := collectFor(ctx, time.Minute, flow.Throttle(upTo(5), math.MaxInt64))
+		Expect(err).To(BeIdenticalTo(context.DeadlineExceeded))
+		Expect(got).To(Equal([]int{0, 1}))
+		Expect(elapsed()).To(BeAbout(time.Minute))
+	}))
+
+	It("passes on a failure, and stops its input at a break", InEverySeed(func(ctx context.Context) {
+		Expect(ErrOf(flow.Collect(ctx, flow.Throttle(timed(ErrBoom, 0, 0), time.Second)))).To(BeIdenticalTo(ErrBoom))
+		var source lingering
+		takeOne(ctx, flow.Throttle(source.stream(), time.Second))
+		Expect(source.ended).To(BeTrue())
+	}))
+
+	It("works for a goroutine, and fails when the loop closes under it", func() {
+		loop, ctx := NewRunningLoop()
+		Expect(flow.Collect(ctx, flow.Throttle(flow.Debounce(upTo(3), time.Hour), time.Hour))).To(Equal([]int{2}))
+		var last error
+		for _, last = range flow.Throttle(upTo(math.MaxInt), time.Hour)(ctx) {
+			Expect(loop.Close()).To(Succeed())
+		}
+		Expect(last).To(MatchError(async.ErrClosed))
+	})
 })
 
 var _ = Describe("A pipeline", func() {

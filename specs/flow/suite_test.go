@@ -104,9 +104,9 @@ var stages = []struct {
 	{"Generate", 2, relayed},
 	{"Map", 3, func(in ints) ints { return flow.Map(in, 3, same) }},
 	{"MapUnordered", 1, func(in ints) ints { return flow.MapUnordered(in, 1, same) }},
-	{"Merge", 2, func(in ints) ints { return flow.Merge(in, upTo(0)) }},
+	{"Merge", 1, func(in ints) ints { return flow.Merge(in, upTo(0)) }},
 	{"Batch", 1, func(in ints) ints { return flattened(flow.Batch(in, 1, time.Second)) }},
-	{"A chain of stages", 6, func(in ints) ints {
+	{"A chain of stages", 5, func(in ints) ints {
 		return flow.Merge(flow.Map(flattened(flow.Batch(in, 1, time.Second)), 3, same))
 	}},
 }

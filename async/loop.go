@@ -31,14 +31,9 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 
 // NewLoop returns a loop that is not running yet. The caller closes it.
 func NewLoop(opts ...Option) (*Loop, error) {
-	cfg := runner.DefaultConfig()
-	for _, o := range opts {
-		if o.err != nil {
-			return nil, o.err
-		}
-		if o.apply != nil {
-			o.apply(&cfg)
-		}
+	cfg, err := runner.Configure(opts)
+	if err != nil {
+		return nil, err
 	}
 	l, err := runner.New(cfg)
 	return (*Loop)(l), err
@@ -69,12 +64,16 @@ func (l *Loop) RunOnce() error { return l.runner().RunOnce() }
 // Stop makes the current run return at the end of its turn, or the next run at the end of its first. It cancels nothing.
 func (l *Loop) Stop() { l.runner().Stop() }
 
-// Close cancels every task and job, runs them to their end, and frees what l holds, whether l is running or not. It
+// Close cancels every task and job, runs them to their end, closes the loops that l has started, and frees what l holds,
+// whether l is running or not. A job of a [Shield] that still runs is not cancelled. Close
 // returns when that is done, and cannot be cancelled; past the shutdown limit it gives up with ErrShutdownTimeout.
 // Closing again returns nil.
 //
 // In one of l's tasks it fails with ErrRunning. In a plain callback it returns at once, l closes after the turn,
 // and an ErrShutdownTimeout goes to the error handler. In one of l's jobs it fails as in a task.
+//
+// Close also returns at once, with nil, wherever l could not finish closing before its caller has returned: in a loop that l has
+// started, in a [Call] that one of l's tasks has made, or in a loop that one of l's tasks is closing.
 func (l *Loop) Close() error { return l.runner().Close() }
 
 // IsRunning reports whether a goroutine is driving l.

@@ -12,18 +12,17 @@ import (
 	"github.com/aio/aio/threadpool"
 )
 
-// Option configures a Loop. A bad one makes Run or NewLoop fail.
-type Option struct {
-	apply func(*runner.Config)
-	err   error
-}
+type option = runner.Option
+
+// Option configures a Loop. A bad one makes Run, Start or NewLoop fail.
+type Option struct{ option }
 
 // WithLoop runs tasks on impl instead of the default loop. The Loop closes it.
 func WithLoop(impl loopimpl.Loop) Option {
 	if impl == nil {
-		return Option{err: errors.New("async.WithLoop: the loop is nil; pass one from loopimpl.New or sim.New")}
+		return Option{runner.Mistake(errors.New("async.WithLoop: the loop is nil; pass one from loopimpl.New or sim.New"))}
 	}
-	return Option{apply: func(c *runner.Config) { c.Impl = impl }}
+	return Option{runner.Setting(func(c *runner.Config) { c.Impl = impl })}
 }
 
 // WithErrorHandler has fn receive what nobody else will: panics, errors that nobody read, and stalls. The default logs
@@ -31,17 +30,17 @@ func WithLoop(impl loopimpl.Loop) Option {
 // while the stalled step is still running.
 func WithErrorHandler(fn func(error)) Option {
 	if fn == nil {
-		return Option{err: errs.NilFunc("async.WithErrorHandler")}
+		return Option{runner.Mistake(errs.NilFunc("async.WithErrorHandler"))}
 	}
-	return Option{apply: func(c *runner.Config) { c.OnError = fn }}
+	return Option{runner.Setting(func(c *runner.Config) { c.OnError = fn })}
 }
 
 // WithThreadPool has ToThread use p, which the Loop does not close, instead of a pool of GOMAXPROCS workers.
 func WithThreadPool(p *threadpool.Pool) Option {
 	if p == nil {
-		return Option{err: errors.New("async.WithThreadPool: the pool is nil; pass one from threadpool.New")}
+		return Option{runner.Mistake(errors.New("async.WithThreadPool: the pool is nil; pass one from threadpool.New"))}
 	}
-	return Option{apply: func(c *runner.Config) { c.Pool = (*pool.Pool)(p) }}
+	return Option{runner.Setting(func(c *runner.Config) { c.Pool = (*pool.Pool)(p) })}
 }
 
 // WithShutdownTimeout sets how long closing waits for cancelled tasks and jobs before it gives up with
@@ -50,7 +49,7 @@ func WithShutdownTimeout(d time.Duration) Option {
 	if d < 0 {
 		return negative("async.WithShutdownTimeout", d)
 	}
-	return Option{apply: func(c *runner.Config) { c.ShutdownLimit = d }}
+	return Option{runner.Setting(func(c *runner.Config) { c.ShutdownLimit = d })}
 }
 
 // WithStallLimit sets how long one step may hold the loop before the error handler gets an ErrStalled with its stack.
@@ -59,13 +58,13 @@ func WithStallLimit(d time.Duration) Option {
 	if d < 0 {
 		return negative("async.WithStallLimit", d)
 	}
-	return Option{apply: func(c *runner.Config) { c.StallLimit = d }}
+	return Option{runner.Setting(func(c *runner.Config) { c.StallLimit = d })}
 }
 
 // WithDebug records when and where each task starts and where it waits, for snapshots and for the errors that list
 // tasks. It costs a stack walk at every start and suspension.
-func WithDebug() Option { return Option{apply: func(c *runner.Config) { c.Debug = true }} }
+func WithDebug() Option { return Option{runner.Setting(func(c *runner.Config) { c.Debug = true })} }
 
 func negative(op string, d time.Duration) Option {
-	return Option{err: fmt.Errorf("%s: the limit is %v; pass 0 or more", op, d)}
+	return Option{runner.Mistake(fmt.Errorf("%s: the limit is %v; pass 0 or more", op, d))}
 }

@@ -14,7 +14,7 @@ type Group await.Group
 // WithGroup calls body with a new group, and returns when body and every member have returned. Called off the loop, it
 // runs body in a task.
 //
-// The first failure, of body or a member, cancels the rest, and WithGroup returns every real error, joined. A panic
+// The first failure, of body or a member, cancels the rest, and WithGroup returns every real error once, joined. A panic
 // counts as a failure. If ctx ends, the group is cancelled; WithGroup still waits for it, and returns ctx's error unless
 // it has a real one.
 func WithGroup(ctx context.Context, body func(ctx context.Context, g *Group) error) error {

@@ -1,7 +1,7 @@
 // Package threadpool runs functions off the loop, where they may compute or block without stopping its tasks.
 //
 // Such a function is a job. It runs beside the loop's tasks, so it must not touch what they share. Closing the loop
-// cancels its jobs and waits for them. A job that is cancelled while it is still queued never runs.
+// cancels its jobs, except those of an async.Shield that still runs, and waits for them. A job that is cancelled while it is still queued never runs.
 package threadpool
 
 import (
@@ -9,6 +9,7 @@ import (
 	"fmt"
 
 	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/offload"
 	"github.com/aio/aio/internal/offload/pool"
@@ -73,34 +74,33 @@ func run[T any](ctx context.Context, op string, pooled bool, fn func(context.Con
 	if pooled {
 		workers = offload.Pool(l)
 	}
-	if f.Loop() == l {
-		c := &call[T]{fn: fn}
-		err := offload.Run(ctx, f, op, workers, c)
-		return c.value, err
+	if f.Loop() != l {
+		c := &outsideCall[T]{call: call[T]{fn: fn}, op: op, workers: workers}
+		spec := &sched.Spec{Op: op, Body: c, Origin: callsite.Address(fn), Shield: sched.ShieldOf(f)}
+		return await.RunOwned(ctx, f, l, &c.owned, spec, &c.value)
 	}
-	if err := await.CheckReachable(l, op); err != nil {
-		return zero, err
-	}
-	job := &remoteJob{launcher: offload.Launcher{Op: op, Pool: workers, Joined: true}}
-	t := task.Go(ctx, fn, launchedBy(job))
-	if err := job.claim.Join(ctx, f, op, sched.ResultOf(t)); err != nil {
-		return zero, err
-	}
-	return t.Result()
+	c := &call[T]{fn: fn}
+	err = offload.Run(ctx, f, op, workers, c)
+	return c.value, err
 }
 
 func launchedBy(l sched.Launcher) task.Option { return task.Option(sched.LaunchedBy(l)) }
 
-// remoteJob starts a job for a caller off the loop, who may leave until the job has begun.
-type remoteJob struct {
-	launcher offload.Launcher
-	claim    await.Claim
+// outsideCall is the body of a task that waits for a job on behalf of a caller off the loop, who may leave until the job has begun.
+type outsideCall[T any] struct {
+	call[T]
+	owned   await.Owned
+	op      string
+	workers *pool.Pool
 }
 
-// Launch implements sched.Launcher.
-func (j *remoteJob) Launch(ctx context.Context, t *sched.Task, s sched.Spec) {
-	j.claim.Body, s.Body = s.Body, &j.claim
-	j.launcher.Launch(ctx, t, s)
+func (c *outsideCall[T]) Call(ctx context.Context) error {
+	return offload.Run(ctx, c.owned.Fiber(), c.op, c.workers, sched.Proc(func(ctx context.Context) error {
+		if !c.owned.Claim() {
+			return ctx.Err()
+		}
+		return c.call.Call(ctx)
+	}))
 }
 
 type call[T any] struct {

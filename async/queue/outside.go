@@ -66,7 +66,7 @@ func (q *Queue[T]) fromOutside(ctx context.Context, f *sched.Fiber, op string, w
 		}
 		return act()
 	})
-	if errors.Is(err, loopimpl.ErrClosed) && await.Receive(ctx, f, op, q.loop.Owner().Done()) == nil {
+	if errors.Is(err, loopimpl.ErrClosed) && await.LoopDone(ctx, f, op, q.loop) == nil {
 		q.loop.Owner().RunIfStopped(try) // A closing loop takes no proxy tasks, but the items are still there.
 	}
 	return err

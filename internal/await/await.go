@@ -22,17 +22,43 @@ func Result(ctx context.Context, op string, r *sched.Result) error {
 		return awaitOffLoop(ctx, f, op, r)
 	case f.Task().Result() == r:
 		return errs.SelfAwait(op)
-	case r.Bare() && scope.EndsUnseen(ctx):
+	case canRace(ctx, r):
 		return awaitUnderForeign(ctx, f, op, r)
 	}
 	return f.Park(ctx, r.Waiters(), op)
+}
+
+// outsideWaiter waits for a result from off its loop.
+type outsideWaiter struct {
+	listener sched.Listener
+	told     sched.Signal
+	result   *sched.Result
+	won      bool // The result came before the end of ctx.
+}
+
+// notify marks the error as read. The caller goes on to read it, but a loop that is closing would report it first.
+func (w *outsideWaiter) notify(cancelledFirst bool) {
+	w.won = !cancelledFirst
+	if w.won {
+		_ = w.result.Err()
+	}
+	w.told.Set()
 }
 
 func awaitOffLoop(ctx context.Context, f *sched.Fiber, op string, r *sched.Result) error {
 	if err := checkSettleable(op, r); err != nil {
 		return err
 	}
-	return ResultOffLoop(ctx, f, op, r)
+	w := &outsideWaiter{result: r}
+	w.told.Init(f)
+	w.listener.Context, w.listener.Notify = ctx, w.notify
+	listeners := r.Listen(&w.listener)
+	_ = Signal(ctx, f, op, &w.told)
+	listeners.Remove(&w.listener)
+	if w.won {
+		return nil
+	}
+	return ctx.Err()
 }
 
 // checkSettleable returns an error if only r's loop can settle r, and the caller is what holds that loop up.
@@ -43,13 +69,11 @@ func checkSettleable(op string, r *sched.Result) error {
 	return CheckReachable(r.Loop(), op)
 }
 
-// awaitUnderForeign has whoever settles r look at ctx first. Another goroutine may end ctx and then settle r, and the loop
-// may hear of the two in either order.
 func awaitUnderForeign(ctx context.Context, f *sched.Fiber, op string, r *sched.Result) error {
-	listener := &sched.Listener{Context: ctx}
-	defer r.Listen(listener).Remove(listener)
+	race := WatchCancelRace(ctx, r)
+	defer race.Stop()
 	err := f.Park(ctx, r.Waiters(), op)
-	if err == nil && listener.CancelledFirst() {
+	if err == nil && race.CancelledFirst() {
 		return ctx.Err()
 	}
 	return err
@@ -106,4 +130,12 @@ func Scope(ctx context.Context, op string, fn func(context.Context) error) error
 	innermost := sched.Of(ctx).Caller().EnterScope(ctx)
 	defer innermost.Leave()
 	return fn(ctx)
+}
+
+// Shield is Scope under a ctx that never ends. Closing spares the jobs that fn starts until fn has returned.
+func Shield(ctx context.Context, op string, fn func(context.Context) error) error {
+	if ctx == nil {
+		return errs.NilContext(op)
+	}
+	return sched.Shielded(scope.WithoutCancel(ctx), sched.Of(ctx).Caller(), func(ctx context.Context) error { return Scope(ctx, op, fn) })
 }

@@ -2,10 +2,11 @@ package await
 
 import (
 	"context"
+
 	"github.com/aio/aio/internal/sched"
 )
 
-// blocked counts the tasks of a loop that are in Block.
+// blocked counts the tasks of a loop that are in Block, or wait for a Signal.
 var blocked = sched.NewLocal[int]()
 
 // Blocked returns how many of l's tasks wait for something that l knows nothing of. The caller is on l.
@@ -74,48 +75,47 @@ func Beside(f *sched.Fiber, wait func(), park func(woken *sched.WaitList)) {
 	}
 }
 
-// Receive is Block until a receive from signal succeeds.
-func Receive(ctx context.Context, f *sched.Fiber, op string, signal <-chan struct{}) error {
-	select {
-	case <-signal:
+// Signal waits until s is set and returns nil, or returns ctx's error. f is the caller's fiber.
+func Signal(ctx context.Context, f *sched.Fiber, op string, s *sched.Signal) (err error) {
+	if s.IsSet() {
 		return nil
-	default:
 	}
-	return Block(ctx, f, op, func(cancel <-chan struct{}) bool {
+	if s.Channel() != nil {
+		return Block(ctx, f, op, func(cancel <-chan struct{}) bool { return receive(s, cancel) })
+	}
+	count := blocked.Of(f.Loop())
+	*count++
+	for err == nil && !s.IsSet() {
+		err = f.Park(ctx, s.Waiters(), op)
+	}
+	*count--
+	return err
+}
+
+// receive blocks until s is set and reports true, or until cancel is closed.
+func receive(s *sched.Signal, cancel <-chan struct{}) bool {
+	for !s.IsSet() {
+		if cancel == nil { // A plain receive takes a third less time than a select.
+			<-s.Channel()
+			continue
+		}
 		select {
-		case <-signal:
-			return true
+		case <-s.Channel():
 		case <-cancel:
 			return false
 		}
-	})
-}
-
-// ResultOffLoop waits until r is done and returns nil, or returns ctx's error. The caller, whose fiber is f, is off r's loop.
-//
-// The caller goes on to read r's error, but a loop that is closing would report it first. So it counts as read as soon as
-// it is there.
-func ResultOffLoop(ctx context.Context, f *sched.Fiber, op string, r *sched.Result) error {
-	told, won := make(chan struct{}), false
-	listener := &sched.Listener{Context: ctx, Notify: func(cancelledFirst bool) {
-		won = !cancelledFirst
-		if won {
-			_ = r.Err()
-		}
-		close(told)
-	}}
-	listeners := r.Listen(listener)
-	_ = Receive(ctx, f, op, told)
-	listeners.Remove(listener)
-	if won {
-		return nil
 	}
-	return ctx.Err()
+	return true
 }
 
-// Join is Await for a caller that owns r's task, and so waits for it whatever happens.
-func Join(f *sched.Fiber, op string, r *sched.Result) {
-	_ = ResultOffLoop(context.Background(), f, op, r)
+// LoopDone waits until l has closed and returns nil, or returns ctx's error. The caller, whose fiber is f, is off l.
+func LoopDone(ctx context.Context, f *sched.Fiber, op string, l *sched.Loop) error {
+	var done sched.Signal
+	done.Init(f)
+	listener := &sched.Listener{Notify: func(bool) { done.Set() }}
+	l.DoneListeners().Add(listener)
+	defer l.DoneListeners().Remove(listener)
+	return Signal(ctx, f, op, &done)
 }
 
 // Closed returns a channel that is closed once l is, for a wait that the caller makes from outside. It is nil if f is the
@@ -124,5 +124,5 @@ func Closed(l *sched.Loop, f *sched.Fiber) <-chan struct{} {
 	if l == nil || f.Loop() == l {
 		return nil
 	}
-	return l.Owner().Done()
+	return l.Done()
 }

@@ -18,7 +18,8 @@ type Group struct {
 	loop    *sched.Loop
 	ownerID uint64
 	scope   *scope.Scope
-	kind    sched.Kind // that of the members
+	kind    sched.Kind    // that of the members
+	shield  *sched.Shield // what the members work for, or nil
 	members int
 	empty   sched.WaitList
 
@@ -44,18 +45,18 @@ func WithGroup(ctx context.Context, op string, body func(context.Context, *Group
 	case f.Loop() == l:
 		return runGroup(ctx, f, op, body)
 	}
-	if err := CheckReachable(l, op); err != nil {
-		return err
-	}
-	// This is an ordinary task, not a proxy task: it runs the user's code, which closing must cancel first.
-	t := new(sched.Task)
-	run := sched.Proc(func(ctx context.Context) error { return runGroup(ctx, t.Fiber(), op, body) })
-	t.Start(ctx, &sched.Spec{Op: op, Name: op, Body: run, Origin: callsite.Address(body), Joined: true})
-	Join(f, op, t.Result())
-	if t.Result().Cancelled() {
+	return runGroupInTask(ctx, f, l, op, body)
+}
+
+func runGroupInTask(ctx context.Context, f *sched.Fiber, l *sched.Loop, op string, body func(context.Context, *Group) error) error {
+	o := new(Owned)
+	o.Claim() // The body runs even if ctx has ended, as it does on the loop.
+	run := sched.Proc(func(ctx context.Context) error { return runGroup(ctx, o.Fiber(), op, body) })
+	_, err := RunOwned(ctx, f, l, o, &sched.Spec{Op: op, Name: op, Body: run, Origin: callsite.Address(body)}, new(struct{}))
+	if o.task.Result().Cancelled() {
 		return cmp.Or(ctx.Err(), errs.Closed(op))
 	}
-	return t.Result().Err()
+	return err
 }
 
 func runGroup(ctx context.Context, f *sched.Fiber, op string, body func(context.Context, *Group) error) error {
@@ -69,8 +70,7 @@ func runGroup(ctx context.Context, f *sched.Fiber, op string, body func(context.
 		innermost.Leave()
 	}()
 	err := g.callBody(body)
-	// A body that passes on a member's error does not make it two.
-	passedOn := slices.ContainsFunc(g.errs, func(e error) bool { return errs.Same(e, err) })
+	passedOn := slices.ContainsFunc(g.errs, func(e error) bool { return errs.Same(e, err) }) // It is unread already.
 	if err != nil && !passedOn && !sched.IsCancellation(g.scope, err) {
 		g.keepUnread(op, err)
 		g.fail(err)
@@ -167,7 +167,9 @@ func (g *Group) Cancel() {
 
 // AllowCleanUp lets the members that g goes on to start run under a Shield while the loop closes. Ordinary tasks would start
 // cancelled then.
-func (g *Group) AllowCleanUp() { g.kind = CleanUpKind(g.loop) }
+func (g *Group) AllowCleanUp() {
+	g.kind, g.shield = cleanUpKind(g.loop), sched.ShieldOf(g.loop.Running())
+}
 
 // Go starts a member that has no handle. origin is the address of the user's function. If onExit is not nil, it takes the
 // member's outcome in the group's stead.
@@ -182,7 +184,7 @@ var errGroupOver = errors.New("the group has ended")
 
 func (g *Group) start(ctx context.Context, t *sched.Task, s sched.Spec, onExit func(*sched.Result)) {
 	const op = "task.Group.Spawn"
-	s.Parent, s.Kind = g.ownerID, g.kind
+	s.Parent, s.Kind, s.Shield = g.ownerID, g.kind, g.shield
 	switch {
 	case !g.loop.OnLoop():
 		t.Refuse(g.loop, &s, errs.OffLoop(op))
@@ -215,7 +217,7 @@ func (m *member) Wake(bool) bool {
 	case m.result.Failed():
 		g.fail(g.Take(m.result))
 	}
-	g.cutByClosing = g.cutByClosing || g.loop.ClosingCancels(g.kind)
+	g.cutByClosing = g.cutByClosing || g.loop.ClosingCancels(g.kind) && !g.shield.Running()
 	g.members--
 	if g.members == 0 {
 		g.cutShort = g.scope.Err() != nil

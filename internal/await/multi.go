@@ -7,7 +7,6 @@ import (
 	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/sched/scope"
 	"github.com/aio/aio/internal/turn"
 )
 
@@ -42,8 +41,8 @@ type MultiWait struct {
 	waiter  sched.WaitList
 	reached bool // The goal was met while the task still waited.
 
-	listeners []sched.Listener // one for each input, or nil if none needs one
-	remote    *remote          // nil if every result is of the calling task's loop
+	races  []*CancelRace // one for each input, or nil if none needs one
+	remote *remote       // nil if every result is of the calling task's loop
 }
 
 // input is a MultiWait on one result's list of waiters.
@@ -125,28 +124,25 @@ func (w *MultiWait) register(ctx context.Context) {
 		}
 		in.node.Value = in
 		in.result.Waiters().Add(&in.node)
-		if in.result.Bare() && scope.EndsUnseen(ctx) { // Whoever settles the future has to look at ctx first.
-			in.result.Listen(w.newListener(ctx, i))
+		if race := WatchCancelRace(ctx, in.result); race != nil {
+			if w.races == nil {
+				w.races = make([]*CancelRace, len(w.inputs))
+			}
+			w.races[i] = race
 		}
 	}
-}
-
-func (w *MultiWait) newListener(ctx context.Context, i int) *sched.Listener {
-	if w.listeners == nil {
-		w.listeners = make([]sched.Listener, len(w.inputs))
-	}
-	w.listeners[i].Context = ctx
-	return &w.listeners[i]
 }
 
 // Stop takes w off every result.
 func (w *MultiWait) Stop() {
-	for i := range w.listeners {
-		if w.listeners[i].Context != nil {
-			w.inputs[i].result.Listeners().Remove(&w.listeners[i])
-		}
+	if w.remote != nil {
+		w.stopListening()
+		return
 	}
-	if w.remote != nil || w.left == 0 {
+	for _, race := range w.races {
+		race.Stop()
+	}
+	if w.left == 0 {
 		return
 	}
 	for i := range w.inputs {
@@ -191,7 +187,7 @@ func (in *input) cancelledFirst(decided bool) bool {
 	if !decided {
 		return in.wait.fiber.WaitCancelled()
 	}
-	return in.wait.listeners != nil && in.wait.listeners[in.index].CancelledFirst()
+	return in.wait.races != nil && in.wait.races[in.index].CancelledFirst()
 }
 
 // Wait waits until the goal is met or limit has passed, and otherwise returns ctx's error. The limit may be turn.Never.

@@ -2,16 +2,18 @@ package await
 
 import (
 	"context"
-	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/turn"
 	"sync"
 	"time"
+
+	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/turn"
 )
 
 // remote is the part of a MultiWait whose results are settled on other goroutines than the caller's.
 type remote struct {
-	signal   chan struct{}
-	onlyLoop *sched.Loop // nil unless nothing but this loop can meet the goal
+	signal    sched.Signal
+	listeners []sched.Listener // one for each input
+	onlyLoop  *sched.Loop      // nil unless nothing but this loop can meet the goal
 
 	mu     sync.Mutex // It also guards the MultiWait's left, decisive, met and order.
 	gaveUp bool       // The caller's wait ended before the goal was met.
@@ -19,11 +21,18 @@ type remote struct {
 
 // listen has each input tell w when it is done.
 func (w *MultiWait) listen(ctx context.Context) {
-	w.remote = &remote{signal: make(chan struct{}, 1), onlyLoop: w.onlyLoop()}
+	w.remote = &remote{listeners: make([]sched.Listener, len(w.inputs)), onlyLoop: w.onlyLoop()}
+	w.remote.signal.Init(w.fiber)
 	for i := range w.inputs {
-		in, listener := &w.inputs[i], w.newListener(ctx, i)
-		listener.Notify = func(cancelledFirst bool) { w.countRemote(in, cancelledFirst) }
+		in, listener := &w.inputs[i], &w.remote.listeners[i]
+		listener.Context, listener.Notify = ctx, func(cancelledFirst bool) { w.countRemote(in, cancelledFirst) }
 		in.result.Listen(listener)
+	}
+}
+
+func (w *MultiWait) stopListening() {
+	for i := range w.inputs {
+		w.inputs[i].result.Listeners().Remove(&w.remote.listeners[i])
 	}
 }
 
@@ -39,10 +48,7 @@ func (w *MultiWait) countRemote(in *input, cancelledFirst bool) {
 		return
 	}
 	w.readAhead()
-	select {
-	case r.signal <- struct{}{}:
-	default:
-	}
+	r.signal.Set()
 }
 
 // readAhead marks as read the errors that the caller is now sure to read. A loop that is closing would report them first.
@@ -62,6 +68,7 @@ func (w *MultiWait) startWaiting() bool {
 	w.remote.mu.Lock()
 	defer w.remote.mu.Unlock()
 	w.remote.gaveUp = false
+	w.remote.signal.Reset()
 	return !w.met
 }
 
@@ -79,7 +86,7 @@ func (w *MultiWait) waitRemote(ctx context.Context, limit time.Duration) error {
 	}
 	wait := func(ctx context.Context) error {
 		// A select that finds both the signal and the end of ctx picks either, whichever came first.
-		if err := Receive(ctx, w.fiber, w.op, w.remote.signal); err != nil && w.giveUp() {
+		if err := Signal(ctx, w.fiber, w.op, &w.remote.signal); err != nil && w.giveUp() {
 			return err
 		}
 		return nil

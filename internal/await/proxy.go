@@ -52,7 +52,11 @@ func (r Request) Run(ctx context.Context, f *sched.Fiber, fn func(context.Contex
 		return err
 	}
 	p := &proxyTask{fn: fn}
-	p.call.init()
+	if r.guarded(f) {
+		p.call.over.Init(nil)
+	} else {
+		p.call.over.Init(f)
+	}
 	spec := sched.Spec{Op: r.Op, Name: r.Op, Body: p, Origin: callsite.Address(fn), Kind: sched.Proxy, Joined: true}
 	if !p.task.StartOn(ctx, r.Loop, &spec) {
 		return errs.Closed(r.Op)
@@ -79,15 +83,15 @@ func Call(ctx context.Context, l *sched.Loop, op string, fn func() error) error 
 	}
 	var c call
 	var err error
-	c.init()
+	f := l.Caller()
+	c.over.Init(f)
 	l.Send(turn.Func(func() {
 		if c.activate() {
 			err = fn()
 			c.finish()
 		}
 	}))
-	f := l.Caller()
-	if cancelled := Receive(ctx, f, op, c.over); cancelled != nil && c.withdraw(f, op) {
+	if cancelled := Signal(ctx, f, op, &c.over); cancelled != nil && c.withdraw(f, op) {
 		return cancelled
 	}
 	return err

@@ -9,7 +9,7 @@ import (
 
 // call is the state that a caller shares with the loop. The package comment has its invariants.
 type call struct {
-	over chan struct{} // closed once the call has finished or been withdrawn
+	over sched.Signal // set once the call has finished or been withdrawn
 
 	mu        sync.Mutex
 	active    bool
@@ -18,8 +18,6 @@ type call struct {
 	withdrawn bool
 	finished  bool
 }
-
-func (c *call) init() { c.over = make(chan struct{}) }
 
 // activate reports false if the call has been withdrawn.
 func (c *call) activate() bool {
@@ -49,7 +47,7 @@ func (c *call) finish() {
 	defer c.mu.Unlock()
 	if !c.withdrawn {
 		c.finished = true
-		close(c.over)
+		c.over.Set()
 	}
 }
 
@@ -57,7 +55,7 @@ func (c *call) finish() {
 func (c *call) withdrawIfIdle() {
 	if c.leaving && !c.active && !c.withdrawn && !c.finished {
 		c.withdrawn = true
-		close(c.over)
+		c.over.Set()
 	}
 }
 
@@ -67,6 +65,6 @@ func (c *call) withdraw(f *sched.Fiber, op string) bool {
 	c.leaving = true
 	c.withdrawIfIdle()
 	c.mu.Unlock()
-	_ = Receive(context.Background(), f, op, c.over)
+	_ = Signal(context.Background(), f, op, &c.over)
 	return c.withdrawn
 }

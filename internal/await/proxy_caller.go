@@ -1,11 +1,13 @@
 package await
 
 import (
+	"cmp"
 	"context"
+	"time"
+
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sched/scope"
 	"github.com/aio/aio/internal/turn"
-	"time"
 )
 
 // This file is the caller's side of a proxy task.
@@ -17,14 +19,7 @@ const answerLimit = 100 * time.Millisecond
 func (p *proxyTask) await(ctx context.Context, f *sched.Fiber, r Request) error {
 	// The task also ends by a panic, and when closing gives up on it.
 	p.task.Result().Listen(&sched.Listener{Notify: func(bool) { p.call.finish() }})
-	var reason error
-	if err := Block(ctx, f, r.Op, func(cancel <-chan struct{}) (ended bool) {
-		ended, reason = p.watch(r, cancel)
-		return ended
-	}); err != nil {
-		reason = err
-	}
-	if reason != nil && p.call.withdraw(f, r.Op) {
+	if reason := p.waitUntilOver(ctx, f, r); reason != nil && p.call.withdraw(f, r.Op) {
 		p.task.Cancel()
 		return reason
 	}
@@ -32,6 +27,24 @@ func (p *proxyTask) await(ctx context.Context, f *sched.Fiber, r Request) error 
 		return err
 	}
 	return p.err
+}
+
+// guarded reports whether the caller, whose fiber is f, has more to watch than its ctx, which takes a goroutine. A Guard is for
+// a loop that is held up. Virtual time stands still meanwhile, so a task can leave such a loop to end the call by itself.
+func (r Request) guarded(f *sched.Fiber) bool {
+	return r.IfWaiting != nil || r.Guard != nil && (f == nil || !r.Loop.VirtualClock())
+}
+
+// waitUntilOver returns nil once the call is over, or else a reason to withdraw it.
+func (p *proxyTask) waitUntilOver(ctx context.Context, f *sched.Fiber, r Request) (reason error) {
+	if !r.guarded(f) {
+		return Signal(ctx, f, r.Op, &p.call.over)
+	}
+	err := Block(ctx, f, r.Op, func(cancel <-chan struct{}) (ended bool) {
+		ended, reason = p.watch(r, cancel)
+		return ended
+	})
+	return cmp.Or(err, reason)
 }
 
 // watch blocks until the call is over, or there is a reason to withdraw it. It reports false if cancel is closed first.
@@ -47,7 +60,7 @@ func (p *proxyTask) watch(r Request, cancel <-chan struct{}) (ended bool, reason
 			return true, err
 		}
 		select {
-		case <-p.call.over:
+		case <-p.call.over.Channel():
 			return true, nil
 		case <-cancel:
 			return false, nil

@@ -25,7 +25,7 @@ const (
 
 // CheckReachable returns an error if the caller, who is off l and is about to wait for it, is what holds l up.
 func CheckReachable(l *sched.Loop, op string) error {
-	if l.Current() == nil || !underPull() || answers(l) || !pulledBy(l.Current()) {
+	if l.Current() == nil || sched.CallersLoop() != nil || !underPull() || answers(l) || !pulledBy(l.Current()) {
 		return nil
 	}
 	return errs.Misuse(op, errs.ErrOffLoop, "iter.Pull runs an iterator on another goroutine, while the task that pulls "+
@@ -38,7 +38,7 @@ func underPull() bool {
 	// The outermost frames are runtime.goexit, runtime.corostart and a closure of iter.Pull.
 	for _, pc := range pcs[max(len(pcs)-3, 0):] {
 		if strings.HasPrefix(runtime.FuncForPC(pc-1).Name(), pullFunction) {
-			return sched.CallersLoop() == nil
+			return true
 		}
 	}
 	return false

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 )
 
 // OnlySaysEnded reports whether err says nothing but that ctx ended. errors.Is would not do: it would also accept a
@@ -52,15 +53,22 @@ func Same(a, b error) bool {
 	return reflect.ValueOf(a).Comparable() && a == b //nolint:errorlint // Identity is the question.
 }
 
-// Join is errors.Join, except that a single error comes back as it is.
+// Join is errors.Join, except that an error which is given several times counts once, and a single one comes back as it is.
 func Join(errs ...error) error {
-	var only error
-	for _, err := range errs {
-		if err != nil && only != nil {
-			return errors.Join(errs...)
-		} else if err != nil {
-			only = err
-		}
+	first := slices.IndexFunc(errs, func(err error) bool { return err != nil })
+	if first < 0 {
+		return nil
 	}
-	return only
+	if !slices.ContainsFunc(errs[first+1:], func(err error) bool { return err != nil && !Same(err, errs[first]) }) {
+		return errs[first]
+	}
+	seen := map[error]bool{}
+	return errors.Join(slices.DeleteFunc(slices.Clone(errs), func(err error) bool {
+		if !reflect.ValueOf(err).Comparable() {
+			return false
+		}
+		repeated := seen[err]
+		seen[err] = true
+		return repeated
+	})...)
 }

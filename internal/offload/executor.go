@@ -33,10 +33,7 @@ func (realExecutor) cancelled(*job) {}
 
 func (realExecutor) ended(j *job) {
 	j.reportPanic()
-	// A handle is settled even while the loop is not running, which takes Do. A parked caller needs only the next turn.
-	if j.isTask || !j.jobs.loop.Post(j) {
-		j.jobs.loop.Send(j)
-	}
+	j.jobs.loop.Send(j)
 }
 
 // oneProcessorExecutor is a realExecutor for a GOMAXPROCS of 1. There, a new worker would get the processor only when the

@@ -94,11 +94,23 @@ func InJobOf(l *sched.Loop) bool {
 	return ok && j.jobs.loop == l
 }
 
-// CancelForClose cancels the jobs that the cancellation of their tasks has not reached, because they are under a Shield.
-// One that clean-up starts there later is let be. The caller is on l.
+// CancelForClose cancels the jobs that the cancellation of their tasks has not reached, because their ctx is detached. It spares
+// those of a Shield that still runs, and one that clean-up starts later is let be too. The caller is on l.
 func CancelForClose(l *sched.Loop) {
+	cancelIf(l, func(j *job) bool { return l.ClosingCancels(j.task.Kind()) && !j.state.Shield.Running() })
+}
+
+// CancelAll cancels the jobs that closing has given up on. The caller is on l.
+func CancelAll(l *sched.Loop) { cancelIf(l, func(*job) bool { return true }) }
+
+func cancelIf(l *sched.Loop, due func(*job) bool) {
+	if Running(l) == 0 {
+		return
+	}
 	for _, j := range slices.Collect(jobsOf.Of(l).live.All()) {
-		j.task.CancelForClose(j.scope)
+		if due(j) {
+			j.scope.End(sched.LoopClosing).Run()
+		}
 	}
 }
 
@@ -114,6 +126,7 @@ func Run(ctx context.Context, f *sched.Fiber, op string, p *pool.Pool, body sche
 	if p != nil {
 		j.labels = j.task.Profiled(ctx)
 	}
+	j.state.Shield = sched.ShieldOf(f)
 	js.awaited++
 	if j.admit() {
 		f.ParkUntilWoken(&j.caller, op)
@@ -147,15 +160,14 @@ func (js *jobs) keepSpare(j *job) {
 
 // Launcher starts a task whose whole body is a job.
 type Launcher struct {
-	Op     string     // the call that starts it
-	Pool   *pool.Pool // nil for a goroutine of its own
-	Joined bool       // as in sched.Spec
+	Op   string     // the call that starts it
+	Pool *pool.Pool // nil for a goroutine of its own
 }
 
 // Launch implements sched.Launcher.
 func (o Launcher) Launch(ctx context.Context, t *sched.Task, s sched.Spec) {
 	l := sched.Of(ctx)
-	s.Op, s.Kind, s.Joined = o.Op, sched.Job, o.Joined
+	s.Op, s.Kind, s.Shield = o.Op, sched.Job, sched.ShieldOf(l.Caller())
 	switch {
 	case l == nil || s.Origin == 0: // StartOn names the mistake.
 	case o.Pool != nil && o.Pool.Closed():
@@ -164,7 +176,7 @@ func (o Launcher) Launch(ctx context.Context, t *sched.Task, s sched.Spec) {
 	default:
 		j := new(job).init(jobsOf.Of(l))
 		j.task, j.isTask, j.body, j.pool = t, true, s.Body, o.Pool
-		s.Body = j
+		s.Body, j.state.Shield = j, s.Shield
 	}
 	t.StartOn(ctx, l, &s)
 }

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/aio/aio/internal/await"
@@ -16,22 +17,70 @@ const opClose = "async.Loop.Close"
 
 // Close closes l, or has its driver do so, and waits until that is done.
 func (l *Loop) Close() error {
+	if err := l.checkCloser(opClose); err != nil {
+		return err
+	}
 	switch {
-	case l.core.Running() != nil:
-		return errs.Misuse(opClose, errs.ErrRunning, "a task cannot wait for its own end, so call Stop or return from main")
 	case l.core.OnLoop(): // A plain callback cannot wait either, but nothing waits for it.
-		l.shutdown.byCallback = true
+		l.shutdown.unattended.Store(true)
 		l.core.Owner().RequestClose()
 		return nil
 	case l.core.IsClosed():
 		return nil
-	case offload.InJobOf(&l.core):
-		return errs.Misuse(opClose, errs.ErrRunning, "a job cannot wait for its own end, so call Stop or return from main")
 	}
 	if err := await.CheckReachable(&l.core, opClose); err != nil {
 		return err
 	}
 	return l.closeFromOutside()
+}
+
+// checkCloser returns an error if the caller is one of l's tasks or jobs.
+func (l *Loop) checkCloser(op string) error {
+	switch {
+	case l.core.Running() != nil:
+		return errs.Misuse(op, errs.ErrRunning, "a task cannot wait for its own end, so call Stop or return from main")
+	case offload.InJobOf(&l.core) && !l.core.IsClosed():
+		return errs.Misuse(op, errs.ErrRunning, "a job cannot wait for its own end, so call Stop or return from main")
+	}
+	return nil
+}
+
+// CloseAll closes loops that Start has made, all at once, and returns their errors.
+func CloseAll(op string, loops []*Loop) error {
+	for _, l := range loops {
+		if err := l.checkCloser(op); err != nil {
+			return err
+		}
+	}
+	open := slices.DeleteFunc(slices.Clone(loops), func(l *Loop) bool { return l.core.IsClosed() })
+	for _, l := range open {
+		l.requestClose()
+	}
+	results := make([]error, len(open))
+	for i, l := range open {
+		results[i] = l.awaitClose(op)
+	}
+	return errs.Join(results...)
+}
+
+// requestClose asks l's driver to close it, and reports false if l has none.
+func (l *Loop) requestClose() bool {
+	driven := l.core.Owner().RequestClose()
+	l.wake()
+	return driven
+}
+
+// awaitClose waits until l, which has been asked to, has closed. If l needs the caller to return first, it returns nil at once.
+func (l *Loop) awaitClose(op string) error {
+	f := l.core.Caller()
+	end := l.beginCloseWait(loopsWaitingFor(f))
+	if end == nil {
+		l.shutdown.unattended.Store(true)
+		return nil
+	}
+	defer end()
+	_ = await.LoopDone(context.Background(), f, op, &l.core)
+	return l.shutdown.result
 }
 
 func (l *Loop) closeFromOutside() error {
@@ -47,10 +96,8 @@ func (l *Loop) closeFromOutside() error {
 			return l.closeOnUnlockedGoroutine()
 		case errors.Is(err, errs.ErrOffLoop):
 			return err
-		case errors.Is(err, loopimpl.ErrClosed) || l.core.Owner().RequestClose():
-			l.wake()
-			_ = await.Receive(context.Background(), l.core.Caller(), opClose, l.core.Owner().Done())
-			return l.shutdown.result
+		case errors.Is(err, loopimpl.ErrClosed) || l.requestClose():
+			return l.awaitClose(opClose)
 		}
 		// The driver has left in the meantime, so the caller can become the next.
 	}

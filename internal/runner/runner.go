@@ -33,6 +33,36 @@ func DefaultConfig() Config {
 	return Config{OnError: errs.Log, ShutdownLimit: 30 * time.Second, StallLimit: time.Second}
 }
 
+// Option is what async.Option embeds. It has no exported method, so embedding it adds nothing to that type.
+type Option struct {
+	apply func(*Config)
+	err   error
+}
+
+// Setting returns the Option that apply describes.
+func Setting(apply func(*Config)) Option { return Option{apply: apply} }
+
+// Mistake returns an Option that makes Configure fail.
+func Mistake(err error) Option { return Option{err: err} }
+
+func (o Option) configure(cfg *Config) error {
+	if o.apply != nil {
+		o.apply(cfg)
+	}
+	return o.err
+}
+
+// Configure returns the defaults as opts change them.
+func Configure[O interface{ configure(*Config) error }](opts []O) (Config, error) {
+	cfg := DefaultConfig()
+	for _, o := range opts {
+		if err := o.configure(&cfg); err != nil {
+			return cfg, err
+		}
+	}
+	return cfg, nil
+}
+
 // Loop is a scheduler with what it takes to drive and close it. Any goroutine may call its methods.
 type Loop struct {
 	core     sched.Loop
@@ -41,6 +71,10 @@ type Loop struct {
 	awaited  *sched.Result // what the current run returns the error of, or the run that closed the loop
 	shutdown shutdown
 	onClose  closeHooks
+
+	child    child
+	children children
+	waitsFor map[*Loop]int // see close_cycle.go
 }
 
 var runners = sched.NewLocal[Loop]()

@@ -17,7 +17,7 @@ import (
 // then starts over.
 type shutdown struct {
 	limit      time.Duration
-	byCallback bool
+	unattended atomic.Bool // Whoever asked for closing does not wait for it. Any goroutine may set it.
 	byGoexit   bool
 
 	loopTimer     loopimpl.Timer
@@ -43,11 +43,13 @@ func (l *Loop) shutDown() {
 	for o.Phase() < sched.PhaseSealed {
 		l.endTasks()
 		sealed := o.Advance(sched.PhaseSealed, func() bool { return l.core.Counts().Tasks == 0 || s.gaveUp != nil })
-		if sealed && s.gaveUp != nil && (s.byGoexit || s.byCallback) {
+		if sealed && s.gaveUp != nil && (s.byGoexit || s.unattended.Load()) {
 			l.core.Report(s.gaveUp) // No caller is waiting to be told.
 		}
 	}
 	if o.Phase() < sched.PhaseClosed {
+		l.closeChildren() // If closing has given up on the tasks, this is the first that the children hear of it.
+		offload.CancelAll(&l.core)
 		l.core.AbandonResults()
 		l.runLastCallbacks()
 		l.freeResources()
@@ -56,29 +58,30 @@ func (l *Loop) shutDown() {
 	for !o.Release(l.owesNothing) {
 		l.runOwedCallbacks()
 	}
+	l.leaveParent()
 	o.MarkDone()
 }
 
 func (l *Loop) cancelTasks() {
 	for _, t := range slices.Collect(l.core.Tasks()) {
-		t.CancelForClose(t.Scope())
+		t.CancelForClose()
 	}
 	offload.CancelForClose(&l.core)
 	l.core.Emit(sched.TasksCancelled{})
 }
 
-// endTasks runs turns until no task is left, or sets shutdown.gaveUp.
+// endTasks runs turns until no task and no child is left, or sets shutdown.gaveUp.
 func (l *Loop) endTasks() {
 	o, s := l.core.Owner(), &l.shutdown
-	for l.core.Counts().Tasks > 0 && s.gaveUp == nil {
-		if counts := l.core.Counts(); counts.Tasks == counts.Proxies && o.Phase() == sched.PhaseClosing {
+	for !l.emptied() && s.gaveUp == nil {
+		if o.Phase() == sched.PhaseClosing && l.onlyProxiesLeft() {
 			o.Advance(sched.PhaseClosingProxies, nil)
 			l.cancelTasks()
 		}
 		l.startLimit()
 		err := l.core.RunTurn(true)
 		switch {
-		case l.core.Counts().Tasks == 0:
+		case l.emptied():
 		case err != nil:
 			s.gaveUp = l.describeStuck(opClose, errs.ErrShutdownTimeout, err.Error())
 		case s.pastRealLimit.Load() || s.pastLoopLimit: // Virtual time stands still for a task that keeps yielding.
@@ -87,6 +90,15 @@ func (l *Loop) endTasks() {
 		}
 	}
 }
+
+// onlyProxiesLeft reports whether the ordinary tasks have ended, and then the children, which it asks to close. Until they have,
+// their clean-up can use l's queues and sockets.
+func (l *Loop) onlyProxiesLeft() bool {
+	counts := l.core.Counts()
+	return counts.Tasks == counts.Proxies && l.closeChildren()
+}
+
+func (l *Loop) emptied() bool { return l.onlyProxiesLeft() && l.core.Counts().Tasks == 0 }
 
 func (l *Loop) startLimit() {
 	s := &l.shutdown
@@ -145,5 +157,5 @@ func (l *Loop) freeResources() {
 	if s.realTimer != nil {
 		s.realTimer.Stop()
 	}
-	s.result = errs.Join(s.gaveUp, l.impl.Close())
+	s.result = errs.Join(s.gaveUp, l.childErrors(), l.impl.Close())
 }

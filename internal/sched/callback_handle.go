@@ -43,7 +43,7 @@ func newHandle(l *Loop, op string, fn func(), schedule func(*Handle)) *Handle {
 		h.err = errs.NilFunc(op)
 		return h
 	}
-	accepted := l.Accept(turn.Func(func() {
+	accepted := l.SendBefore(l.newWorkLimit(), turn.Func(func() {
 		if h.state.Load() == handleScheduled {
 			schedule(h)
 		}

@@ -68,8 +68,9 @@ func CallersOwner() *Owner {
 // not wait, and runs none of the user's code.
 func (l *Loop) Send(work loopimpl.Callback) { l.SendBefore(PhaseNever, work) }
 
-// Post has the driver run cb in its next turn, however long it is until then. It reports false if l has closed.
-func (l *Loop) Post(cb loopimpl.Callback) bool { return l.cfg.Impl.Post(cb) == nil }
+// post has the driver run cb in its next turn, however long it is until then. Unlike Send it never runs anything itself, so the
+// caller may hold any lock.
+func (l *Loop) post(cb loopimpl.Callback) { _ = l.cfg.Impl.Post(cb) }
 
 // SendBefore is Send, except that it refuses once l has reached the given phase. It reports whether it accepted work.
 func (l *Loop) SendBefore(limit Phase, work loopimpl.Callback) bool {
@@ -83,11 +84,11 @@ func (l *Loop) SendBefore(limit Phase, work loopimpl.Callback) bool {
 	return true
 }
 
-// Accept is Send for new work, which other goroutines may bring until closing starts, and the loop itself until its last
-// task has ended. It reports whether it accepted work.
-func (l *Loop) Accept(work loopimpl.Callback) bool {
+// newWorkLimit returns the phase from which l refuses the caller's new work. Other goroutines may bring some until closing
+// starts, and the loop itself until its last task has ended.
+func (l *Loop) newWorkLimit() Phase {
 	if l.OnLoop() {
-		return l.SendBefore(PhaseSealed, work)
+		return PhaseSealed
 	}
-	return l.SendBefore(PhaseClosing, work)
+	return PhaseClosing
 }

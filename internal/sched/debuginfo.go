@@ -19,7 +19,8 @@ var (
 	traceKey = scope.RememberKeyOf(func(ctx context.Context) { trace.Log(ctx, "", "") })
 )
 
-// debugInfo is what is recorded about a task only on request: by a name, Config.Debug, an execution trace, or hooks.
+// debugInfo is what is recorded about a task only on request: by a name, Config.Debug, an execution trace, hooks, or a
+// Shield.
 type debugInfo struct {
 	name    string
 	lazy    *LazyName // It stands in for name.
@@ -29,6 +30,7 @@ type debugInfo struct {
 	region  *trace.Region
 	labels  context.Context // the task's ctx with its name as a profile label, while its body runs
 	hooks   any
+	shield  *Shield
 }
 
 // LazyName names a task by two words, which are joined only when somebody asks for the name. It saves a server, which starts
@@ -70,7 +72,7 @@ func (t *Task) openRecorded(ctx context.Context) *scope.Scope {
 		traced, t.info.trace = trace.NewTask(ctx, t.Title())
 	}
 	if t.joined {
-		return l.tree.Open(traced)
+		return l.tree.OpenForCaller(traced)
 	}
 	return l.tree.OpenLooseWith(ctx, traceKey, traceKey.In(traced))
 }

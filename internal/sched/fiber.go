@@ -17,11 +17,12 @@ import (
 // Fibers are pooled by loop and made by the driver, never globally or in Go: the runtime kills the process if a
 // coroutine is resumed under another thread lock than it was made under.
 type Fiber struct {
-	loop *Loop
-	id   goid.ID
-	co   coro.Coroutine
-	task atomic.Pointer[Task] // nil while the fiber is spare
-	ctx  context.Context      // the task's innermost scope
+	loop   *Loop
+	id     goid.ID
+	co     coro.Coroutine
+	task   atomic.Pointer[Task] // nil while the fiber is spare
+	ctx    context.Context      // the task's innermost scope
+	shield *Shield              // nil unless the task is in one
 
 	streak        int            // how many awaits there have been since the task was last suspended
 	op            string         // the call that the task is suspended in

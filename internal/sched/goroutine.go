@@ -21,8 +21,9 @@ type RunningJob interface {
 
 // Goroutine is what is known about one goroutine.
 type Goroutine struct {
-	Job   RunningJob      // nil outside a job
-	Scope context.Context // the innermost Timeout, Scope or Shield, or nil outside all of them
+	Job    RunningJob      // nil outside a job
+	Scope  context.Context // the innermost Timeout, Scope or Shield, or nil outside all of them
+	Shield *Shield         // the one that the goroutine is in, or that its job works for, or nil
 }
 
 var goroutineStates goid.Map[Goroutine]
@@ -49,5 +50,7 @@ func SetGoroutine(s *Goroutine) (outer *Goroutine) { return goroutineStates.Swap
 
 // enterGoroutineScope makes ctx the innermost scope of the calling goroutine. The caller later sets the state that is returned.
 func enterGoroutineScope(ctx context.Context) (outer *Goroutine) {
-	return SetGoroutine(&Goroutine{Job: CurrentGoroutine().Job, Scope: ctx})
+	state := CurrentGoroutine()
+	state.Scope = ctx
+	return SetGoroutine(&state)
 }

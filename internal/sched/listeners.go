@@ -158,3 +158,10 @@ func (s *Listeners) closeDone() {
 		close(s.done)
 	}
 }
+
+// Fired reports whether Fire has been called.
+func (s *Listeners) Fired() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.fired
+}

@@ -79,7 +79,7 @@ func (l *Loop) Init(cfg Config) {
 		l.fastAwaits = awaitBudget
 		l.spare.Init(l.postShrink)
 	}
-	l.owner.Init(cfg.Impl)
+	l.owner.init(cfg.Impl)
 	l.tree.Init(treeHost{l}, l.clock)
 	l.callbacks.fiber.loop = l
 	l.unread.Report = l.Report
@@ -92,12 +92,13 @@ func (l *Loop) Init(cfg Config) {
 // Of returns the loop that ctx names, or nil. Any goroutine may call it.
 func Of(ctx context.Context) *Loop {
 	if t := scope.TreeOf(ctx); t != nil {
-		return loopOf(t)
+		return OfTree(t)
 	}
 	return nil
 }
 
-func loopOf(t *scope.Tree) *Loop { return t.Host().(treeHost).loop }
+// OfTree returns the loop whose cancellation tree t is. Any goroutine may call it.
+func OfTree(t *scope.Tree) *Loop { return t.Host().(treeHost).loop }
 
 // Bind returns ctx, but naming l. Any goroutine may call it.
 func (l *Loop) Bind(ctx context.Context) context.Context { return l.tree.Bind(ctx) }
@@ -119,6 +120,12 @@ func (l *Loop) Phase() Phase { return l.owner.Phase() }
 
 // IsClosed reports whether l has finished closing. Any goroutine may call it.
 func (l *Loop) IsClosed() bool { return l.Phase() == PhaseClosed }
+
+// Done returns a channel that is closed once l has closed and has no driver. Any goroutine may call it.
+func (l *Loop) Done() <-chan struct{} { return l.owner.done }
+
+// DoneListeners returns the listeners that are told when Done is closed. Any goroutine may call it.
+func (l *Loop) DoneListeners() *Listeners { return &l.owner.closed }
 
 // Counts returns l's counters.
 func (l *Loop) Counts() Counts { return l.counts }

@@ -39,7 +39,8 @@ type Owner struct {
 	driven    atomic.Bool    // changes under mu
 	requests  atomic.Uint32  // see requests.go
 	impl      loopimpl.Loop
-	done      chan struct{}
+	done      <-chan struct{}
+	closed    Listeners
 
 	// The inbox holds the work that waits for the driver. Posting each piece to impl would not do: a driver that stops has
 	// to finish the work, which would otherwise wait for a run that may never come.
@@ -51,14 +52,14 @@ type Owner struct {
 	blocked int    // under blockedMu; see wait.go
 }
 
-// Init readies the zero Owner.
-func (o *Owner) Init(impl loopimpl.Loop) { o.impl, o.done = impl, make(chan struct{}) }
+// init readies the zero Owner.
+func (o *Owner) init(impl loopimpl.Loop) { o.impl, o.done = impl, o.closed.Done() }
 
 // Done returns a channel that is closed by MarkDone.
 func (o *Owner) Done() <-chan struct{} { return o.done }
 
 // MarkDone says that the loop has closed, and that the driver which closed it has released it.
-func (o *Owner) MarkDone() { close(o.done) }
+func (o *Owner) MarkDone() { o.closed.Fire() }
 
 // Is reports whether the goroutine with the given ID is the owner.
 func (o *Owner) Is(id goid.ID) bool { return goid.ID(o.goroutine.Load()) == id }

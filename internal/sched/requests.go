@@ -25,3 +25,6 @@ func (o *Owner) Interrupted() bool { return o.requests.Load() != 0 }
 
 // CloseRequested reports whether the driver has been asked to close the loop.
 func (o *Owner) CloseRequested() bool { return o.requests.Load()&closeRequest != 0 }
+
+// IgnoreStop undoes RequestStop.
+func (o *Owner) IgnoreStop() { o.requests.And(^stopRequest) }

@@ -113,7 +113,7 @@ func (l *Loop) stopSurplusFibers() {
 
 // postShrink has the driver shrink the pool. Any goroutine may call it.
 func (l *Loop) postShrink() {
-	l.Post(turn.Func(func() {
+	l.post(turn.Func(func() {
 		l.spare.Shrink()
 		l.stopSurplusFibers()
 	}))
@@ -131,7 +131,7 @@ func Yield(ctx context.Context, op string) error {
 	var l *Loop
 	switch {
 	case ours:
-		l = loopOf(s.Tree())
+		l = OfTree(s.Tree())
 	case ctx == nil:
 		return errs.NilContext(op)
 	default:

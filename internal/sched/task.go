@@ -7,7 +7,6 @@ import (
 	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched/scope"
-	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
 
@@ -47,8 +46,9 @@ type Spec struct {
 	Body   Body
 	Origin uintptr // the address of the user's function, which is zero if that is nil
 	Kind   Kind
-	Joined bool   // The task stands for a call: it ends with its ctx, and its starter is sure to read its error.
-	Parent uint64 // the ID of its parent in a snapshot, if that is not the task that starts it
+	Joined bool    // The task stands for a call: it ends with its ctx, and its starter is sure to read its error.
+	Shield *Shield // If it is not nil, the task does its work, and closing spares the task until it has returned.
+	Parent uint64  // the ID of its parent in a snapshot, if that is not the task that starts it
 }
 
 // Task is a Result with a body that settles it.
@@ -88,7 +88,7 @@ func (t *Task) StartOn(ctx context.Context, l *Loop, s *Spec) bool {
 	case l.cfg.Debug || trace.IsEnabled():
 		t.scope = t.openRecorded(ctx)
 	case s.Joined:
-		t.scope = l.tree.Open(ctx)
+		t.scope = l.tree.OpenForCaller(ctx)
 	default:
 		t.scope = l.tree.OpenLoose(ctx)
 	}
@@ -108,8 +108,8 @@ func (t *Task) describe(l *Loop, s *Spec) {
 	if n := s.Lazy; n != nil {
 		n.info.lazy = n
 		t.info = &n.info
-	} else if s.Name != "" || l != nil && l.hooks != nil {
-		t.info = &debugInfo{name: s.Name}
+	} else if s.Name != "" || s.Shield != nil || l != nil && l.hooks != nil {
+		t.info = &debugInfo{name: s.Name, shield: s.Shield}
 	}
 }
 
@@ -119,19 +119,25 @@ func (t *Task) Refuse(l *Loop, s *Spec, err error) {
 	t.result.refuse(err)
 }
 
-func (t *Task) startFromOutside(op string) (accepted bool) {
-	if l := t.result.loop; t.kind == Proxy {
-		accepted = l.SendBefore(PhaseClosingProxies, turn.Func(t.accept))
-	} else {
-		accepted = l.Accept(turn.Func(t.accept))
+func (t *Task) startFromOutside(op string) bool {
+	l := t.result.loop
+	limit := l.newWorkLimit()
+	if t.kind == Proxy || t.Shield() != nil && limit == PhaseClosing {
+		limit = PhaseClosingProxies
 	}
-	if !accepted {
-		t.scope.Exit()
-		t.info.end()
-		t.result.publish(failed, errs.Closed(op))
+	if l.SendBefore(limit, (*acceptance)(t)) {
+		return true
 	}
-	return accepted
+	t.scope.Exit()
+	t.info.end()
+	t.result.publish(failed, errs.Closed(op))
+	return false
 }
+
+// acceptance is a Task as the work that brings it to its loop.
+type acceptance Task
+
+func (a *acceptance) Run() { (*Task)(a).accept() }
 
 // accept makes t one of the loop's live tasks, and queues its first step.
 func (t *Task) accept() {
@@ -144,7 +150,9 @@ func (t *Task) accept() {
 	t.id = l.counts.Started
 	t.live.Value = t
 	l.tasks.PushBack(&t.live)
-	t.CancelForClose(t.scope)
+	if l.Phase() != PhaseOpen {
+		t.CancelForClose()
+	}
 	l.Emit(TaskStarted{t})
 	if t.kind == Job {
 		t.body.(JobBody).Accepted()
@@ -153,14 +161,8 @@ func (t *Task) accept() {
 	}
 }
 
-var loopClosing = scope.NewReason(context.Canceled, loopimpl.ErrClosed)
-
-// CancelForClose ends s, which is t's scope or that of work which t waits for, if closing has got to t's kind.
-func (t *Task) CancelForClose(s *scope.Scope) {
-	if t.result.loop.ClosingCancels(t.kind) {
-		s.End(loopClosing).Run()
-	}
-}
+// LoopClosing is why the scopes end that closing cancels.
+var LoopClosing = scope.NewReason(context.Canceled, loopimpl.ErrClosed)
 
 // ClosingCancels reports whether closing has got to the tasks of a kind.
 func (l *Loop) ClosingCancels(kind Kind) bool {

@@ -165,27 +165,6 @@ var _ = Describe("A thread pool", func() {
 		Expect(queued.Done()).To(BeClosed())
 	})
 
-	It("runs a shielded job that closing has dropped, once it is started again", func() {
-		var results []error
-		runs := 0
-		Sim(func(ctx context.Context) {
-			async.Spawn(ctx, func(ctx context.Context) error {
-				return async.Shield(ctx, func(ctx context.Context) error {
-					for range 2 {
-						results = append(results, ErrOf(async.ToThread(ctx, func(context.Context) (int, error) {
-							runs++
-							return 0, nil
-						})))
-					}
-					return nil
-				})
-			})
-			Expect(async.Yield(ctx)).To(Succeed())
-		})
-		Expect(results).To(HaveExactElements(MatchError(context.Canceled), Succeed()))
-		Expect(runs).To(Equal(1))
-	})
-
 	It("serves a shielded clean-up while the loop closes", func() {
 		r := NewRig()
 		t := async.Go(r.Ctx, func(ctx context.Context) (int, error) { return async.ToGoroutine(context.WithoutCancel(ctx), one) })

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -15,6 +14,7 @@ import (
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/task"
 	"github.com/aio/aio/timeout"
+	"github.com/aio/aio/wait"
 )
 
 func groupOf(members ...Proc) Proc {
@@ -80,10 +80,10 @@ var _ = Describe("WithGroup", func() {
 		Expect(member.IsDone()).To(BeTrue())
 	}))
 
-	It("returns both errors of members that fail in one turn, even the same error", InEverySeed(func(ctx context.Context) {
+	It("returns both errors of members that fail in one turn, and the same error once", InEverySeed(func(ctx context.Context) {
 		now := func(err error) Proc { return func(context.Context) error { return err } }
 		Expect(groupOf(now(errA), now(errB))(ctx)).To(And(MatchError(errA), MatchError(errB)))
-		Expect(strings.Count(groupOf(now(errA), now(errA))(ctx).Error(), errA.Error())).To(Equal(2))
+		Expect(groupOf(now(errA), now(errA))(ctx)).To(BeIdenticalTo(errA))
 	}))
 
 	It("returns the errors of clean-ups that an outer cancellation set off", InEverySeed(func(ctx context.Context) {
@@ -254,4 +254,24 @@ var _ = Describe("WithGroup", func() {
 			})
 		})
 	})
+})
+
+var _ = Describe("An error that several functions return", func() {
+	It("is in a group's result once", InEverySeed(func(ctx context.Context) {
+		other := errors.New("another failure")
+		err := async.WithGroup(ctx, func(_ context.Context, g *async.Group) error {
+			failed := g.Spawn(func(context.Context) error { return ErrBoom })
+			for range 3 {
+				g.Spawn(func(ctx context.Context) error { return AwaitErr(context.WithoutCancel(ctx), failed) })
+			}
+			g.Spawn(func(context.Context) error { return other })
+			return nil
+		})
+		Expect(err.(interface{ Unwrap() []error }).Unwrap()).To(ConsistOf(ErrBoom, other)) //nolint:errorlint // The join itself is the subject.
+	}))
+
+	It("is in FirstSuccess's result once", InEverySeed(func(ctx context.Context) {
+		fail := func(context.Context) (int, error) { return 0, ErrBoom }
+		Expect(ErrOf(wait.FirstSuccess(ctx, fail, fail, fail))).To(BeIdenticalTo(ErrBoom))
+	}))
 })

@@ -2,9 +2,10 @@ package selects
 
 import (
 	"context"
-	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/sched/scope"
 	"slices"
+
+	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/sched"
 )
 
 // register prepares the slots on which the task parks. The cases that are outside wait on the list outside, and call
@@ -20,7 +21,7 @@ func (s *selection) register(ctx context.Context, outside *sched.WaitList, onGiv
 		}
 		slot.List = s.listOf(c)
 		if c.kind == kindResult {
-			s.listenTo(ctx, c.result)
+			s.watchCancelRace(ctx, c.result)
 		}
 	}
 	if s.hasTimer {
@@ -28,17 +29,16 @@ func (s *selection) register(ctx context.Context, outside *sched.WaitList, onGiv
 	}
 }
 
-// listenTo has whoever settles a future look at ctx first. Another goroutine may end a foreign ctx and then settle the
-// future, and the loop may hear of the two in either order.
-func (s *selection) listenTo(ctx context.Context, r *sched.Result) {
-	if !r.Bare() || s.listeners[r] != nil || !scope.EndsUnseen(ctx) {
+func (s *selection) watchCancelRace(ctx context.Context, r *sched.Result) {
+	if s.races[r] != nil {
 		return
 	}
-	if s.listeners == nil {
-		s.listeners = map[*sched.Result]*sched.Listener{}
+	if race := await.WatchCancelRace(ctx, r); race != nil {
+		if s.races == nil {
+			s.races = map[*sched.Result]*await.CancelRace{}
+		}
+		s.races[r] = race
 	}
-	s.listeners[r] = &sched.Listener{Context: ctx}
-	r.Listen(s.listeners[r])
 }
 
 // unregister undoes register. Given the results of ParkAny, it returns the case that has woken the task, or ctx's error.
@@ -46,8 +46,8 @@ func (s *selection) unregister(ctx context.Context, woken int, err error) (*Sour
 	if s.hasTimer {
 		s.loop.StopTimer(s.timer)
 	}
-	if s.listeners != nil {
-		err = s.stopListening(ctx, woken, err)
+	if s.races != nil {
+		err = s.endRaces(ctx, woken, err)
 	}
 	if err != nil {
 		return nil, err
@@ -55,20 +55,17 @@ func (s *selection) unregister(ctx context.Context, woken int, err error) (*Sour
 	return s.cases[woken], nil
 }
 
-// stopListening returns err, or ctx's error if ctx ended before the future that has woken the task was settled.
-func (s *selection) stopListening(ctx context.Context, woken int, err error) error {
-	listeners := s.listeners
-	s.listeners = nil
-	for r, listener := range listeners {
-		r.Listeners().Remove(listener)
+// endRaces returns err, or ctx's error if ctx ended before the future that has woken the task was settled.
+func (s *selection) endRaces(ctx context.Context, woken int, err error) error {
+	races := s.races
+	s.races = nil
+	for _, race := range races {
+		race.Stop()
 	}
-	if err != nil {
-		return err
-	}
-	if listener := listeners[s.cases[woken].result]; listener != nil && listener.CancelledFirst() {
+	if err == nil && races[s.cases[woken].result].CancelledFirst() {
 		return ctx.Err()
 	}
-	return nil
+	return err
 }
 
 // endInside ends the wait of a task whose cases are all inside. It does the case that has woken the task, if that still

@@ -18,6 +18,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/loopimpl"
@@ -43,8 +44,8 @@ type selection struct {
 	alarm    sched.WaitList
 
 	// These are set while the task is parked.
-	timer     loopimpl.Timer
-	listeners map[*sched.Result]*sched.Listener
+	timer loopimpl.Timer
+	races map[*sched.Result]*await.CancelRace
 
 	candidates []int // indexes into cases
 	slots      []sched.Slot

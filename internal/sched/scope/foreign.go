@@ -3,6 +3,7 @@ package scope
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/aio/aio/internal/container"
 )
@@ -16,6 +17,9 @@ type ForeignRoot struct {
 	node   container.Node[*ForeignRoot]
 	serial uint64
 	stop   func() bool
+
+	forCaller bool        // OpenForCaller made it.
+	armed     atomic.Bool // The end of the context will be told, and need not be asked for.
 }
 
 // Serial numbers the roots of a tree in the order of their creation.
@@ -44,35 +48,64 @@ func (t *Tree) attachForeign(s *Scope, ctx context.Context, p *placement) {
 	s.insertUnder(&r.scope)
 	t.mu.Unlock()
 	if !known {
-		stop := context.AfterFunc(ctx, func() { t.host.ForeignEnded(r) })
-		t.mu.Lock()
-		r.stop = stop
-		t.mu.Unlock()
+		r.listen()
+	}
+}
+
+// listen has the host told when the context ends, for as long as r is in the tree's list.
+func (r *ForeignRoot) listen() {
+	t := r.env.tree
+	stop := context.AfterFunc(r.env.values, func() { t.host.ForeignEnded(r) })
+	t.mu.Lock()
+	r.stop = stop
+	dropped := !r.node.Linked()
+	t.mu.Unlock()
+	if dropped {
+		stop()
 	}
 }
 
 func (t *Tree) newForeignRoot(ctx context.Context, done <-chan struct{}) *ForeignRoot {
-	t.serial++
-	r := &ForeignRoot{env: env{tree: t, values: ctx}, done: done, serial: t.serial}
-	r.scope.env = &r.env
-	r.scope.open.scope = &r.scope
-	r.scope.makeRoot()
-	r.node.Value = r
+	r := new(ForeignRoot)
+	r.init(t, ctx)
+	r.armed.Store(true)
+	r.enter(done)
 	if t.byDone == nil {
 		t.byDone = map[<-chan struct{}]*ForeignRoot{}
 	}
 	t.byDone[done] = r
-	t.roots.PushBack(&r.node)
 	return r
+}
+
+func (r *ForeignRoot) init(t *Tree, ctx context.Context) {
+	r.env.tree, r.env.values = t, ctx
+	r.scope.env = &r.env
+	r.scope.open.scope = &r.scope
+	r.scope.makeRoot()
+}
+
+// enter puts r in the tree's list. It runs under Tree.mu.
+func (r *ForeignRoot) enter(done <-chan struct{}) {
+	t := r.env.tree
+	t.serial++
+	r.done, r.serial, r.node.Value = done, t.serial, r
+	t.roots.PushBack(&r.node)
+}
+
+// inUse reports whether a live scope is under r. It runs under Tree.mu.
+func (r *ForeignRoot) inUse() bool {
+	return r.scope.reason.Load() == nil && r.scope.open.next != &r.scope.close
 }
 
 // dropIfUnused runs under Tree.mu. The caller calls stop, if there is one, after unlocking.
 func (t *Tree) dropIfUnused(r *ForeignRoot) (stop func() bool) {
-	if r == nil || !r.node.Linked() || r.scope.reason.Load() == nil && r.scope.open.next != &r.scope.close {
+	if r == nil || !r.node.Linked() || r.inUse() {
 		return nil
 	}
 	t.roots.Remove(&r.node)
-	delete(t.byDone, r.done)
+	if !r.forCaller {
+		delete(t.byDone, r.done)
+	}
 	if len(t.byDone) == 0 {
 		t.byDone = nil // A map never gives memory back.
 	}

@@ -83,6 +83,7 @@ func EndsUnseen(ctx context.Context) bool {
 func (s *Scope) Done() <-chan struct{} {
 	std := s.standard.Load()
 	if std == nil {
+		s.env.foreign.arm()
 		std = s.buildStandard()
 	}
 	_ = s.Err() // This notices a deadline that has passed, or a foreign context that has ended.
@@ -115,7 +116,10 @@ func (s *Scope) Value(key any) any {
 func (s *Scope) String() string { return "aio.Context" }
 
 // Watch has n.Value told when s ends. The caller is on the loop, and has just seen Err return nil.
-func (s *Scope) Watch(n *container.Node[Watcher]) { s.watchers.PushBack(n) }
+func (s *Scope) Watch(n *container.Node[Watcher]) {
+	s.env.foreign.arm()
+	s.watchers.PushBack(n)
+}
 
 // Unwatch undoes Watch, if that has not fired.
 func (s *Scope) Unwatch(n *container.Node[Watcher]) { s.watchers.Remove(n) }

@@ -55,8 +55,18 @@ func (r *keyRecorder) Value(key any) any {
 // newEnv returns an env that has the values of ctx.
 func (t *Tree) newEnv(ctx context.Context) *env {
 	e := &env{tree: t, values: ctx}
+	e.remember()
+	return e
+}
+
+// remember looks the remembered keys up in e.values.
+func (e *env) remember() {
+	if s, ok := e.values.(*Scope); ok {
+		e.remembered = s.env.remembered
+		return
+	}
 	for i, key := range rememberedKeys {
-		value := ctx.Value(key)
+		value := e.values.Value(key)
 		if value == nil {
 			continue
 		}
@@ -65,7 +75,6 @@ func (t *Tree) newEnv(ctx context.Context) *env {
 		}
 		e.remembered[i] = value
 	}
-	return e
 }
 
 // with returns a copy of e in which key has the given value.

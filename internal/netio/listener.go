@@ -44,7 +44,7 @@ func (l *Listener) WaitUntil(op string, holds func() bool) error {
 }
 
 // Recheck makes a waiting WaitUntil look again.
-func (l *Listener) Recheck() { l.loop.Send(&l.read.ready) }
+func (l *Listener) Recheck() { l.loop.Send(l.read.ready) }
 
 // await makes the awaiting call op: it calls fn in the calling task, or else in a proxy task.
 func (l *Listener) await(op string, fn func(*sched.Fiber) error) error {

@@ -29,7 +29,7 @@ type Socket struct {
 // side is one direction of a socket.
 type side struct {
 	lock     await.Permits                 // It lets calls through one at a time, in order.
-	ready    sched.WaitList                // The call that holds the lock waits here for the back end.
+	ready    *sched.WaitList               // The call that holds the lock waits here for the back end.
 	deadline atomic.Int64                  // a time.Duration since the loop's epoch
 	changed  atomic.Pointer[chan struct{}] // nil unless a caller off the loop has waited; see guard.go
 }
@@ -39,7 +39,7 @@ func (s *Socket) init(l *sched.Loop, raw netcap.Socket, abort func() int) {
 	s.read.lock, s.write.lock = await.NewPermits(1), await.NewPermits(1)
 	s.read.deadline.Store(int64(turn.Never))
 	s.write.deadline.Store(int64(turn.Never))
-	raw.Observe(&s.read.ready, &s.write.ready)
+	s.joinBackEnd()
 }
 
 // Loop returns the loop that s belongs to.
@@ -88,9 +88,9 @@ func (s *Socket) wait(f *sched.Fiber, d *side, op string) error {
 		return err
 	}
 	if at := time.Duration(d.deadline.Load()); at != turn.Never {
-		defer s.loop.StopTimer(s.loop.StartTimer(at, &d.ready))
+		defer s.loop.StopTimer(s.loop.StartTimer(at, d.ready))
 	}
-	if err := await.Park(f.Context(), f, &d.ready, op); err != nil {
+	if err := await.Park(f.Context(), f, d.ready, op); err != nil {
 		return Interrupted(err)
 	}
 	if s.closed.Load() {
@@ -215,6 +215,6 @@ func (s *Socket) moveDeadline(d *side, at time.Duration) {
 	// A waiting call that is woken by its old deadline looks again, so it needs waking only for an earlier one.
 	if old := d.deadline.Swap(int64(at)); int64(at) < old {
 		d.announceChange()
-		s.loop.Send(&d.ready)
+		s.loop.Send(d.ready)
 	}
 }

@@ -20,10 +20,10 @@ import (
 
 // outsidePeer returns a connection of the loop's, and its other end, which the loop knows nothing of.
 func outsidePeer(ctx context.Context) (ours, theirs net.Conn) {
-	l := Must(stream.Listen(ctx, "unix", socketPath()))
+	l := MustKeep(stream.Listen(ctx, "unix", socketPath()))
 	theirs = Must(net.Dial("unix", l.Addr().String()))
 	DeferCleanup(theirs.Close)
-	return Must(l.Accept()), theirs
+	return MustKeep(l.Accept()), theirs
 }
 
 // turnsUntilRead starts a task that reads from c, calls act, and counts how often it can then yield before that task ends.

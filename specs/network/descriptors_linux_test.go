@@ -51,7 +51,7 @@ func descriptorOf(c net.Conn) int {
 func withGoPeer(ctx context.Context) (*stream.Conn, *net.TCPConn) {
 	l := Must(net.Listen("tcp", anyPort))
 	defer l.Close()
-	c, peer := dial(ctx, l), Must(l.Accept()).(*net.TCPConn)
+	c, peer := dial(ctx, l), MustKeep(l.Accept()).(*net.TCPConn)
 	DeferCleanup(func() { _ = peer.Close() })
 	return c, peer
 }
@@ -117,7 +117,7 @@ var _ = Describe("Descriptors", func() {
 			Expect(options(dialled)).To(Equal(options(model)))
 			Expect(options(accepted)).To(Equal(options(model)))
 			listen(ctx)
-			Must(stream.ListenPacket(ctx, "udp", anyPort))
+			MustKeep(stream.ListenPacket(ctx, "udp", anyPort))
 			for _, fd := range openDescriptors() {
 				if Must(unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0))&unix.FD_CLOEXEC == 0 {
 					Expect(inherited).To(ContainElement(fd))
@@ -140,7 +140,7 @@ var _ = Describe("Descriptors", func() {
 					}
 					Expect(other.Close()).To(Succeed())
 					for taken := false; !taken; {
-						c = Must(stream.ListenPacket(ctx, "udp", anyPort))
+						c = MustKeep(stream.ListenPacket(ctx, "udp", anyPort))
 						taken = ErrOf(unix.Getsockname(numberOf[other])) == nil
 					}
 					return nil
@@ -232,7 +232,7 @@ var _ = Describe("Descriptors", func() {
 		Real(func(ctx context.Context) {
 			l := Must(net.Listen("unix", socketPath()))
 			defer l.Close()
-			c, peer := dial(ctx, l), Must(l.Accept()).(*net.UnixConn)
+			c, peer := dial(ctx, l), MustKeep(l.Accept()).(*net.UnixConn)
 			defer peer.Close()
 			_, _, err := peer.WriteMsgUnix([]byte("ab"), unix.UnixRights(2), nil)
 			Expect(err).NotTo(HaveOccurred())
@@ -296,7 +296,7 @@ var _ = Describe("Dialling a listener whose backlog is full", func() {
 			short, cancel := context.WithTimeout(ctx, moment)
 			defer cancel()
 			Expect(stream.Dial(short, "tcp", stalled.String())).Error().To(failWith("dial", context.DeadlineExceeded))
-			c := Must(stream.Dial(ctx, "tcp", "many.test.:"+portOf(stalled)))
+			c := MustKeep(stream.Dial(ctx, "tcp", "many.test.:"+portOf(stalled)))
 			Expect(c.RemoteAddr().String()).To(Equal(l.Addr().String()))
 			Expect(c.Close()).To(Succeed())
 			Expect(Descriptors()).To(BeNumerically("<=", before))

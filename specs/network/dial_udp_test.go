@@ -15,8 +15,8 @@ import (
 
 func dialUDP(ctx context.Context, opts ...stream.DialOption) (*stream.Conn, *stream.PacketConn) {
 	GinkgoHelper()
-	peer := Must(stream.ListenPacket(ctx, "udp", anyPort))
-	return Must(stream.Dial(ctx, "udp", peer.LocalAddr().String(), opts...)), peer
+	peer := MustKeep(stream.ListenPacket(ctx, "udp", anyPort))
+	return MustKeep(stream.Dial(ctx, "udp", peer.LocalAddr().String(), opts...)), peer
 }
 
 func readFromPeer(c net.Conn, size int) string {
@@ -49,7 +49,7 @@ var _ = onBothNetworks("Dial over UDP", func(n network) {
 		n.run(func(ctx context.Context) {
 			c, peer := dialUDP(ctx)
 			Expect(briefly(ctx, func() error { return readByte(c) })).To(failWith("read", context.DeadlineExceeded))
-			Must(Must(stream.ListenPacket(ctx, "udp", anyPort)).WriteTo([]byte("stranger"), c.LocalAddr()))
+			Must(MustKeep(stream.ListenPacket(ctx, "udp", anyPort)).WriteTo([]byte("stranger"), c.LocalAddr()))
 			for _, text := range []string{"first", "", "too long", "last"} {
 				Must(peer.WriteTo([]byte(text), c.LocalAddr()))
 			}

@@ -32,7 +32,7 @@ var _ = onBothNetworks("A server", func(n network) {
 	It("is not told to retry an accept or a datagram call whose scope has expired", func() {
 		n.needs("udp")
 		n.run(func(ctx context.Context) {
-			l, c := listen(ctx), Must(stream.ListenPacket(ctx, "udp", anyPort))
+			l, c := listen(ctx), MustKeep(stream.ListenPacket(ctx, "udp", anyPort))
 			final := HaveField("Temporary()", BeFalse())
 			Expect(briefly(ctx, func() error { return ErrOf(l.Accept()) })).To(And(final, Satisfy(isTimeout)))
 			Expect(briefly(ctx, func() error { return ErrOf2(c.ReadFrom(nil)) })).To(And(final, Satisfy(isTimeout)))

@@ -36,7 +36,7 @@ var _ = Describe("Serve with Grace", func() {
 		Expect(c.Close()).To(Succeed())
 		Expect(AwaitErr(ctx, server)).To(MatchError(context.Canceled))
 		Expect(elapsed()).To(BeAbout(time.Second))
-		Expect(Must(l.Accept()).RemoteAddr()).To(Equal(late.LocalAddr()))
+		Expect(MustKeep(l.Accept()).RemoteAddr()).To(Equal(late.LocalAddr()))
 	}))
 
 	DescribeTable("cancels the handlers that outlast the grace",
@@ -85,10 +85,10 @@ var _ = Describe("Serve with Grace", func() {
 		host := simnet.NewHost(ctx, "server")
 		server := host.Spawn(func(ctx context.Context) error {
 			wait := func(ctx context.Context, _ net.Conn) error { return Forever(ctx) }
-			return stream.Serve(ctx, Must(stream.Listen(ctx, "tcp", ":7")), wait, stream.Grace(grace))
+			return stream.Serve(ctx, MustKeep(stream.Listen(ctx, "tcp", ":7")), wait, stream.Grace(grace))
 		})
 		LetOthersRun(ctx)
-		Must(stream.Dial(ctx, "tcp", "server:7"))
+		MustKeep(stream.Dial(ctx, "tcp", "server:7"))
 		LetOthersRun(ctx)
 		server.Cancel()
 		Pause(ctx, time.Second)

@@ -24,8 +24,8 @@ func dialOrdinaryPeer(ctx context.Context) (*stream.Conn, net.Conn) {
 	GinkgoHelper()
 	l := Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer l.Close()
-	c := Must(stream.Dial(ctx, "tcp", l.Addr().String()))
-	peer := Must(l.Accept())
+	c := MustKeep(stream.Dial(ctx, "tcp", l.Addr().String()))
+	peer := MustKeep(l.Accept())
 	DeferCleanup(func() { _, _ = c.Close(), peer.Close() })
 	Expect(peer.SetDeadline(time.Now().Add(30 * time.Second))).To(Succeed())
 	return c, peer
@@ -98,7 +98,7 @@ var _ = Describe("While a task holds the loop, a goroutine", func() {
 	It("frees a Unix listener's path by closing it, and the loop leaves the path's next owner alone", func() {
 		SkipUnder(Wine, "Unix sockets")
 		path := filepath.Join(GinkgoT().TempDir(), "s")
-		l := Must(stream.Listen(ctx, "unix", path))
+		l := MustKeep(stream.Listen(ctx, "unix", path))
 		release := HoldLoop(ctx)
 		Expect(MustReceive(OnGoroutine(l.Close))).To(Succeed())
 		defer Must(net.Listen("unix", path)).Close()

@@ -31,8 +31,8 @@ var _ = onBothNetworks("A listener", func(n network) {
 	it("picks a port, at which localhost and an empty host reach it", func(ctx context.Context, l *stream.Listener) {
 		Expect(l.Addr()).To(And(BeAssignableToTypeOf(&net.TCPAddr{}), HaveField("Port", Not(BeZero()))))
 		for _, host := range []string{"localhost", "127.0.0.1", ""} {
-			WriteText(Must(stream.Dial(ctx, "tcp4", net.JoinHostPort(host, portOf(l.Addr())))), "x")
-			ExpectText(Must(l.Accept()), "x")
+			WriteText(MustKeep(stream.Dial(ctx, "tcp4", net.JoinHostPort(host, portOf(l.Addr())))), "x")
+			ExpectText(MustKeep(l.Accept()), "x")
 		}
 	})
 
@@ -45,13 +45,13 @@ var _ = onBothNetworks("A listener", func(n network) {
 	})
 
 	it("on Close frees its port, drops its backlog and spares what it has accepted", func(ctx context.Context, l *stream.Listener) {
-		client, server := dial(ctx, l), Must(l.Accept())
+		client, server := dial(ctx, l), MustKeep(l.Accept())
 		waiting := dial(ctx, l)
 		Expect(l.Close()).To(Succeed())
 		Expect(readByte(waiting)).To(HaveOccurred())
 		WriteText(client, "x")
 		ExpectText(server, "x")
-		Must(stream.Listen(ctx, "tcp", l.Addr().String()))
+		MustKeep(stream.Listen(ctx, "tcp", l.Addr().String()))
 	})
 
 	it("obeys its deadline", func(ctx context.Context, l *stream.Listener) {
@@ -59,7 +59,7 @@ var _ = onBothNetworks("A listener", func(n network) {
 		Expect(l.Accept()).Error().To(And(failWith("accept", os.ErrDeadlineExceeded), Satisfy(isTimeout)))
 		Expect(l.SetDeadline(time.Time{})).To(Succeed())
 		dial(ctx, l)
-		Must(l.Accept())
+		MustKeep(l.Accept())
 	})
 
 	it("hands a connection out exactly once, whenever its Accept is cancelled", func(ctx context.Context, l *stream.Listener) {
@@ -74,7 +74,7 @@ var _ = onBothNetworks("A listener", func(n network) {
 			server, err := acceptor.Await(ctx)
 			if err != nil {
 				Expect(err).To(failWith("accept", context.Canceled))
-				server = Must(l.Accept())
+				server = MustKeep(l.Accept())
 			}
 			Expect(AwaitErr(ctx, dialler)).To(Succeed())
 			Expect(server.RemoteAddr().String()).To(Equal(client.LocalAddr().String()))
@@ -89,38 +89,38 @@ var _ = onBothNetworks("A listener", func(n network) {
 			client := dial(short, l)
 			cancel()
 			WriteText(client, "x")
-			ExpectText(Must(l.Accept()), "x")
+			ExpectText(MustKeep(l.Accept()), "x")
 		})
 	})
 
 	It("gives a connection to the wildcard its real local address", func() {
 		n.run(func(ctx context.Context) {
-			l := Must(stream.Listen(ctx, "tcp", ":0"))
+			l := MustKeep(stream.Listen(ctx, "tcp", ":0"))
 			address := "127.0.0.1:" + portOf(l.Addr())
-			Must(stream.Dial(ctx, "tcp", address))
-			Expect(Must(l.Accept()).LocalAddr().String()).To(Equal(address))
+			MustKeep(stream.Dial(ctx, "tcp", address))
+			Expect(MustKeep(l.Accept()).LocalAddr().String()).To(Equal(address))
 		})
 	})
 
 	It("shares its port under ReusePort, and each sharer gets connections", func() {
 		linuxOnly("other systems do not spread connections")
 		n.run(func(ctx context.Context) {
-			first := Must(stream.Listen(ctx, "tcp", anyPort, stream.ReusePort()))
-			second := Must(stream.Listen(ctx, "tcp", first.Addr().String(), stream.ReusePort()))
+			first := MustKeep(stream.Listen(ctx, "tcp", anyPort, stream.ReusePort()))
+			second := MustKeep(stream.Listen(ctx, "tcp", first.Addr().String(), stream.ReusePort()))
 			Expect(stream.Listen(ctx, "tcp", first.Addr().String())).Error().To(MatchError(SocketError(syscall.EADDRINUSE)))
 			for range 40 {
 				dial(ctx, first)
 			}
-			Must(first.Accept())
-			Must(second.Accept())
+			MustKeep(first.Accept())
+			MustKeep(second.Accept())
 		})
 	})
 
 	it("sees the address that a client chose with LocalAddr", func(ctx context.Context, l *stream.Listener) {
 		linuxOnly("elsewhere loopback has one address")
-		Must(stream.Dial(ctx, "tcp", l.Addr().String(), stream.LocalAddr(&net.TCPAddr{IP: net.IPv4(127, 0, 0, 9)})))
-		Expect(Must(l.Accept()).RemoteAddr().String()).To(HavePrefix("127.0.0.9:"))
-		Must(stream.Dial(ctx, "tcp", l.Addr().String(), stream.LocalAddr((*net.TCPAddr)(nil))))
+		MustKeep(stream.Dial(ctx, "tcp", l.Addr().String(), stream.LocalAddr(&net.TCPAddr{IP: net.IPv4(127, 0, 0, 9)})))
+		Expect(MustKeep(l.Accept()).RemoteAddr().String()).To(HavePrefix("127.0.0.9:"))
+		MustKeep(stream.Dial(ctx, "tcp", l.Addr().String(), stream.LocalAddr((*net.TCPAddr)(nil))))
 	})
 
 	Describe("on a Unix path", func() {
@@ -129,12 +129,12 @@ var _ = onBothNetworks("A listener", func(n network) {
 		It("refuses a second listener while the first lives, and gives the path up on Close", func() {
 			n.run(func(ctx context.Context) {
 				path := socketPath()
-				l := Must(stream.Listen(ctx, "unix", path))
+				l := MustKeep(stream.Listen(ctx, "unix", path))
 				Expect(stream.Listen(ctx, "unix", path)).Error().To(failWith("listen", SocketError(syscall.EADDRINUSE)))
 				dial(ctx, l)
 				Expect(l.Close()).To(Succeed())
 				Expect(stream.Dial(ctx, "unix", path)).Error().To(failWith("dial", SocketError(syscall.ENOENT)))
-				Must(stream.Listen(ctx, "unix", path))
+				MustKeep(stream.Listen(ctx, "unix", path))
 			})
 		})
 
@@ -142,7 +142,7 @@ var _ = onBothNetworks("A listener", func(n network) {
 			n.realOnly("the simulator makes no files")
 			path := socketPath()
 			n.run(func(ctx context.Context) {
-				Must(stream.Listen(ctx, "unix", path))
+				MustKeep(stream.Listen(ctx, "unix", path))
 				Expect(path).To(BeAnExistingFile())
 			})
 			Expect(path).NotTo(BeAnExistingFile())

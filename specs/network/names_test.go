@@ -90,7 +90,7 @@ var _ = onBothNetworks("Dialling by name", func(n network) {
 		n.realOnly("a simulated host has one address for its name")
 		n.run(func(ctx context.Context) {
 			l := listen(ctx)
-			Expect(Must(stream.Dial(ctx, "tcp", "many.test.:"+portOf(l.Addr()))).RemoteAddr().String()).To(Equal(l.Addr().String()))
+			Expect(MustKeep(stream.Dial(ctx, "tcp", "many.test.:"+portOf(l.Addr()))).RemoteAddr().String()).To(Equal(l.Addr().String()))
 		})
 	})
 
@@ -111,7 +111,7 @@ var _ = onBothNetworks("Dialling by name", func(n network) {
 		n.run(func(ctx context.Context) {
 			defer close(release)
 			threadpool.Submit(ctx, nil, func(context.Context) (struct{}, error) { return <-release, nil })
-			Must(stream.Dial(ctx, "tcp", "localhost:"+portOf(listen(ctx).Addr())))
+			MustKeep(stream.Dial(ctx, "tcp", "localhost:"+portOf(listen(ctx).Addr())))
 		}, async.WithThreadPool(pool))
 	})
 })

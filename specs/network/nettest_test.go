@@ -25,7 +25,7 @@ func TestConn(t *testing.T) {
 		"TCP": tcpPair,
 		"TLS": tlsPair,
 		"Unix": func(ctx context.Context) (_, _ duplex) {
-			return connect(ctx, Must(stream.Listen(ctx, "unix", filepath.Join(dir, "s"))))
+			return connect(ctx, MustKeep(stream.Listen(ctx, "unix", filepath.Join(dir, "s"))))
 		},
 	} {
 		t.Run(kind, func(t *testing.T) {

@@ -87,10 +87,10 @@ var _ = Describe("A listener", func() {
 		loop := Must(async.NewLoop())
 		defer loop.Close()
 		ctx := loop.Bind(context.Background())
-		l := Must(stream.Listen(ctx, "tcp", "127.0.0.1:0"))
+		l := MustKeep(stream.Listen(ctx, "tcp", "127.0.0.1:0"))
 		client := Must(net.Dial("tcp", l.Addr().String()))
 		defer client.Close()
-		Expect(loop.RunUntilComplete(async.Spawn(ctx, func(context.Context) error { WriteText(Must(l.Accept()), "hi"); return nil }))).To(Succeed())
+		Expect(loop.RunUntilComplete(async.Spawn(ctx, func(context.Context) error { WriteText(MustKeep(l.Accept()), "hi"); return nil }))).To(Succeed())
 		ExpectText(client, "hi")
 	})
 
@@ -140,7 +140,7 @@ var _ = onBothNetworks("Closing the loop", func(n network) {
 				func() error { return ErrOf(left.Write(zeros)) },
 			}
 			if n.simulated || !Under(Wine) { // Wine lacks UDP.
-				packets := Must(stream.ListenPacket(ctx, "udp", anyPort))
+				packets := MustKeep(stream.ListenPacket(ctx, "udp", anyPort))
 				calls = append(calls, func() error { return readDatagram(packets) })
 			}
 			for _, call := range calls {

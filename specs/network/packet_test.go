@@ -22,7 +22,7 @@ var _ = onBothNetworks("A UDP socket", func(n network) {
 
 	It("refuses a datagram that is too large, and carries on", func() {
 		n.run(func(ctx context.Context) {
-			c := Must(stream.ListenPacket(ctx, "udp", anyPort))
+			c := MustKeep(stream.ListenPacket(ctx, "udp", anyPort))
 			Expect(c.WriteTo(zeros[:70_000], c.LocalAddr())).Error().To(failWith("write", SocketError(syscall.EMSGSIZE)))
 			post(c, c, "small")
 			expectDatagram(c, c, "small")
@@ -31,7 +31,7 @@ var _ = onBothNetworks("A UDP socket", func(n network) {
 
 	It("does not mind that nobody listens", func() {
 		n.run(func(ctx context.Context) {
-			c, gone := Must(stream.ListenPacket(ctx, "udp", anyPort)), Must(stream.ListenPacket(ctx, "udp", anyPort))
+			c, gone := MustKeep(stream.ListenPacket(ctx, "udp", anyPort)), MustKeep(stream.ListenPacket(ctx, "udp", anyPort))
 			Expect(gone.Close()).To(Succeed())
 			post(c, gone, "lost")
 			post(c, c, "kept")
@@ -41,7 +41,7 @@ var _ = onBothNetworks("A UDP socket", func(n network) {
 
 	It("answers an IPv4 sender from the wildcard", func() {
 		n.run(func(ctx context.Context) {
-			server, client := Must(stream.ListenPacket(ctx, "udp", ":0")), Must(stream.ListenPacket(ctx, "udp", anyPort))
+			server, client := MustKeep(stream.ListenPacket(ctx, "udp", ":0")), MustKeep(stream.ListenPacket(ctx, "udp", anyPort))
 			Must(client.WriteTo([]byte("?"), Must(net.ResolveUDPAddr("udp", "127.0.0.1:"+portOf(server.LocalAddr())))))
 			_, from, err := server.ReadFrom(nil)
 			Must(server.WriteTo([]byte("!"), Must(from, err)))
@@ -60,7 +60,7 @@ var _ = onBothNetworks("A Unix datagram socket", func(n network) {
 	DescribeTable("suspends a sender while the receiver is full, and loses nothing", func(size int) {
 		linuxOnly("other systems fail the write instead")
 		n.run(func(ctx context.Context) {
-			a, b := Must(stream.ListenPacket(ctx, "unixgram", socketPath())), Must(stream.ListenPacket(ctx, "unixgram", socketPath()))
+			a, b := MustKeep(stream.ListenPacket(ctx, "unixgram", socketPath())), MustKeep(stream.ListenPacket(ctx, "unixgram", socketPath()))
 			datagram, sent := make([]byte, size), 0
 			write := func() error { return ErrOf(a.WriteTo(datagram, b.LocalAddr())) }
 			for briefly(ctx, write) == nil {
@@ -94,7 +94,7 @@ var _ = DescribeTable("WriteTo refuses a destination as package net does", func(
 	defer model.Close()
 	want := ErrOf(model.WriteTo(nil, to)).(*net.OpError).Err //nolint:errorlint // Exactly that.
 	Real(func(ctx context.Context) {
-		Expect(Must(stream.ListenPacket(ctx, network, bindTo())).WriteTo(nil, to)).Error().To(failWith("write", want))
+		Expect(MustKeep(stream.ListenPacket(ctx, network, bindTo())).WriteTo(nil, to)).Error().To(failWith("write", want))
 	})
 },
 	Entry("of another type", "udp4", anyPort, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 9}),
@@ -127,7 +127,7 @@ func packetSpecs(n network, kind string, address func() string) {
 	it := func(text string, body func(ctx context.Context, a, b *stream.PacketConn)) {
 		It(text, Offset(1), func() {
 			n.run(func(ctx context.Context) {
-				body(ctx, Must(stream.ListenPacket(ctx, kind, address())), Must(stream.ListenPacket(ctx, kind, address())))
+				body(ctx, MustKeep(stream.ListenPacket(ctx, kind, address())), MustKeep(stream.ListenPacket(ctx, kind, address())))
 			})
 		})
 	}

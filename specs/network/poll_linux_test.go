@@ -32,7 +32,7 @@ var _ = Describe("The poll back end", func() {
 				readers []*async.Task[struct{}]
 			)
 			for range most + 2 {
-				conns = append(conns, Must(stream.ListenPacket(ctx, "udp", anyPort)))
+				conns = append(conns, MustKeep(stream.ListenPacket(ctx, "udp", anyPort)))
 			}
 			for _, c := range conns[:most] {
 				readers = append(readers, async.Spawn(ctx, func(context.Context) error { return receive(c) }))

@@ -16,11 +16,11 @@ import (
 var _ = onBothNetworks("A call that cannot work", func(n network) {
 	longPath := func() string { return socketPath() + strings.Repeat("s", 108) }
 	datagramsAt := func(ctx context.Context) string {
-		return Must(stream.ListenPacket(ctx, "unixgram", socketPath())).LocalAddr().String()
+		return MustKeep(stream.ListenPacket(ctx, "unixgram", socketPath())).LocalAddr().String()
 	}
 	dialPath := func(ctx context.Context, path string) error { return ErrOf(stream.Dial(ctx, "unix", path)) }
 	sendToPath := func(ctx context.Context, size int, path string) error {
-		c := Must(stream.ListenPacket(ctx, "unixgram", socketPath()))
+		c := MustKeep(stream.ListenPacket(ctx, "unixgram", socketPath()))
 		return ErrOf(c.WriteTo(make([]byte, size), &net.UnixAddr{Name: path, Net: "unixgram"}))
 	}
 
@@ -39,12 +39,12 @@ var _ = onBothNetworks("A call that cannot work", func(n network) {
 			return dialPath(ctx, datagramsAt(ctx))
 		}),
 		Entry("dialling a client", syscall.ECONNREFUSED, func(ctx context.Context) error {
-			l, from := Must(stream.Listen(ctx, "unix", socketPath())), &net.UnixAddr{Name: socketPath(), Net: "unix"}
-			Expect(Must(stream.Dial(ctx, "unix", l.Addr().String(), stream.LocalAddr(from))).LocalAddr()).To(Equal(from))
+			l, from := MustKeep(stream.Listen(ctx, "unix", socketPath())), &net.UnixAddr{Name: socketPath(), Net: "unix"}
+			Expect(MustKeep(stream.Dial(ctx, "unix", l.Addr().String(), stream.LocalAddr(from))).LocalAddr()).To(Equal(from))
 			return dialPath(ctx, from.Name)
 		}),
 		Entry("sending to a listener", syscall.EPROTOTYPE, func(ctx context.Context) error {
-			return sendToPath(ctx, 1, Must(stream.Listen(ctx, "unix", socketPath())).Addr().String())
+			return sendToPath(ctx, 1, MustKeep(stream.Listen(ctx, "unix", socketPath())).Addr().String())
 		}),
 		Entry("sending to a path that does not exist", syscall.ENOENT, func(ctx context.Context) error {
 			return sendToPath(ctx, 1, socketPath())
@@ -53,7 +53,7 @@ var _ = onBothNetworks("A call that cannot work", func(n network) {
 			return sendToPath(ctx, 16<<20, datagramsAt(ctx))
 		}),
 		Entry("sending to port 0", syscall.EINVAL, func(ctx context.Context) error {
-			return ErrOf(Must(stream.ListenPacket(ctx, "udp4", anyPort)).WriteTo(nil, &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)}))
+			return ErrOf(MustKeep(stream.ListenPacket(ctx, "udp4", anyPort)).WriteTo(nil, &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)}))
 		}),
 		Entry("half-closing a connection that was reset", syscall.ENOTCONN, func(ctx context.Context) error {
 			client, server := tcpPair(ctx)

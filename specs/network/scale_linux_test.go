@@ -72,7 +72,7 @@ var _ = DescribeTable("Echoing a datagram allocates only its sender's address", 
 		if errors.Is(err, syscall.EADDRNOTAVAIL) || errors.Is(err, syscall.EAFNOSUPPORT) {
 			Skip("this machine lacks that loopback address")
 		}
-		client := Must(stream.Dial(ctx, "udp", server.LocalAddr().String()))
+		client := MustKeep(stream.Dial(ctx, "udp", server.LocalAddr().String()))
 		message := make([]byte, 128)
 		var from net.Addr
 		Expect(testing.AllocsPerRun(1000, func() {

@@ -94,12 +94,12 @@ func socketPath() string {
 
 func listen(ctx context.Context) *stream.Listener {
 	GinkgoHelper()
-	return Must(stream.Listen(ctx, "tcp", anyPort))
+	return MustKeep(stream.Listen(ctx, "tcp", anyPort))
 }
 
 func dial(ctx context.Context, l net.Listener) *stream.Conn {
 	GinkgoHelper()
-	return Must(stream.Dial(ctx, l.Addr().Network(), l.Addr().String()))
+	return MustKeep(stream.Dial(ctx, l.Addr().Network(), l.Addr().String()))
 }
 
 // reservePort keeps the system from giving l's port to another process once l has closed. It does so with an accepted
@@ -107,7 +107,7 @@ func dial(ctx context.Context, l net.Listener) *stream.Conn {
 func reservePort(ctx context.Context, l *stream.Listener) {
 	GinkgoHelper()
 	dial(ctx, l)
-	Must(l.Accept())
+	MustKeep(l.Accept())
 }
 
 // duplex is a *stream.Conn or a *stream.TLSConn.
@@ -119,13 +119,13 @@ type duplex interface {
 func connect(ctx context.Context, l *stream.Listener) (client, server duplex) {
 	GinkgoHelper()
 	defer l.Close()
-	return dial(ctx, l), Must(l.Accept()).(*stream.Conn)
+	return dial(ctx, l), MustKeep(l.Accept()).(*stream.Conn)
 }
 
 func tcpPair(ctx context.Context) (client, server duplex) { return connect(ctx, listen(ctx)) }
 
 func unixPair(ctx context.Context) (client, server duplex) {
-	return connect(ctx, Must(stream.Listen(ctx, "unix", socketPath())))
+	return connect(ctx, MustKeep(stream.Listen(ctx, "unix", socketPath())))
 }
 
 func tlsPair(ctx context.Context) (client, server duplex) {

@@ -30,7 +30,7 @@ var _ = Describe("On the real network", func() {
 		)
 		for range count {
 			c := dial(ctx, l)
-			peer := Must(l.Accept())
+			peer := MustKeep(l.Accept())
 			defer peer.Close()
 			conns, peers = append(conns, c), append(peers, peer)
 			readers = append(readers, spawnCall(ctx, func() error { return readByte(c) }))
@@ -60,8 +60,8 @@ var _ = Describe("On the real network", func() {
 		for range 100 {
 			client := OnGoroutine(func() io.Closer { return connectAtOnce(trying, address.Port) })
 			time.Sleep(100 * time.Microsecond) //aiovet:ignore the client is to be trying already
-			l := Must(stream.Listen(ctx, "tcp", address.String()))
-			c := Must(l.Accept())
+			l := MustKeep(stream.Listen(ctx, "tcp", address.String()))
+			c := MustKeep(l.Accept())
 			fd := descriptorOf(c)
 			Expect(unix.GetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY)).To(Equal(1))
 			Expect(unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE)).To(Equal(1))
@@ -87,17 +87,17 @@ var _ = Describe("On the real network", func() {
 
 	It("closing a Unix listener leaves the file of one that was renamed over it", InReal(func(ctx context.Context) {
 		path := socketPath()
-		old, fresh := Must(stream.Listen(ctx, "unix", path)), Must(stream.Listen(ctx, "unix", path+"2"))
+		old, fresh := MustKeep(stream.Listen(ctx, "unix", path)), MustKeep(stream.Listen(ctx, "unix", path+"2"))
 		Expect(os.Rename(path+"2", path)).To(Succeed())
 		Expect(old.Close()).To(Succeed())
-		WriteText(Must(stream.Dial(ctx, "unix", path)), "hello")
-		ExpectText(Must(fresh.Accept()), "hello")
+		WriteText(MustKeep(stream.Dial(ctx, "unix", path)), "hello")
+		ExpectText(MustKeep(fresh.Accept()), "hello")
 	}))
 
 	It("closing a Unix listener removes its own file after the process has changed its directory", InReal(func(ctx context.Context) {
 		own, other := socketPath(), socketPath()
 		GinkgoT().Chdir(filepath.Dir(own))
-		l := Must(stream.Listen(ctx, "unix", filepath.Base(own)))
+		l := MustKeep(stream.Listen(ctx, "unix", filepath.Base(own)))
 		Expect(os.WriteFile(other, nil, 0o600)).To(Succeed())
 		GinkgoT().Chdir(filepath.Dir(other))
 		Expect(l.Close()).To(Succeed())

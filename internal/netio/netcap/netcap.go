@@ -14,6 +14,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"runtime"
 
 	"github.com/aio/aio/internal/turn"
 )
@@ -59,6 +60,12 @@ type Releaser interface {
 	// Release frees the socket's address and tells its peer, as far as that can be done without the loop. Any goroutine may
 	// call it. Calls on the socket fail from then on, and Close is still needed.
 	Release()
+}
+
+// Collectable is a Socket that the garbage collector closes if its user drops it.
+type Collectable interface {
+	// StopOnClose has Close stop c, which would otherwise keep the loop in memory after that has closed.
+	StopOnClose(c runtime.Cleanup)
 }
 
 // Readiness is a Socket of a readiness back end, which does nothing with a pending write until that is called again.

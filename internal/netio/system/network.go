@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"runtime"
 
 	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/netio/netcap"
@@ -38,6 +39,7 @@ type tracked struct {
 	network *Network
 	node    container.Node[netcap.Socket]
 	local   net.Addr
+	cleanup runtime.Cleanup
 }
 
 func (t *tracked) track(n *Network, self netcap.Socket, local net.Addr) {
@@ -49,8 +51,13 @@ func (t *tracked) track(n *Network, self netcap.Socket, local net.Addr) {
 func (t *tracked) untrack() bool {
 	wasOpen := t.node.Linked()
 	t.network.open.Remove(&t.node)
+	t.cleanup.Stop()
+	t.cleanup = runtime.Cleanup{}
 	return wasOpen
 }
+
+// StopOnClose implements netcap.Collectable.
+func (t *tracked) StopOnClose(c runtime.Cleanup) { t.cleanup = c }
 
 func (t *tracked) LocalAddr() net.Addr { return t.local }
 

@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/onsi/ginkgo/v2"
@@ -16,6 +17,7 @@ func CheckLeaks() bool {
 	return ginkgo.BeforeEach(func() {
 		goroutines, descriptors := Goroutines(), Descriptors()
 		ginkgo.DeferCleanup(func() {
+			kept.Clear()
 			if ginkgo.CurrentSpecReport().Failed() || slices.Contains(ginkgo.CurrentSpecReport().Labels(), Abandons) {
 				return
 			}
@@ -23,6 +25,15 @@ func CheckLeaks() bool {
 			gomega.Eventually(Descriptors).Should(gomega.BeNumerically("<=", descriptors), "open descriptors")
 		})
 	})
+}
+
+var kept sync.Map
+
+// MustKeep is Must for a socket or a file. It keeps the collector from closing that until CheckLeaks sees the spec end.
+func MustKeep[T any](v T, err error) T {
+	ginkgo.GinkgoHelper()
+	kept.Store(Must(v, err), nil)
+	return v
 }
 
 // Abandons labels a spec that leaves a task behind on purpose, past the shutdown limit.

@@ -38,10 +38,11 @@ func onLoop(main func(context.Context), opts ...async.Option) {
 	}, opts...))
 }
 
-// listen opens a listener on loopback, which closes with the loop.
+// listen opens a listener on loopback, which stays open until ctx ends.
 func listen(ctx context.Context) *stream.Listener {
 	l, err := stream.Listen(ctx, "tcp", anyPort)
 	must(err)
+	context.AfterFunc(ctx, func() { _ = l.Close() }) // This also keeps the collector from closing it.
 	return l
 }
 

@@ -4,6 +4,7 @@
 package subprocess
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,7 @@ type Process struct {
 
 	cmd    *exec.Cmd
 	reaper *task.Task[struct{}]
+	copier *copier
 	reaped chan struct{} // closed when cmd.Wait has returned
 	err    error         // of cmd.Wait, once reaper is done
 }
@@ -46,6 +48,12 @@ type Process struct {
 //
 // If cmd has both a Cancel and a WaitDelay, the child is not killed at once: Cancel is called, and the child has WaitDelay
 // to exit. Start wraps cmd.Cancel so that it runs once, although the ctx of exec.CommandContext may end too.
+//
+// A cmd.Stdin, cmd.Stdout or cmd.Stderr that is not an *os.File is copied on a goroutine, as under os/exec, and [Process.Wait]
+// waits for that. The child's exit interrupts a read of one of aio's sockets or files, which then has consumed nothing. Any
+// other copying may go on until cmd.WaitDelay has passed or, once ctx has ended, for a quarter of a second. It is then
+// interrupted, and Wait returns the child's error, or else [exec.ErrWaitDelay] or ctx's error. A Read or a Write that nothing
+// can interrupt is left under way.
 func Start(ctx context.Context, cmd *exec.Cmd, pipes ...Pipe) (*Process, error) {
 	l := sched.Of(ctx)
 	f, err := l.Begin(opStart)
@@ -86,17 +94,18 @@ func (p *Process) start(ctx context.Context, l *sched.Loop, pipes []Pipe) error 
 	p.reaper = task.Spawn(ctx, func(ctx context.Context) error {
 		defer release()
 		defer context.AfterFunc(ctx, p.stop)()
-		p.reap(l)
+		p.reap(ctx, l)
 		return nil
 	}, task.Named(fmt.Sprintf("subprocess %d", p.Pid())), task.Option(sched.LaunchedBy(await.CleanUp{})))
 	return nil
 }
 
-func (p *Process) launch() error {
+func (p *Process) launch() (err error) {
 	if p.hasGrace() {
 		p.cmd.Cancel = sync.OnceValue(p.cmd.Cancel) // Many programs take a second interrupt as an order to quit at once.
 	}
-	return fork(p.cmd, p.reaped)
+	p.copier, err = startCopying(p.cmd, func() error { return fork(p.cmd, p.reaped) })
+	return err
 }
 
 // hasGrace reports whether the child is asked to exit, and given time for it, before it is killed.
@@ -115,12 +124,13 @@ func (p *Process) stop() {
 	_ = p.Kill()
 }
 
-func (p *Process) reap(l *sched.Loop) {
+func (p *Process) reap(ctx context.Context, l *sched.Loop) {
 	f := l.Running()
 	awaitExit(f, p.cmd.Process)
 	_ = await.Block(context.Background(), f, opWait, func(<-chan struct{}) bool { // That context never ends.
 		p.err = p.cmd.Wait()
 		close(p.reaped)
+		p.err = cmp.Or(p.err, p.copier.finish(ctx, p.hasGrace()))
 		return true
 	})
 	if p.Stdin != nil {

@@ -4,10 +4,13 @@ package network_test
 
 import (
 	"context"
+	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -146,4 +149,28 @@ var _ = Describe("Starting many children at once", func() {
 		Expect(cmds[1].Process).To(BeNil())
 		ExpectSuccess(ctx, first)
 	}))
+})
+
+var _ = Describe("A subprocess whose own child keeps a copied output open", func() {
+	DescribeTable("is done", func(delay time.Duration, outcome error) {
+		Real(func(ctx context.Context) {
+			r, w, err := os.Pipe() // The grandchild lasts until w closes.
+			Expect(err).NotTo(HaveOccurred())
+			defer r.Close()
+			defer w.Close()
+			cmd := shell("cat <&3 &")
+			cmd.ExtraFiles, cmd.WaitDelay, cmd.Stdout = []*os.File{r}, delay, io.Discard
+			short, cancel := context.WithCancel(ctx)
+			defer cancel()
+			p := Must(subprocess.Start(short, cmd))
+			if delay == 0 {
+				Until(ctx, func() bool { return errors.Is(p.Signal(syscall.Signal(0)), os.ErrProcessDone) })
+				cancel()
+			}
+			Expect(p.Wait(ctx)).To(MatchError(outcome))
+		})
+	},
+		Entry("after its WaitDelay", moment, exec.ErrWaitDelay),
+		Entry("when its ctx ends", time.Duration(0), context.Canceled),
+	)
 })

@@ -16,11 +16,12 @@ import (
 const opCommunicate = "subprocess.Communicate"
 
 // Communicate runs cmd with input as its standard input, and returns its output and the error of its Wait. It collects
-// each stream that cmd leaves unset, to its end. A child that leaves its input unread has not failed.
+// each stream that cmd leaves unset, to its end and in memory. A child that leaves its input unread has not failed, and
+// one that exits with another status than 0 gives an *exec.ExitError.
 //
 // If ctx ends first, Communicate stops the child as Start describes, reaps it, and returns the output so far with ctx's
-// error. If cmd.WaitDelay passes after the child's exit and a pipe is still open, it returns the output so far with the
-// child's error, or else exec.ErrWaitDelay.
+// error. A process that the child has started may keep an output open, and Communicate then waits for that too. If
+// cmd.WaitDelay passes after the child's exit, it returns the output so far with the child's error, or else exec.ErrWaitDelay.
 func Communicate(ctx context.Context, cmd *exec.Cmd, input []byte) (stdout, stderr []byte, err error) {
 	var pipes []Pipe
 	if len(input) > 0 {

@@ -1,6 +1,3 @@
-// Package subprocess runs child processes from tasks, on top of exec.Cmd.
-//
-// It refuses to run on a simulated loop, where a real process could neither follow the clock nor replay.
 package subprocess
 
 import (
@@ -29,6 +26,7 @@ const opStart, opWait = "subprocess.Start", "subprocess.Process.Wait"
 //
 // Reads and writes of its pipes suspend the task, and obey its innermost scope as those of a stream.Conn do. Stdin closes
 // when the child exits. Stdout and Stderr close when they have been read to their end; close one that you leave unread.
+// Read two piped outputs in two tasks, or the child can stall on the one that you are not reading.
 type Process struct {
 	Stdin          io.WriteCloser // nil without PipeStdin
 	Stdout, Stderr io.ReadCloser  // nil without PipeStdout, PipeStderr

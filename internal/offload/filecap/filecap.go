@@ -16,15 +16,20 @@ type Supplier interface {
 	Disk(ctx context.Context) Disk
 }
 
-// Disk is a file system. All methods but Perform are package os's functions of the same names, and block.
+// Disk is a file system. All methods but Perform are package os's functions of the same names, and block. A ctx ends
+// only a wait for a named pipe or a device.
 type Disk interface {
-	// Perform makes the call c, whose effect is fn, and returns fn's error. If ctx ends before fn has begun, it may return ctx's
-	// error instead. caller is the calling task's fiber, or nil on a plain goroutine. After a call of fn whose outcome no longer
-	// holds, as after a crash, it may call fn again.
-	Perform(ctx context.Context, caller *sched.Fiber, c Call, fn func() error) error
+	// Perform makes the call c, by calling effect, and returns that error. If ctx ends before effect has begun, it may return
+	// ctx's error instead. caller is the calling task's fiber, or nil on a plain goroutine. If the outcome of effect no longer
+	// holds, as after a crash, it may call effect again.
+	Perform(ctx context.Context, caller *sched.Fiber, c Call, effect sched.Body) error
 
-	OpenFile(name string, flag int, perm fs.FileMode) (Handle, error)
-	ReadFile(name string) ([]byte, error)
+	OpenFile(ctx context.Context, name string, flag int, perm fs.FileMode) (Handle, error)
+	ReadFile(ctx context.Context, name string) ([]byte, error)
+	CreateTemp(dir, pattern string) (Handle, error)
+	MkdirTemp(dir, pattern string) (string, error)
+	Lstat(name string) (fs.FileInfo, error)
+	Readlink(name string) (string, error)
 	Stat(name string) (fs.FileInfo, error)
 	ReadDir(name string) ([]fs.DirEntry, error)
 	MkdirAll(name string, perm fs.FileMode) error
@@ -40,6 +45,7 @@ type Handle interface {
 	io.WriterAt
 	io.Closer
 	Name() string
+	ReadDir(n int) ([]fs.DirEntry, error)
 	Stat() (fs.FileInfo, error)
 	Sync() error
 	Truncate(size int64) error

@@ -23,20 +23,20 @@ func length(c filecap.Call, bits uint64) time.Duration {
 
 // Perform implements filecap.Disk. A task of the simulation is suspended for as long as the call takes, whatever becomes of
 // its ctx. If the host crashes meanwhile, the call fails.
-func (m *hostMount) Perform(_ context.Context, f *sched.Fiber, c filecap.Call, fn func() error) error {
+func (m *hostMount) Perform(ctx context.Context, f *sched.Fiber, c filecap.Call, effect sched.Body) error {
 	if hooks.SimulationOf(f.Loop()) != m.sim {
 		m.disk.pacer.pace(m, c)
-		return fn()
+		return effect.Call(ctx)
 	}
 	describe := func(int) string { return fmt.Sprintf("had its %s of %s take effect early", c.Op, c.Name) }
 	if hooks.Of(f.Loop()).Choose(f.Task(), early, 2, describe) == 0 {
 		m.passTime(f, c)
-		return fn()
+		return effect.Call(ctx)
 	}
-	err := fn()
+	err := effect.Call(ctx)
 	m.passTime(f, c)
 	if m.Crashed() {
-		return fn() // On a crashed mount this does nothing but return the call's own form of the error.
+		return effect.Call(ctx) // On a crashed mount this does nothing but return the call's own form of the error.
 	}
 	return err
 }

@@ -13,6 +13,7 @@ type change struct {
 	from, to         place
 	replaced         *node  // what was at to
 	fromPath, toPath string // as they were then
+	undoSize         int64  // the sectors of memory that it keeps for a crash
 
 	inDisk, inFrom, inTo container.Node[*change]
 }
@@ -20,7 +21,8 @@ type change struct {
 // move puts n at another place in the current tree, and records the change.
 func (d *device) move(n *node, to place) {
 	from := n.place[current]
-	c := &change{node: n, from: from, to: to, replaced: to.occupant(current), fromPath: from.path(), toPath: to.path()}
+	c := &change{node: n, from: from, to: to, replaced: to.occupant(current), fromPath: from.path(), toPath: to.path(), undoSize: 1}
+	d.folderUndo += c.undoSize
 	c.inDisk.Value, c.inFrom.Value, c.inTo.Value = c, c, c
 	d.changes.PushBack(&c.inDisk)
 	if from.folder != nil {
@@ -32,15 +34,27 @@ func (d *device) move(n *node, to place) {
 		to.folder.modified = d.world.Now()
 	}
 	n.move(current, to)
-	d.release(n)
-	if c.replaced != nil {
-		d.release(c.replaced)
+	if dropped := c.dropped(); dropped != nil {
+		dropped.droppedBy = c
+		d.release(dropped)
 	}
+}
+
+// dropped returns the node that c leaves without a name, or nil.
+func (c *change) dropped() *node {
+	if c.to.folder == nil {
+		return c.node
+	}
+	return c.replaced
 }
 
 // forget takes c off every list of unsynced changes.
 func (d *device) forget(c *change) {
 	d.changes.Remove(&c.inDisk)
+	d.folderUndo -= c.undoSize
+	if dropped := c.dropped(); dropped != nil {
+		dropped.droppedBy = nil
+	}
 	if c.inFrom.Linked() {
 		c.from.folder.changes.Remove(&c.inFrom)
 	}

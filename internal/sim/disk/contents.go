@@ -17,6 +17,7 @@ type span struct{ start, end int64 }
 // the sectors that they agree on, and a write copies a shared sector first.
 type contents struct {
 	current, saved image
+	replaced       int64          // at least how many of the saved sectors the current image no longer shares
 	lengths        []int64        // each length that the file has been given since the last Sync
 	dirty          map[int64]span // by sector, what the next Sync saves
 	skipped        map[int64]span // by sector, what a Sync failed to save, and no later one will
@@ -88,6 +89,7 @@ func (c *contents) writeAt(p []byte, offset, free int64) (n int) {
 			s = new(sector)
 		} else if s == c.saved.sectors[index] {
 			s = new(*s)
+			c.replaced++
 		}
 		c.current.put(index, s)
 		count := copy(s[offset%sectorSize:], p[n:])
@@ -125,7 +127,11 @@ func (c *contents) truncate(size int64) {
 		dropSectors(c.dirty, size, old)
 		dropSectors(c.skipped, size, old)
 	}
+	before := len(c.current.sectors)
 	c.current.resize(size)
+	if size < old {
+		c.replaced += int64(before-len(c.current.sectors)) + 1 // The sector that is cut in two is a copy.
+	}
 	c.lengths = append(c.lengths, size)
 }
 
@@ -137,7 +143,7 @@ func (c *contents) sync() {
 	for index := range c.dirty {
 		c.saved.put(index, c.current.sectors[index])
 	}
-	c.lengths, c.dirty = nil, nil
+	c.lengths, c.dirty, c.replaced = nil, nil, 0
 }
 
 // failSync does what Linux does after a failed write-back: the sectors stay in memory, but count as clean.

@@ -16,7 +16,10 @@ func (d *device) Crash(id uint64) {
 	d.mount = &mount{disk: d}
 	cr := crash{d, id}
 	cr.settleFolders()
-	d.used = 0
+	for !d.undoable.Empty() {
+		d.undoable.Remove(d.undoable.Front())
+	}
+	d.used, d.fileUndo = 0, 0
 	cr.restore(d.root, "")
 }
 

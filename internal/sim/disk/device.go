@@ -22,7 +22,7 @@ import (
 //     default loses nothing.
 
 const (
-	// SectorSize is the unit in which a crash loses bytes, and in which space is counted.
+	// sectorSize is the unit in which a crash loses bytes, and in which space is counted.
 	sectorSize = 512
 	// Size is how many bytes a host's disk holds. A file or folder takes one sector beside its contents, and a hole none.
 	deviceSize = 256 << 20
@@ -58,11 +58,16 @@ type device struct {
 	mount    *mount
 	changes  container.List[*change] // the unsynced changes to all folders, oldest first
 	attempts map[string]attempts     // the writes and Syncs so far, by the name that the file was opened under
+	temps    map[string]uint64       // the temporary names so far, by pattern
+
+	// These bound the memory that is kept for a crash; see writeback.go.
+	folderUndo, fileUndo int64                 // in sectors
+	undoable             container.List[*node] // the files that count in fileUndo, oldest first
 }
 
 // newDevice returns an empty disk of size bytes for the named host.
 func newDevice(host string, size int64, world world) *device {
-	d := &device{host: host, world: world, capacity: size / sectorSize, attempts: map[string]attempts{}}
+	d := &device{host: host, world: world, capacity: size / sectorSize, attempts: map[string]attempts{}, temps: map[string]uint64{}}
 	d.root = d.newNode(fs.ModeDir | fs.ModePerm)
 	d.mount = &mount{disk: d}
 	return d
@@ -92,6 +97,7 @@ func (m *mount) do(fn func(*device) error) error {
 	if d.mount != m {
 		return errCrashed
 	}
+	defer d.writeBack()
 	return fn(d)
 }
 

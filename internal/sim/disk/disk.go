@@ -55,8 +55,18 @@ type hostMount struct {
 }
 
 // OpenFile implements filecap.Disk.
-func (m *hostMount) OpenFile(name string, flag int, perm fs.FileMode) (filecap.Handle, error) {
+func (m *hostMount) OpenFile(_ context.Context, name string, flag int, perm fs.FileMode) (filecap.Handle, error) {
 	return m.mount.OpenFile(name, flag, perm)
+}
+
+// ReadFile implements filecap.Disk.
+func (m *hostMount) ReadFile(_ context.Context, name string) ([]byte, error) {
+	return m.mount.ReadFile(name)
+}
+
+// CreateTemp implements filecap.Disk.
+func (m *hostMount) CreateTemp(dir, pattern string) (filecap.Handle, error) {
+	return m.mount.CreateTemp(dir, pattern)
 }
 
 // Disk returns the mount of ctx's incarnation.

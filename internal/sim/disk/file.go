@@ -1,12 +1,14 @@
 package disk
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 )
 
@@ -24,6 +26,16 @@ type file struct {
 	flag   int
 	offset int64
 	closed bool
+
+	failedSyncs int      // how many of the node's it has reported, or came before it was opened
+	unlisted    []string // the names that ReadDir has yet to return, if listing is set
+	listing     bool
+}
+
+// attach opens f on n.
+func (f *file) attach(n *node) {
+	f.node, f.failedSyncs = n, n.failedSyncs
+	n.opened++
 }
 
 func (f *file) access() int { return f.flag & (os.O_RDONLY | os.O_WRONLY | os.O_RDWR) }
@@ -151,9 +163,8 @@ func (f *file) writeAt(d *device, p []byte, offset int64) (int, error) {
 		return 0, nil
 	}
 	allowed, err := f.fault(d, "a write to", len(p))
-	before := f.node.sectors()
-	n := f.node.contents.writeAt(p[:allowed], offset, d.capacity-d.used)
-	d.used += f.node.sectors() - before
+	var n int
+	d.changeContents(f.node, func(c *contents) { n = c.writeAt(p[:allowed], offset, d.capacity-d.used) })
 	if n > 0 {
 		f.node.modified = d.world.Now()
 	}
@@ -181,7 +192,7 @@ func (f *file) Seek(offset int64, whence int) (position int64, err error) {
 		if offset < 0 { // which an overflow is too
 			return syscall.EINVAL
 		}
-		f.offset, position = offset, offset
+		f.offset, position, f.listing = offset, offset, false
 		return nil
 	})
 	return position, err
@@ -199,9 +210,7 @@ func (f *file) Truncate(size int64) error {
 }
 
 func (f *file) truncate(d *device, size int64) {
-	before := f.node.sectors()
-	f.node.contents.truncate(size)
-	d.used += f.node.sectors() - before
+	d.changeContents(f.node, func(c *contents) { c.truncate(size) })
 	f.node.modified = d.world.Now()
 }
 
@@ -213,12 +222,43 @@ func (f *file) sync(d *device) error {
 	switch {
 	case err != nil:
 		f.node.contents.failSync()
+		f.node.failedSyncs++
+		f.node.syncFailure = err
 	case f.node.isFolder():
 		d.syncFolder(f.node)
 	default:
-		f.node.contents.sync()
+		d.changeContents(f.node, (*contents).sync)
 	}
-	return err
+	// As on Linux, each File that was open at a failure reports it once, since the bytes that were lost may be its own.
+	if f.failedSyncs == f.node.failedSyncs {
+		return nil
+	}
+	f.failedSyncs = f.node.failedSyncs
+	return f.node.syncFailure
+}
+
+// ReadDir is os.File.ReadDir. As on a real disk, the entries are not sorted by name.
+func (f *file) ReadDir(n int) ([]fs.DirEntry, error) {
+	entries := []fs.DirEntry{}
+	err := f.do("readdirent", func(d *device) error {
+		if !f.node.isFolder() {
+			return syscall.ENOTDIR
+		}
+		if !f.listing {
+			f.listing, f.unlisted = true, f.node.names()
+			slices.SortStableFunc(f.unlisted, func(a, b string) int { return cmp.Compare(d.stream(a+"/"), d.stream(b+"/")) })
+		}
+		for ; len(f.unlisted) > 0 && (n <= 0 || len(entries) < n); f.unlisted = f.unlisted[1:] {
+			if found := f.node.entries[current][f.unlisted[0]]; found != nil {
+				entries = append(entries, fs.FileInfoToDirEntry(found.info(f.unlisted[0])))
+			}
+		}
+		return nil
+	})
+	if err == nil && n > 0 && len(entries) == 0 {
+		return entries, io.EOF
+	}
+	return entries, err
 }
 
 // Stat is os.File.Stat.

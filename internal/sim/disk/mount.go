@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -22,7 +23,7 @@ func (m *mount) OpenFile(name string, flag int, perm fs.FileMode) (*file, error)
 		case flag&os.O_TRUNC != 0:
 			f.truncate(d, 0)
 		}
-		f.node.opened++
+		f.attach(f.node)
 		return nil
 	})
 	if err != nil {
@@ -85,6 +86,18 @@ func (m *mount) Stat(name string) (info fs.FileInfo, err error) {
 		return err
 	})
 	return info, pathError("stat", name, err)
+}
+
+// Lstat is os.Lstat. It is Stat, since there are no links.
+func (m *mount) Lstat(name string) (fs.FileInfo, error) {
+	info, err := m.Stat(name)
+	return info, pathError("lstat", name, errors.Unwrap(err))
+}
+
+// Readlink is os.Readlink. It always fails, since there are no links.
+func (m *mount) Readlink(name string) (string, error) {
+	_, err := m.Stat(name)
+	return "", pathError("readlink", name, cmp.Or(errors.Unwrap(err), error(syscall.EINVAL)))
 }
 
 // ReadDir is os.ReadDir, except that an entry's Info is from the time of this call.

@@ -22,7 +22,13 @@ type node struct {
 	place    [2]place
 	opened   int // how many Files are open on it
 
-	contents contents // a file's
+	droppedBy *change // the unsynced change that has left it without a name, if any
+
+	failedSyncs int   // how many Syncs the disk has failed
+	syncFailure error // the cause of the last one
+
+	contents   contents // a file's
+	inUndoable container.Node[*node]
 
 	entries [2]map[string]*node     // a folder's
 	changes container.List[*change] // the unsynced changes to a folder's entries, oldest first
@@ -93,6 +99,7 @@ func (p place) path() string {
 func (d *device) release(n *node) {
 	if n.opened == 0 && n.place[current].folder == nil && n != d.root {
 		d.used -= n.sectors()
+		d.keepForUndo(n)
 	}
 }
 

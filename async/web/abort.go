@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"net"
 	"net/http"
 	"time"
 
@@ -9,55 +10,86 @@ import (
 	"github.com/aio/aio/internal/sched"
 )
 
-// A task's read or write is left under way when its scope ends. A goroutine makes the call itself, so only a deadline can
-// get it out. That matters because a task waits for its job, cancelled or not.
-
-// writeGrace is how long a handler or a job that has been cancelled has to write, before its connection is cut off.
-const writeGrace = time.Second
-
 // longAgo is a deadline that fails the calls that wait.
 var longAgo = time.Unix(1, 0)
 
+// abortResponse has net/http end the response to r in a way that the client sees as an error. It does not return.
+func abortResponse(w http.ResponseWriter, r *http.Request) {
+	if r.ProtoMajor == 1 && (r.ProtoMinor == 0 || w.Header().Get("Transfer-Encoding") == "identity") {
+		resetConn(http.NewResponseController(w)) // Such a response may end by closing, so closing would pass for its end.
+	}
+	panic(http.ErrAbortHandler)
+}
+
+func resetConn(controller *http.ResponseController) {
+	_ = controller.SetReadDeadline(longAgo)
+	_ = controller.SetWriteDeadline(longAgo)
+	conn, _, err := controller.Hijack()
+	if err != nil {
+		return
+	}
+	if secure, ok := conn.(interface{ NetConn() net.Conn }); ok {
+		conn = secure.NetConn() // TLS would announce a proper end.
+	}
+	if tcp, ok := unboxConn(conn).(interface{ SetLinger(int) error }); ok {
+		_ = tcp.SetLinger(0)
+	}
+	_ = conn.Close()
+}
+
 // abortOnCancel is called before a read or a write, and stop after it. If a goroutine makes the call, setDeadline ends it
 // when grace has passed since the handler, or the caller's job, was cancelled.
+//
+// A task's call is left under way when its scope ends. A goroutine makes the call itself, so only a deadline can get it out.
+// That matters because a task waits for its job, cancelled or not.
 func (x *exchange) abortOnCancel(grace time.Duration, setDeadline func(time.Time) error) (stop func()) {
 	if blocking.InTask() {
 		return func() {}
 	}
-	stopForJob := abortJob(grace, setDeadline)
-	if x.ended() {
-		return stopForJob
+	returned := make(chan struct{})
+	abortAfter := func(ctx context.Context, applies func() bool) (stop func() bool) {
+		return context.AfterFunc(ctx, func() {
+			if !x.awaitInterruption(ctx, returned) || !applies() {
+				return
+			}
+			// No deadline is set unless the call is stuck, since the handler may go on after its job and use the stream.
+			select {
+			case <-returned:
+			case <-time.After(grace):
+				_ = setDeadline(longAgo)
+			}
+		})
 	}
-	stopForHandler := context.AfterFunc(x.task.Scope(), func() {
-		// The handler's ctx also ends when it returns, and a hijacked connection outlasts that.
-		if !x.ended() {
-			_ = setDeadline(time.Now().Add(grace))
-		}
-	})
+	// The request's ctx also ends when the handler returns, and a hijacked connection outlasts that.
+	stopForHandler := abortAfter(x.ctx.Load(), func() bool { return !x.finished.Load() })
+	stopForJob := func() bool { return false }
+	if job := sched.CurrentGoroutine().Job; job != nil {
+		stopForJob = abortAfter(job.Context(), func() bool { return true })
+	}
 	return func() {
 		stopForHandler()
 		stopForJob()
+		close(returned)
 	}
 }
 
-// abortJob sets no deadline unless the call is stuck, since the handler goes on after its job and may still use the stream.
-func abortJob(grace time.Duration, setDeadline func(time.Time) error) (stop func()) {
-	job := sched.CurrentGoroutine().Job
-	if job == nil {
-		return func() {}
+// awaitInterruption is given a ctx that has ended. It blocks until a goroutine's call under that must stop, as enterIO has it
+// for a task's, and reports false if the call has returned first.
+func (x *exchange) awaitInterruption(ctx context.Context, returned <-chan struct{}) bool {
+	if !x.onlyClientLeft(ctx) {
+		return true
 	}
-	returned := make(chan struct{})
-	stopWatching := context.AfterFunc(job.Context(), func() {
-		select {
-		case <-returned:
-		case <-time.After(grace):
-			_ = setDeadline(longAgo)
-		}
-	})
-	return func() {
-		stopWatching()
-		close(returned)
+	var expired <-chan time.Time
+	if deadline, ok := ctx.Deadline(); ok {
+		expired = time.After(time.Until(deadline))
 	}
+	select {
+	case <-returned:
+		return false
+	case <-expired:
+	case <-x.task.Scope().Done():
+	}
+	return true
 }
 
 // abortWriteOnCancel is abortOnCancel for a call that writes the response.

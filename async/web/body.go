@@ -1,10 +1,8 @@
 package web
 
 import (
-	"errors"
 	"io"
 	"net/http"
-	"reflect"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -12,12 +10,8 @@ import (
 	"github.com/aio/aio/internal/offload/blocking"
 )
 
-const (
-	// readAhead is the least that a task's read of a body asks for.
-	readAhead = 4 << 10
-	// failingRead bounds the wait of awaitFailingRead.
-	failingRead = 10 * time.Millisecond
-)
+// readAhead is the least that a task's read of a body asks for.
+const readAhead = 4 << 10
 
 // aheadFor returns how far to read ahead in a body of the given Content-Length.
 func aheadFor(length int64) int {
@@ -33,11 +27,15 @@ type body struct {
 	reader  blocking.Reader
 	touched atomic.Bool // The handler has read from it.
 	shared  atomic.Bool // A goroutine has, and may still be at it after the handler.
+	failing atomic.Bool // The last read has failed. It may have been left under way.
+	whole   atomic.Bool // A read has met its end.
+	closed  atomic.Bool
 }
 
 func newBody(x *exchange) *body {
 	b := &body{x: x}
 	b.reader.InitBody("web.Request.Body.Read", x.original.Body, aheadFor(x.original.ContentLength))
+	b.reader.SetPolicy(x.policy())
 	return b
 }
 
@@ -54,15 +52,32 @@ func (b *body) Read(p []byte) (int, error) {
 		defer x.abortOnCancel(0, b.abortAt)()
 	}
 	n, err := b.reader.Read(p)
-	if err == io.EOF && x.original.Trailer != nil && x.request.Trailer == nil { //nolint:errorlint // It is always bare.
-		x.request.Trailer = x.original.Trailer // Trailers that were not announced come in a new map.
+	ended := err == io.EOF //nolint:errorlint // It is always bare.
+	if !b.closed.Load() {
+		b.failing.Store(err != nil && !ended)
+	}
+	if ended && !b.whole.Swap(true) {
+		passTrailer(x.original, &x.request)
+		// A handler does its work once it has its body, so a flood of requests with bodies has to be admitted here again.
+		if f := x.handler.loop.Running(); f != nil {
+			admit(f.Context(), f)
+		}
 	}
 	return n, err
 }
 
-// Close does not wait. Over HTTP/1 net/http's own Close would, since it reads the rest of the body, and net/http makes that
-// call itself after the handler.
+// passTrailer is called at the end of a body. Trailers that were not announced come in a new map, which a copy of the request
+// does not have.
+func passTrailer(original, copied *http.Request) {
+	if original.Trailer != nil && copied.Trailer == nil {
+		copied.Trailer = original.Trailer
+	}
+}
+
+// Close does not wait. Over HTTP/1 net/http's own Close would, since it reads the rest of the body, so that call is made after
+// the handler.
 func (b *body) Close() error {
+	b.closed.Store(true)
 	b.reader.Shut(http.ErrBodyReadAfterClose)
 	if r := b.x.original; r.ProtoMajor > 1 {
 		return r.Body.Close()
@@ -77,22 +92,8 @@ func (b *body) abort(controller *http.ResponseController, t time.Time) error {
 	return err
 }
 
-// awaitFailingRead is called when the request's ctx has ended. net/http ends it from inside a read that fails, a moment
-// before that read returns. The handler is to get the read's own error, such as io.ErrUnexpectedEOF, not a cancellation.
-func (b *body) awaitFailingRead() {
-	if b == nil || !b.reader.Busy() {
-		return
-	}
-	idle := make(chan struct{})
-	go func() {
-		b.reader.Join()
-		close(idle)
-	}()
-	select {
-	case <-idle:
-	case <-time.After(failingRead):
-	}
-}
+// givenUp reports whether the handler has stopped waiting for the rest of the body. b may be nil.
+func (b *body) givenUp() bool { return b != nil && b.failing.Load() && !b.whole.Load() }
 
 // finish ends the read that is under way, if any, after the handler has returned.
 func (b *body) finish() {
@@ -108,34 +109,39 @@ func (b *body) finish() {
 			go x.original.Body.Close() // This is the only other way to end a read, and it may wait for that read.
 		}
 	}
-	if x.readsAborted || b.overLimit() {
+	if x.readsAborted || b.overLimit() || x.fullDuplex.Load() && !b.discardRest() {
 		x.response.lastOnConn = true
 	}
 }
 
-var maxBytesReader = reflect.TypeOf(http.MaxBytesReader(nil, http.NoBody, 0))
-
-// overLimit reports whether the handler has refused the body as too large. http.MaxBytesReader tells net/http's own writer
-// so, through a private method that no other writer can have.
 func (b *body) overLimit() bool {
-	if !b.touched.Load() {
-		return false
+	status := b.x.response.status
+	if b.shared.Load() {
+		return status == http.StatusRequestEntityTooLarge
 	}
-	if b.x.response.status == http.StatusRequestEntityTooLarge {
+	return b.touched.Load() && overLimit(&b.x.request, status)
+}
+
+// discardRest reads what the handler of a full-duplex request has left of the body, and reports whether the connection is fit
+// for another request. net/http would do that itself, but so late that it then panics on the next request.
+func (b *body) discardRest() bool {
+	r := b.x.original
+	switch {
+	case r.ProtoMajor > 1 || b.whole.Load():
 		return true
-	}
-	limited := b.x.request.Body
-	if reflect.TypeOf(limited) != maxBytesReader || b.shared.Load() {
+	case b.x.aborted(b.x.response.status) || b.givenUp() || r.Header["Expect"] != nil && !b.touched.Load():
 		return false
+	case r.ContentLength < 0 && !b.closed.Load():
+		return false // The client may be waiting for the end of the response before it ends its stream.
 	}
-	_, err := limited.Read(nil) // It returns the error that it has met, and reads nothing.
-	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
-	return tooLarge
+	return r.Body.Close() == nil
 }
 
 // closeAfterReply makes net/http close an HTTP/1 connection after the response, and say so if the header has not been
-// written. A MaxBytesReader that is over its limit is the one way to ask for both.
+// written. It then does not wait for the rest of the body. A MaxBytesReader that is over its limit is the one way to ask for that
+// at any time.
 func closeAfterReply(w http.ResponseWriter) {
+	w.Header().Set("Connection", "close") // Middleware may hide net/http's writer.
 	for inner := w; inner != nil; inner = unwrap(inner) {
 		_, _ = http.MaxBytesReader(inner, io.NopCloser(strings.NewReader("x")), 0).Read(make([]byte, 1))
 	}

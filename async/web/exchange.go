@@ -4,24 +4,29 @@ import (
 	"context"
 	"net/http"
 	"sync"
+	"sync/atomic"
+	"time"
 
-	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/offload/blocking"
 	"github.com/aio/aio/internal/sched/scope"
 )
 
-// exchange is one request and its response. It is shared by net/http's goroutine, which waits in serve, and the task.
+// exchange is one request that net/http has read, and its response. It is shared by net/http's goroutine, which waits in serve,
+// and the task.
 type exchange struct {
+	requestTask
 	handler  *handler
+	service  *service // nil under a server that is not this package's
 	real     http.ResponseWriter
 	original *http.Request
 	values   requestValues
 	done     chan<- struct{} // that of the response's scratch
 
-	task     sched.Task
-	request  http.Request // the handler's copy
-	returned bool         // The handler has returned without a panic.
-	response response
-	body     *body // nil if the request has none
+	request    http.Request // the handler's copy
+	response   response
+	body       *body // nil if the request has none
+	refused    bool  // The task has not called the handler.
+	fullDuplex atomic.Bool
 
 	// mu guards the calls of real that do not take turns with writes, since net/http allows none after ServeHTTP.
 	mu           sync.Mutex
@@ -31,105 +36,133 @@ type exchange struct {
 
 // serve runs the request as a task, and waits for it. It reports whether the response must be aborted.
 func (h *handler) serve(w http.ResponseWriter, r *http.Request) (aborted bool) {
-	s := h.scratch.get()
-	x := &exchange{handler: h, real: w, original: r, done: s.done}
+	s, ctx := h.scratch.get(), r.Context()
+	x := &exchange{handler: h, service: serviceOf(ctx), real: w, original: r, done: s.done}
+	x.values = requestValues{request: ctx, behind: h.values}
 	x.response.init(x, s)
 	if r.Body != nil && r.Body != http.NoBody {
 		x.body = newBody(x)
 	}
-
-	// A task under a foreign context that can end costs a dozen allocations. This goroutine waits anyway, so it passes the
-	// end on. Only a deadline needs the context itself, so that the task's ctx reports it.
-	ctx := r.Context()
-	_, timed := ctx.Deadline()
-	x.values = requestValues{Context: context.Background(), request: ctx, behind: h.values}
-	if timed {
-		x.values.Context = ctx
-		x.values.behind = scope.WithoutCancel(h.values) // context.Cause must not find the cause of the Handler's ctx.
-	}
 	if !x.start() {
-		http.Error(w, "the server is shutting down", http.StatusServiceUnavailable)
+		refuse(w)
 		return false
 	}
-	select {
-	case <-s.done:
-	case <-ctx.Done():
-		x.body.awaitFailingRead()
-		x.cancel(scope.ReasonOf(ctx))
-		select {
-		case <-s.done:
-		case <-h.loop.Owner().Done(): // The loop has given up on the task, which will never run again.
-			x.end()
-			return x.finish()
-		}
+	if !x.wait(s.done) {
+		refuse(w)
+		return false
 	}
 	aborted = x.finish()
-	h.scratch.put(s)
+	if x.finished.Load() {
+		h.scratch.put(s)
+	}
 	return aborted
 }
 
 // start reports false if the loop has begun to close.
 func (x *exchange) start() bool {
 	h := x.handler
-	spec := sched.Spec{Op: opHandler, Body: x, Origin: h.origin}
 	if h.order != nil {
-		spec.Name = x.original.Method + " " + x.original.URL.Path // This is for the report of a failed run.
 		h.order.AwaitTurn(nil, sortKey(x.original))
 	}
+	spec := x.spec(x.service, x, h.origin, x.original.Method, x.original.URL.Path)
 	return x.task.StartOn(&x.values, h.loop, &spec)
 }
 
-func (x *exchange) cancel(reason *scope.Reason) {
+// wait blocks until the task is done, and passes the end of the request on to it. That spares the task a foreign context,
+// which costs a dozen allocations. wait reports false if the handler has not run, and never will.
+func (x *exchange) wait(done <-chan struct{}) bool {
+	var overdue <-chan time.Time
+	if s := x.service; s != nil && s.maxWait > 0 {
+		timer := time.NewTimer(s.maxWait)
+		defer timer.Stop()
+		overdue = timer.C
+	}
+	ended := x.original.Context().Done()
+	for {
+		select {
+		case <-done:
+			return !x.refused
+		case <-ended:
+			ended = x.passEndOn()
+		case <-overdue:
+			if x.withdraw() {
+				return false
+			}
+		case <-x.handler.loop.Owner().Done():
+			if len(done) == 0 { // The loop has given up on the task, which will never run again.
+				x.markOver()
+				return !x.withdraw()
+			}
+		}
+	}
+}
+
+// passEndOn is called when the request's ctx has ended, and returns a channel on which it is to be called again, or nil.
+func (x *exchange) passEndOn() (again <-chan struct{}) {
 	if order := x.handler.order; order != nil {
 		order.AwaitTurn(&x.task, opHandler)
 	}
-	x.task.Scope().Cancel(reason)
+	s, ctx := x.service, x.original.Context()
+	switch {
+	case s != nil && s.requests.Err() != nil:
+		x.task.Scope().Cancel(s.requests.Reason())
+		return nil
+	case context.Cause(ctx) == context.Canceled: //nolint:errorlint // A cause that wraps it is not net/http's.
+		x.end(clientLeft)
+	default:
+		x.end(scope.ReasonOf(ctx))
+	}
+	if s == nil {
+		return nil
+	}
+	return s.requests.Done()
 }
 
 // Call is the body of the task.
-func (x *exchange) Call(ctx context.Context) error {
+func (x *exchange) Call(context.Context) error {
 	defer func() {
-		x.end()
-		// This cancels the tasks that the handler has started on its ctx, as the end of any request does.
-		x.task.Scope().Exit()
+		x.markOver()
 		x.done <- struct{}{}
-		if value := recover(); value != nil && value != http.ErrAbortHandler { //nolint:errorlint // So net/http tests it.
-			panic(value) // The first panic's frames are still on the stack, for the loop's report.
-		}
 	}()
+	ctx, admitted := x.begin(x.service)
+	if !admitted {
+		x.refused = true
+		return nil
+	}
 	x.request = *x.original.WithContext(ctx)
 	if x.body != nil {
 		x.request.Body = x.body
 	}
-	x.handler.next.ServeHTTP(x.response.writer(), &x.request)
-	x.returned = true
+	x.serveHTTP(x.handler.next, x.response.writer(), &x.request)
 	return nil
 }
 
-// end marks the handler as gone.
-func (x *exchange) end() {
+func (x *exchange) policy() blocking.Policy { return (*ioPolicy)(&x.requestTask) }
+
+// markOver marks the handler as gone.
+func (x *exchange) markOver() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.over = true
 }
 
-func (x *exchange) ended() bool {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	return x.over
-}
-
 // finish runs on net/http's goroutine after the handler. It reports whether the response must be aborted.
 func (x *exchange) finish() (aborted bool) {
-	aborted = x.response.abortWrite()
+	w := &x.response
+	aborted = w.abortWrite()
 	if x.body != nil {
 		x.body.finish()
 	}
-	if !aborted {
-		aborted = !x.response.finish()
+	switch {
+	case aborted:
+	case w.hijacked != nil:
+		aborted = !x.returned
+	case x.returned && x.aborted(w.status):
+		aborted = true // What has been collected stays here, since it might look like a whole response.
+	default:
+		aborted = !w.finish() || !x.returned
 	}
-	aborted = aborted || !x.returned
-	x.response.closeHijacked(aborted)
+	w.closeHijacked(aborted)
 
 	// What the handler has done to its copy of the request, net/http and outer middleware expect on theirs.
 	if r := &x.request; r.URL != nil {

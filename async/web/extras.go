@@ -51,18 +51,24 @@ func (w *response) SetWriteDeadline(t time.Time) error {
 
 // EnableFullDuplex is what the method of http.ResponseController calls.
 func (w *response) EnableFullDuplex() error {
+	w.x.fullDuplex.Store(true)
 	return w.x.control((*http.ResponseController).EnableFullDuplex)
 }
 
 // CloseNotify implements the deprecated http.CloseNotifier, which gin's Context.Stream requires.
 func (w *response) CloseNotify() (gone <-chan bool) {
 	_ = w.x.control(func(*http.ResponseController) error {
-		if notifier, ok := find[interface{ CloseNotify() <-chan bool }](w.x.real); ok {
-			gone = notifier.CloseNotify()
-		}
+		gone = closeNotify(w.x.real)
 		return nil
 	})
 	return gone
+}
+
+func closeNotify(w http.ResponseWriter) <-chan bool {
+	if notifier, ok := find[interface{ CloseNotify() <-chan bool }](w); ok {
+		return notifier.CloseNotify()
+	}
+	return nil
 }
 
 type pusher struct{ *response }
@@ -80,6 +86,9 @@ type hijacker struct{ *response }
 
 // Hijack implements http.Hijacker. The connection and its buffers suspend a task, as those of stream.WrapConn do.
 func (w hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	if err := refuseRelay(); err != nil {
+		return nil, nil, err
+	}
 	turn, err := w.out.Acquire("web.ResponseWriter.Hijack")
 	if err != nil {
 		return nil, nil, err
@@ -106,6 +115,7 @@ func (w hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	}
 	w.handedOver = true
 	wrapped := blocking.NewConn("web.Hijacked", w.hijacked)
+	wrapped.SetPolicy(w.x.policy())
 	conn := wrapped.WithCloseWrite(&hijackedConn{Conn: wrapped, x: w.x})
 	// WebSocket libraries ask the reader how much it holds, so it must hold what net/http's did.
 	reader := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(received), conn), max(len(received), readAhead))

@@ -11,6 +11,7 @@ package web
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/debug/callsite"
@@ -70,7 +71,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		aborted = h.serve(w, r)
 	}
 	if aborted {
-		panic(http.ErrAbortHandler)
+		abortResponse(w, r)
 	}
 }
 
@@ -88,12 +89,13 @@ func (h *handler) serveForAnotherLoop(w http.ResponseWriter, r *http.Request) (a
 	return aborted || err != nil
 }
 
-// requestValues has the values of a request's ctx, and behind them those of the Handler's. It is not built on
-// context.WithoutCancel, whose Value allocates.
-type requestValues struct {
-	context.Context // This decides when it ends.
-	request, behind context.Context
-}
+// requestValues has the values of a request's ctx, and behind them those of the Handler's. It reports the request's deadline,
+// but never ends. It is not built on context.WithoutCancel, whose Value allocates.
+type requestValues struct{ request, behind context.Context }
+
+func (c *requestValues) Deadline() (time.Time, bool) { return c.request.Deadline() }
+func (c *requestValues) Done() <-chan struct{}       { return nil }
+func (c *requestValues) Err() error                  { return nil }
 
 func (c *requestValues) Value(key any) any {
 	switch value := c.request.Value(key); value.(type) {

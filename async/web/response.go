@@ -38,9 +38,9 @@ type response struct {
 	out    blocking.Writer
 	header http.Header // The handler's own, since net/http may be reading the real one while a write is under way.
 
-	flushes  bool        // The real writer can be flushed.
-	begun    atomic.Bool // status is set.
-	cutShort atomic.Bool // The last write has failed.
+	flushes bool                  // The real writer can be flushed.
+	begun   atomic.Bool           // status is set.
+	lost    atomic.Pointer[error] // the error of the first call that has left a gap in the response
 
 	// These belong to whoever has out's turn.
 	*scratch
@@ -48,6 +48,7 @@ type response struct {
 	headerDue  bool     // status and snapshot have not been passed on.
 	room       int64    // how much more the real writer is sure to accept
 	lastOnConn bool     // The connection must not be used again.
+	closing    bool     // net/http has been told so.
 	hijacked   net.Conn // the real one
 	handedOver bool     // The handler has been given hijacked.
 }
@@ -55,6 +56,7 @@ type response struct {
 func (w *response) init(x *exchange, s *scratch) {
 	w.x, w.scratch, w.flushes = x, s, canFlush(x.real)
 	w.out.Init(opWrite, (*sink)(w))
+	w.out.SetPolicy(x.policy())
 	if outer := x.real.Header(); len(outer) > 0 {
 		w.header = outer.Clone()
 	} else {
@@ -76,6 +78,9 @@ func (w *response) WriteHeader(status int) {
 	// As in net/http, a failure shows at the next write.
 	turn, err := w.out.Acquire(opWriteHeader)
 	if err != nil {
+		if status >= 200 {
+			w.lose(err)
+		}
 		return
 	}
 	defer turn.Release()
@@ -117,10 +122,15 @@ func (w *response) WriteString(s string) (int, error) { return write(w, s) }
 func write[T string | []byte](w *response, p T) (int, error) {
 	turn, err := w.out.Acquire(opWrite)
 	if err != nil {
-		w.cutShort.Store(len(p) > 0)
+		if len(p) > 0 {
+			w.lose(err)
+		}
 		return 0, err
 	}
 	defer turn.Release()
+	if lost := w.lost.Load(); lost != nil {
+		return 0, *lost
+	}
 	if w.hijacked != nil {
 		return 0, http.ErrHijacked
 	}
@@ -129,9 +139,6 @@ func write[T string | []byte](w *response, p T) (int, error) {
 	if accepted && len(w.buffer)+len(p) <= bufferLimit {
 		w.room -= int64(len(p))
 		w.buffer = append(w.buffer, p...)
-		if w.cutShort.Load() {
-			w.cutShort.Store(false)
-		}
 		return len(p), nil
 	}
 	defer w.abortWriteOnCancel()()
@@ -140,8 +147,18 @@ func write[T string | []byte](w *response, p T) (int, error) {
 	}
 	n, err := turn.Write([]byte(p))
 	w.room -= int64(n)
-	w.cutShort.Store(err != nil) // Even if p goes out in full, the error has kept the handler from writing the rest.
+	if err != nil {
+		w.lose(err) // Even if p goes out in full, the error has kept the handler from writing the rest.
+	}
 	return n, err
+}
+
+// lose notes that something which the handler meant to send is missing. Every later write fails too, as under net/http, and
+// the response is aborted.
+func (w *response) lose(err error) {
+	if err != errFinished { //nolint:errorlint // It is always bare.
+		w.lost.CompareAndSwap(nil, &err)
+	}
 }
 
 // writeRefused makes a write that net/http is likely to refuse, for its status or its Content-Length, and returns
@@ -150,11 +167,16 @@ func (w *response) writeRefused(turn *blocking.Turn, p []byte) (int, error) {
 	w.room = 0
 	p = slices.Clone(p)
 	var written atomic.Int64
+	var answered atomic.Bool
 	err := turn.Do(func() error {
 		n, err := (*sink)(w).Write(p)
 		written.Store(int64(n))
+		answered.Store(true)
 		return err
 	})
+	if !answered.Load() {
+		w.lose(err)
+	}
 	return int(written.Load()), err
 }
 
@@ -240,6 +262,8 @@ func (w *response) drain() error {
 		}
 		w.closeIfLast()
 		w.x.real.WriteHeader(w.status)
+	} else {
+		w.closeIfLast()
 	}
 	if len(w.buffer) == 0 {
 		return nil
@@ -256,9 +280,14 @@ func (w *response) setRealHeader(header http.Header) {
 }
 
 // closeIfLast comes after any change to the real header, to which it may add.
+//
+// Before net/http sends a header it reads the rest of the body, unless the connection is to close. If the handler has given up
+// on the body, that would hold up the answer for good.
 func (w *response) closeIfLast() {
-	if w.lastOnConn && w.x.original.ProtoMajor == 1 {
-		closeAfterReply(w.x.real)
+	x := w.x
+	if !w.closing && x.original.ProtoMajor == 1 && (w.lastOnConn || x.body.givenUp() && !x.fullDuplex.Load()) {
+		w.closing = true
+		closeAfterReply(x.real)
 	}
 }
 
@@ -276,20 +305,14 @@ func (w *response) abortWrite() (aborted bool) {
 // finish passes on the rest after the handler has returned. It reports false if bytes are missing, in which case the
 // response must not end as if it were whole.
 func (w *response) finish() (whole bool) {
-	if w.hijacked != nil {
-		return true
-	}
 	if w.status == 0 {
 		w.setRealHeader(w.header)
-	}
-	if !w.headerDue {
-		w.closeIfLast()
 	}
 	_ = w.drain() // net/http knows of the failure, and nobody else is left to tell.
 	if w.status != 0 {
 		w.copyTrailers()
 	}
-	return !w.cutShort.Load()
+	return w.lost.Load() == nil
 }
 
 // copyTrailers passes on the only changes to the header that count once the response has begun.

@@ -49,6 +49,8 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(withSortedSending(req.Context(), c.Loop()))
 	sent := req.WithContext(ctx)
 	sent.Header = req.Header.Clone()
+	trip := &roundTrip{ctx: ctx, cancel: cancel}
+	trip.guardUpload(sent)
 	base := t.underlying()
 	resp, err := blocking.Call(c, func() (*http.Response, error) { return base.RoundTrip(sent) }, discard)
 	if err != nil || resp == nil {
@@ -58,7 +60,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if resp.Request != nil && resp.Request.Context() == ctx {
 		resp.Request = req
 	}
-	resp.Body = wrapResponseBody(resp, cancel)
+	resp.Body = wrapResponseBody(resp, trip)
 	return resp, nil
 }
 
@@ -85,17 +87,17 @@ func discard(resp *http.Response) {
 // responseBody is the body of a response, as a client sees it.
 type responseBody struct {
 	reader blocking.Reader
-	body   io.Closer
-	cancel context.CancelFunc // ends the ctx of the round trip
+	body   io.ReadCloser
+	trip   *roundTrip
 }
 
-func wrapResponseBody(resp *http.Response, cancel context.CancelFunc) io.ReadCloser {
+func wrapResponseBody(resp *http.Response, trip *roundTrip) io.ReadCloser {
 	if resp.Body == nil || resp.Body == http.NoBody {
-		cancel()
+		trip.note(tripReceived)
 		return resp.Body
 	}
-	b := &responseBody{body: resp.Body, cancel: cancel}
-	b.reader.InitBody("web.Response.Body.Read", resp.Body, aheadFor(resp.ContentLength))
+	b := &responseBody{body: resp.Body, trip: trip}
+	b.reader.InitBody("web.Response.Body.Read", (*download)(b), aheadFor(resp.ContentLength))
 	w, upgraded := resp.Body.(io.Writer)
 	if !upgraded {
 		return b
@@ -109,10 +111,22 @@ func (b *responseBody) Read(p []byte) (int, error) { return b.reader.Read(p) }
 
 func (b *responseBody) Close() error {
 	b.reader.Shut(errBodyClosed)
+	b.trip.note(tripClosed)
 	return blocking.Close("web.Response.Body.Close", func() error {
-		defer b.cancel()
+		defer b.trip.cancel()
 		return b.body.Close()
 	})
+}
+
+// download is the source of a responseBody's reader. It may block.
+type download responseBody
+
+func (d *download) Read(p []byte) (int, error) {
+	n, err := d.body.Read(p)
+	if err != nil {
+		d.trip.note(tripReceived)
+	}
+	return n, err
 }
 
 // upgradedBody is the body of a 101 response, which is the connection.

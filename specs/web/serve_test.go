@@ -78,11 +78,11 @@ var _ = overBothProtocols("Serve", func(p protocol) {
 		Eventually(serverGoroutines).Should(BeZero())
 	})
 
-	It("cancels a request after the grace, and sends its answer", func() {
+	It("cancels a request after the grace, and aborts its answer", func() {
 		s := p.serve(h, web.Grace(moment))
 		answer := ask(s)
 		Expect(s.stop()).To(MatchError(context.Canceled))
-		Expect(MustReceive(answer)).To(Equal("context canceled"))
+		Expect(MustReceive(answer)).To(Equal("failed"))
 	})
 
 	It("gives no grace when the loop closes, even during the grace", func() {
@@ -91,7 +91,7 @@ var _ = overBothProtocols("Serve", func(p protocol) {
 		s.server.Cancel()
 		Eventually(s.refuses).Should(BeTrue())
 		Expect(s.rig.Close()).To(Succeed())
-		Expect(MustReceive(answer)).To(BeElementOf("context canceled", "failed"))
+		Expect(MustReceive(answer)).To(Equal("failed"))
 		Expect(s.rig.Reports.All()).To(BeEmpty())
 	})
 
@@ -120,9 +120,10 @@ var _ = overBothProtocols("Serve", func(p protocol) {
 
 	It("keeps the server's own hooks, and cancels requests under its own BaseContext", func() {
 		var closed atomic.Bool
-		s, l := p.newSite(withPing(func(w http.ResponseWriter, r *http.Request) {
+		seen := make(chan string, 1)
+		s, l := p.newSite(withPing(func(_ http.ResponseWriter, r *http.Request) {
 			close(entered)
-			fmt.Fprint(w, Forever(r.Context()), r.Context().Value(valueKey("base")), r.Context().Value(valueKey("conn")))
+			seen <- fmt.Sprint(Forever(r.Context()), r.Context().Value(valueKey("base")), r.Context().Value(valueKey("conn")))
 		}))
 		s.srv.BaseContext = func(net.Listener) context.Context {
 			return context.WithValue(context.Background(), valueKey("base"), 1)
@@ -134,7 +135,8 @@ var _ = overBothProtocols("Serve", func(p protocol) {
 		s.start(l, web.Grace(0))
 		answer := ask(s)
 		Expect(s.stop()).To(MatchError(context.Canceled))
-		Expect(MustReceive(answer)).To(Equal("context canceled 1 2"))
+		Expect(MustReceive(seen)).To(Equal("context canceled 1 2"))
+		Expect(MustReceive(answer)).To(Equal("failed"))
 		Expect(closed.Load()).To(BeTrue())
 	})
 
@@ -219,6 +221,9 @@ var _ = Describe("Serve", func() {
 		Expect(refusal(ctx, nil)).To(Explain("web.Serve"))
 		Expect(refusal(context.Background(), new(http.Server))).To(Explain("web.Serve", async.ErrNoLoop))
 		Expect(refusal(ctx, new(http.Server), web.Grace(-1))).To(Explain("web.Grace"))
+		Expect(refusal(ctx, new(http.Server), web.StallTimeout(-1))).To(Explain("web.StallTimeout"))
+		Expect(refusal(ctx, new(http.Server), web.MaxWait(-1))).To(Explain("web.MaxWait"))
+		Expect(refusal(ctx, new(http.Server), web.MaxConns(0))).To(Explain("web.MaxConns"))
 		Expect(refusal(ctx, &http.Server{TLSConfig: new(tls.Config)})).To(ExplainCure("web.Serve", "Certificates"))
 		Expect(refusal(Ended(ctx), new(http.Server))).To(MatchError(context.Canceled))
 

@@ -35,10 +35,11 @@ type world struct {
 	url         string
 	client      *http.Client
 	server      *async.Task[struct{}]
+	opts        []web.Option
 }
 
-func (p protocol) newWorld(ctx context.Context, fn handlerFunc) *world {
-	w := &world{protocol: p, front: simnet.NewHost(ctx, "client"), back: simnet.NewHost(ctx, "server"), url: "http://server"}
+func (p protocol) newWorld(ctx context.Context, fn handlerFunc, opts ...web.Option) *world {
+	w := &world{protocol: p, front: simnet.NewHost(ctx, "client"), back: simnet.NewHost(ctx, "server"), url: "http://server", opts: opts}
 	w.link(simnet.Link{MinDelay: time.Millisecond, MaxDelay: 20 * time.Millisecond})
 	ExpectSuccess(ctx, w.front.Spawn(func(ctx context.Context) error {
 		w.client = web.NewClient(ctx)
@@ -65,11 +66,11 @@ func (w *world) link(l simnet.Link) {
 func (w *world) boot(ctx context.Context, fn handlerFunc) {
 	w.server = w.back.Spawn(func(ctx context.Context) error {
 		if w.protocol == http1 {
-			return web.ListenAndServe(ctx, ":80", withPing(fn))
+			return web.ListenAndServe(ctx, ":80", withPing(fn), w.opts...)
 		}
 		srv := &http.Server{Handler: withPing(fn), TLSConfig: ServerTLS(certificate()), ErrorLog: log.New(io.Discard, "", 0)}
 		srv.TLSConfig.CurvePreferences = []tls.CurveID{tls.X25519}
-		return web.Serve(ctx, Must(gonet.Listen(ctx, "tcp", ":80")), srv)
+		return web.Serve(ctx, Must(gonet.Listen(ctx, "tcp", ":80")), srv, w.opts...)
 	})
 	LetOthersRun(ctx)
 }
@@ -142,7 +143,7 @@ var _ = overBothProtocols("A simulated server and client", func(p protocol) {
 		elapsed := Stopwatch(ctx)
 		w.server.Cancel()
 		Expect(quick.Await(ctx)).To(Equal("<nil>"))
-		Expect(slow.Await(ctx)).To(Equal("context canceled"))
+		Expect(AwaitErr(ctx, slow)).To(HaveOccurred())
 		Expect(elapsed()).To(BeAbout(5 * time.Second))
 		Expect(AwaitErr(ctx, w.server)).To(MatchError(context.Canceled))
 	}))

@@ -21,6 +21,12 @@ func NewConn(name string, conn net.Conn) *Conn {
 	return c
 }
 
+// SetPolicy is called before the first use.
+func (c *Conn) SetPolicy(p Policy) {
+	c.reader.SetPolicy(p)
+	c.writer.SetPolicy(p)
+}
+
 // Read implements net.Conn.
 func (c *Conn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 

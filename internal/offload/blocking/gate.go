@@ -1,6 +1,19 @@
 package blocking
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/aio/aio/internal/netio"
+	"github.com/aio/aio/internal/sched"
+)
+
+// Policy decides what interrupts the calls of tasks, in place of their innermost scope. Its methods are called in the task.
+type Policy interface {
+	// Err returns the ctx error with which a call must fail now, or nil.
+	Err(f *sched.Fiber) error
+	// Enter gives f the innermost scope under which a call is to wait.
+	Enter(f *sched.Fiber) (leave func())
+}
 
 // gate lets one call at a time through to a reader or a writer. Callers take turns in order. A call can outlast its
 // caller's turn, and the next caller then waits for it.
@@ -13,16 +26,39 @@ type gate struct {
 	closed error // what every caller gets, once it is set
 	turns  Cond
 	idle   Cond
+	policy Policy // It may be nil.
 
 	// These are the result of the last call.
 	n   int
 	err error
 }
 
+// SetPolicy is called before the first use.
+func (g *gate) SetPolicy(p Policy) { g.policy = p }
+
+// interruption is c.Err under the gate's policy. It is called without mu.
+func (g *gate) interruption(c Caller) error {
+	if g.policy == nil || c.fiber == nil {
+		return c.Err()
+	}
+	if err := g.policy.Err(c.fiber); err != nil {
+		return netio.Interrupted(err)
+	}
+	return nil
+}
+
+// wait is q.wait under the gate's policy.
+func (g *gate) wait(q *Cond, c Caller, start func()) error {
+	if g.policy != nil && c.fiber != nil {
+		defer g.policy.Enter(c.fiber)()
+	}
+	return q.wait(c, &g.mu, start)
+}
+
 // acquire waits for the turn. Unless it fails, the caller calls release.
 func (g *gate) acquire(c Caller) error {
 	if g.closed == nil && g.taken {
-		if err := g.turns.Wait(c, &g.mu); err != nil {
+		if err := g.wait(&g.turns, c, nil); err != nil {
 			return err
 		}
 	}
@@ -36,7 +72,7 @@ func (g *gate) release() { g.taken = g.turns.Signal() }
 // awaitIdle waits until no call is under way. The caller has the turn.
 func (g *gate) awaitIdle(c Caller) error {
 	if g.busy && g.closed == nil {
-		if err := g.idle.Wait(c, &g.mu); err != nil {
+		if err := g.wait(&g.idle, c, nil); err != nil {
 			return err
 		}
 	}
@@ -52,7 +88,7 @@ func (g *gate) run(c Caller, call func() (int, error)) error {
 	}
 	g.busy = true
 	l := c.Loop()
-	if err := g.idle.wait(c, &g.mu, func() { protect(l, call, g.finish) }); err != nil {
+	if err := g.wait(&g.idle, c, func() { protect(l, call, g.finish) }); err != nil {
 		return err
 	}
 	if g.busy {
@@ -97,13 +133,6 @@ func (g *gate) Shut(err error) (busy bool) {
 		g.turns.Broadcast()
 		g.idle.Broadcast()
 	}
-	return g.busy
-}
-
-// Busy reports whether a call is under way. It is called without mu.
-func (g *gate) Busy() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
 	return g.busy
 }
 

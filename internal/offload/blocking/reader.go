@@ -37,7 +37,7 @@ func (r *Reader) Read(p []byte) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := c.Err(); err != nil {
+	if err := r.interruption(c); err != nil {
 		return 0, err
 	}
 	r.mu.Lock()

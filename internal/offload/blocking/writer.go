@@ -101,7 +101,7 @@ func (t *Turn) begin() (err error) {
 		t.begun = err == nil
 	}
 	if err == nil {
-		err = t.caller.Err()
+		err = t.w.interruption(t.caller)
 	}
 	t.w.mu.Lock()
 	if t.w.closed != nil {

@@ -16,7 +16,10 @@ type Loop runner.Loop
 // Run runs main as a task on a new loop, on this goroutine, and returns its error. When main has returned, Run closes
 // the loop, which cancels the other tasks and waits for them. If ctx ends, so does main's ctx, and Run still waits.
 func Run(ctx context.Context, main func(context.Context) error, opts ...Option) error {
-	const op = "async.Run"
+	return run(ctx, "async.Run", main, opts)
+}
+
+func run(ctx context.Context, op string, main func(context.Context) error, opts []Option) error {
 	l, err := NewLoop(opts...)
 	switch {
 	case err != nil:

@@ -57,9 +57,10 @@ func (f *Future[T]) Cancel() bool { return f.result().Cancel() }
 
 // Await waits until f is done and returns its result. If ctx ends first, Await returns ctx's error and leaves f as it
 // is. If f is done, Await returns its result even under an ended ctx.
-func (f *Future[T]) Await(ctx context.Context) (zero T, err error) {
+func (f *Future[T]) Await(ctx context.Context) (T, error) {
 	if err := await.Result(ctx, "future.Future.Await", f.result()); err != nil {
-		return zero, err
+		var none T
+		return none, err
 	}
 	return f.Result()
 }
@@ -89,3 +90,16 @@ func (f *Future[T]) Err() error { return f.result().Err() }
 
 // Cancelled reports whether Cancel settled f.
 func (f *Future[T]) Cancelled() bool { return f.result().Cancelled() }
+
+// Ignore says that nobody will read f's error, so that it does not go to the error handler. It may come before or after f
+// is done, and cancels nothing.
+func (f *Future[T]) Ignore() { f.result().Ignore() }
+
+// String describes f in one line: its state, and the start of its value or its error, as in "future (done: 42)". It does not
+// count as reading the error.
+func (f *Future[T]) String() string {
+	if !f.IsDone() {
+		return "future (pending)"
+	}
+	return "future (" + sched.Summary(f.result(), &f.value) + ")"
+}

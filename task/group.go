@@ -43,5 +43,5 @@ func (g *Group) Cancel() { g.group().Cancel() }
 func (g *Group) group() *await.Group { return (*await.Group)(g) }
 
 func (g *Group) option(opts []Option) Option {
-	return Option(merge(opts).Merge(sched.LaunchedBy(g.group())))
+	return merged(opts, sched.LaunchedBy(g.group()))
 }

@@ -6,6 +6,7 @@ package task
 
 import (
 	"context"
+	"fmt"
 	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
@@ -52,6 +53,9 @@ func merge(opts []Option) (o sched.Option) {
 	return o
 }
 
+// merged returns one option that has all of opts, and more.
+func merged(opts []Option, more sched.Option) Option { return Option(merge(opts).Merge(more)) }
+
 // body is a Task as the scheduler calls it.
 type body[T any] Task[T]
 
@@ -68,9 +72,10 @@ func (t *Task[T]) result() *sched.Result { return t.task().Result() }
 
 // Await waits until t is done and returns what its function returned. If ctx ends first, Await returns ctx's error and
 // t runs on. If t is done, Await returns its result even under an ended ctx.
-func (t *Task[T]) Await(ctx context.Context) (zero T, err error) {
+func (t *Task[T]) Await(ctx context.Context) (T, error) {
 	if err := await.Result(ctx, "task.Task.Await", t.result()); err != nil {
-		return zero, err
+		var none T
+		return none, err
 	}
 	return t.Result()
 }
@@ -108,3 +113,18 @@ func (t *Task[T]) Name() string { return t.task().Name() }
 
 // State returns how far t has got.
 func (t *Task[T]) State() State { return State(t.task().State()) }
+
+// Ignore says that nobody will read t's error, so that it does not go to the error handler. A panic still does, and the
+// failure of a group's member still fails the group. Ignore may come before or after t is done, and cancels nothing.
+func (t *Task[T]) Ignore() { t.result().Ignore() }
+
+// String describes t in one line: its name or else its function's, its state, and the start of its value or its error, as
+// in "task load (done: 42)". It does not count as reading the error.
+func (t *Task[T]) String() string {
+	state := t.State()
+	text := state.String()
+	if state == Done {
+		text = sched.Summary(t.result(), &t.value)
+	}
+	return fmt.Sprintf("task %s (%s)", errs.Printable(t.task().Title()), text)
+}

@@ -18,9 +18,10 @@ import (
 
 // Timeout calls fn with a ctx that ends after d, or when ctx does, and returns what fn returns.
 // Timeout(ctx, d, t.Await) stops waiting for t, and leaves it running.
-func Timeout[T any](ctx context.Context, d time.Duration, fn func(context.Context) (T, error)) (zero T, err error) {
+func Timeout[T any](ctx context.Context, d time.Duration, fn func(context.Context) (T, error)) (T, error) {
+	var none T
 	if ctx == nil || fn == nil {
-		return zero, refusal(ctx, "timeout.Timeout")
+		return none, refusal(ctx, "timeout.Timeout")
 	}
 	var limit sched.TimeoutScope
 	ctx = limit.EnterAfter(ctx, d)
@@ -30,12 +31,13 @@ func Timeout[T any](ctx context.Context, d time.Duration, fn func(context.Contex
 
 // At calls fn with a ctx that ends at t, or when ctx does, and returns what fn returns. Take t from async.Now: a
 // simulated loop refuses one from time.Now.
-func At[T any](ctx context.Context, t time.Time, fn func(context.Context) (T, error)) (zero T, err error) {
+func At[T any](ctx context.Context, t time.Time, fn func(context.Context) (T, error)) (T, error) {
+	var none T
 	if ctx == nil || fn == nil {
-		return zero, refusal(ctx, "timeout.At")
+		return none, refusal(ctx, "timeout.At")
 	}
 	if err := sched.Of(ctx).CheckDeadline(t); err != nil {
-		return zero, fmt.Errorf("timeout.At: %w", err)
+		return none, fmt.Errorf("timeout.At: %w", err)
 	}
 	var limit sched.TimeoutScope
 	ctx = limit.EnterAt(ctx, t)

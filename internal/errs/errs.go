@@ -52,6 +52,11 @@ func OffLoop(op string) error {
 // NilFunc is the error of a call that was given a nil function.
 func NilFunc(op string) error { return fmt.Errorf("%s: the function is nil; pass one to run", op) }
 
+// NilFuncAt is the error of a call whose ith function is nil.
+func NilFuncAt(op string, i int) error {
+	return fmt.Errorf("%s: function %d is nil; pass one to run", op, i)
+}
+
 // NilContext is the error of a call that was given a nil ctx.
 func NilContext(op string) error {
 	return fmt.Errorf("%s: ctx is nil; pass the task's ctx, or context.Background()", op)
@@ -71,7 +76,7 @@ func SelfAwait(op string) error {
 func CheckFuncs[T any](op string, fns []func(context.Context) (T, error)) error {
 	for i, fn := range fns {
 		if fn == nil {
-			return fmt.Errorf("%s: function %d is nil; pass one to run", op, i)
+			return NilFuncAt(op, i)
 		}
 	}
 	return nil

@@ -9,4 +9,4 @@ import (
 var ErrGoexit = errors.New("ended by runtime.Goexit")
 
 // Log is the default error handler. It also takes the errors that have no loop to go to.
-func Log(err error) { slog.Error("aio: unhandled error", "error", err) }
+func Log(err error) { slog.ErrorContext(ContextOf(err), "aio: unhandled error", "error", err) }

@@ -115,13 +115,13 @@ func (j *job) Work() {
 	sched.SetGoroutine(&j.state)
 	returned := false
 	defer func() {
-		sched.SetGoroutine(nil)
 		if !returned {
 			j.err = errs.ErrGoexit // It is an error like any other, since the goroutine was the job's own.
 			if value := recover(); value != nil {
 				j.err, j.panicked = sched.NewPanicError(value), true
 			}
 		}
+		sched.SetGoroutine(nil)
 		j.jobs.executor.ended(j)
 	}()
 	j.err = j.Call(j.scope)

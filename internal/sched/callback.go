@@ -95,7 +95,10 @@ func (l *Loop) Recovered(value any) *PanicError {
 }
 
 // Report hands err to the error handler, on the loop. Any goroutine may call it.
-func (l *Loop) Report(err error) {
+func (l *Loop) Report(err error) { l.report(errs.From(callersContext(), err)) }
+
+// report is Report for an error that need not have come from the caller.
+func (l *Loop) report(err error) {
 	l.Send(turn.Func(func() {
 		l.QueueCallback(func() { l.HandleError(err) })
 	}))

@@ -82,7 +82,7 @@ func (l *Loop) Init(cfg Config) {
 	l.owner.init(cfg.Impl)
 	l.tree.Init(treeHost{l}, l.clock)
 	l.callbacks.fiber.loop = l
-	l.unread.Report = l.Report
+	l.unread.Report = l.report
 	// A synctest bubble's clock has no monotonic reading, and the collector's goroutine may not touch its channels.
 	if l.hooks == nil && turn.Monotonic(time.Now()) {
 		l.unread.Collected = func(e *unreadError) { l.SendBefore(PhaseSealed, turn.Func(e.Report)) }

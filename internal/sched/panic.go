@@ -12,10 +12,26 @@ import (
 type PanicError struct {
 	Value any    // what was passed to panic
 	Stack []byte // the stack of the goroutine, where it panicked
+	origin
 }
 
+type origin = errs.Origin
+
 // NewPanicError wraps what recover returned. Call it from the deferred function, while the stack of the panic is still there.
-func NewPanicError(value any) *PanicError { return &PanicError{Value: value, Stack: debug.Stack()} }
+func NewPanicError(value any) *PanicError {
+	return &PanicError{Value: value, Stack: debug.Stack(), origin: errs.OriginIn(callersContext())}
+}
+
+// callersContext returns the innermost scope of the calling task, or the ctx of the calling job, or nil.
+func callersContext() context.Context {
+	if f := (*Loop)(nil).Caller(); f != nil {
+		return f.ctx
+	}
+	if job := CurrentGoroutine().Job; job != nil {
+		return job.Context()
+	}
+	return nil
+}
 
 // Error returns the value and the stack.
 func (e *PanicError) Error() string { return fmt.Sprintf("panic: %v\n\n%s", e.Value, e.Stack) }

@@ -37,6 +37,7 @@ type Result struct {
 type extras struct {
 	listeners Listeners
 	unread    atomic.Pointer[unreadError]
+	ignored   atomic.Bool
 }
 
 // loopless holds the unread errors of results that have no loop.
@@ -55,7 +56,7 @@ func (r *Result) Init(ctx context.Context, op string) {
 // refuse fails a new result whose call was a mistake. Callers often drop the handle, so the error counts as unread.
 func (r *Result) refuse(err error) {
 	if r.loop == nil || r.loop.Phase() < PhaseSealed {
-		r.addUnread("", err, nil)
+		r.addUnread(callersContext(), "", err, nil)
 	}
 	r.publish(failed, err)
 }
@@ -177,7 +178,7 @@ func (r *Result) Fail(source string, err error) bool {
 	r.checkContexts()
 	// The claim and the entry are one step, so that the loop cannot close in between.
 	claim := func() bool { return r.loop.Phase() < PhaseSealed && r.state.CompareAndSwap(pending, claimed) }
-	if r.IsDone() || !r.addUnread(source, err, claim) {
+	if r.IsDone() || !r.addUnread(callersContext(), source, err, claim) {
 		r.letClaimantFinish()
 		return false
 	}
@@ -247,16 +248,33 @@ func (r *Result) needExtras() *extras {
 	return r.extras.Load()
 }
 
-func (r *Result) addUnread(source string, err error, claim func() bool) bool {
+func (r *Result) addUnread(ctx context.Context, source string, err error, claim func() bool) bool {
+	if r.ignored() {
+		return claim == nil || claim()
+	}
 	registry := &loopless
 	if r.loop != nil {
 		registry = &r.loop.unread
 	}
-	e := enterUnread(registry, r, source, err, claim)
+	e := enterUnread(ctx, registry, r, source, err, claim)
 	if e != nil {
 		r.needExtras().unread.Store(e)
+		if r.ignored() { // Ignore has come in between, on another goroutine.
+			e.MarkRead()
+		}
 	}
 	return e != nil
+}
+
+// Ignore keeps r's error from being reported, whether it is there yet or not.
+func (r *Result) Ignore() {
+	r.needExtras().ignored.Store(true)
+	r.unreadEntry().MarkRead()
+}
+
+func (r *Result) ignored() bool {
+	x := r.extras.Load()
+	return x != nil && x.ignored.Load()
 }
 
 func (r *Result) unreadEntry() *unreadError {

@@ -198,7 +198,7 @@ func (t *Task) classify(err error, abrupt bool) uint32 {
 	case IsCancellation(t.scope, err):
 		return cancelled
 	case !t.joined:
-		t.result.addUnread("task "+t.Label(), err, nil)
+		t.result.addUnread(t.scope, "task "+t.Label(), err, nil)
 	}
 	return failed
 }

@@ -1,12 +1,14 @@
 package sched
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/aio/aio/internal/container"
+	"github.com/aio/aio/internal/errs"
 )
 
 // This file keeps the errors that nobody has read, so that none goes unnoticed.
@@ -33,19 +35,20 @@ type unreadError struct {
 	registry *unreadErrors
 	err      error
 	source   string
+	ctx      context.Context // the one that err came from, or nil
 	cleanup  runtime.Cleanup
 }
 
 // enterUnread enters err, which is kept in handle. source says what failed, such as "a future", or is empty if err says so itself.
 //
 // If claim is not nil, Add calls it first, and returns nil if it reports false. ReportAll cannot come between the two.
-func enterUnread[H any](r *unreadErrors, handle *H, source string, err error, claim func() bool) *unreadError {
+func enterUnread[H any](ctx context.Context, r *unreadErrors, handle *H, source string, err error, claim func() bool) *unreadError {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if claim != nil && !claim() {
 		return nil
 	}
-	e := &unreadError{registry: r, err: err, source: source}
+	e := &unreadError{registry: r, err: err, source: source, ctx: ctx}
 	e.node.Value = e
 	r.entries.PushBack(&e.node)
 	if r.Collected != nil {
@@ -55,17 +58,21 @@ func enterUnread[H any](r *unreadErrors, handle *H, source string, err error, cl
 }
 
 // MarkRead keeps e from being reported.
-func (e *unreadError) MarkRead() { e.remove() }
+func (e *unreadError) MarkRead() {
+	if e.remove() {
+		e.ctx = nil // A handle that is kept must not keep a request's values.
+	}
+}
 
 // Report reports e now, unless it has been read or reported.
 func (e *unreadError) Report() {
 	switch {
 	case !e.remove():
 	case e.source == "":
-		e.registry.Report(e.err)
+		e.registry.Report(errs.From(e.ctx, e.err))
 	default:
 		// The text is made only now. Most errors are read, and that of nested groups grows with their depth.
-		e.registry.Report(fmt.Errorf("nobody read the error of %s: %w", e.source, e.err))
+		e.registry.Report(errs.From(e.ctx, fmt.Errorf("nobody read the error of %s: %w", e.source, e.err)))
 	}
 }
 

@@ -2,6 +2,7 @@ package introspect
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"time"
 
@@ -24,9 +25,10 @@ func (r watched) BetweenSteps() { requestsOf.Of(r.loop).answer(r.loop) }
 func (r watched) Stalled(limit time.Duration) {
 	const cure = "move blocking work to async.ToThread or async.ToGoroutine"
 	who, stack := "a callback", []byte(nil)
+	var ctx context.Context
 	if f := r.loop.Current(); f != nil {
 		if t := f.Task(); t != nil {
-			who = "task " + errs.Printable(t.Title())
+			who, ctx = "task "+errs.Printable(t.Title()), t.Scope()
 		}
 		if r.loop.Watchdog().StillStalled() { // Otherwise the stack would blame an innocent line.
 			stack = stackOf(f, callsite.MaxDumpedUnasked)
@@ -35,7 +37,7 @@ func (r watched) Stalled(limit time.Duration) {
 	if len(stack) == 0 {
 		stack = []byte("(no stack: the step ended before it could be collected)")
 	}
-	r.loop.HandleError(fmt.Errorf("%w: %s has held it for more than %v; %s\n\n%s", errs.ErrStalled, who, limit, cure, stack))
+	r.loop.HandleError(errs.From(ctx, fmt.Errorf("%w: %s has held it for more than %v; %s\n\n%s", errs.ErrStalled, who, limit, cure, stack)))
 }
 
 // stackOf stops the world, and returns the stack of f's task, or of the running callback if f stands for that. With

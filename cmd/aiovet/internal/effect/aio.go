@@ -121,11 +121,14 @@ var exceptions = func() table[func(*Summary)] {
 		s.Encloses = false
 	}
 	t.add("async threadpool", "ToThread ToGoroutine", job)
+	t.add("async", "DoInThread DoInGoroutine", job)
 	t.add("threadpool", "Submit", job)
 
 	main := func(s *Summary) { *s = Summary{Params: s.Params} }
 	t.add("async async/asynctest", "Run", main)
+	t.add("async", "RunValue", main)
 	t.add("async/asynctest", "Explore", main)
+	t.add("gather", "All2 All3 All4", func(s *Summary) { s.Starts = OneTask })
 	t.add("async task", "WithGroup", func(s *Summary) { s.Starts = NoTask })
 
 	t.add("async/stream.TLSConn", "Close", func(s *Summary) { s.Awaits = "stream.TLSConn.Close" })

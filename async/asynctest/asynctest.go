@@ -10,15 +10,18 @@ package asynctest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/sim/framework"
 )
 
 const (
@@ -68,6 +71,9 @@ func Explore(t TB, runs int, fn func(context.Context) error, opts ...Option) {
 		t.Fatalf("%v", err)
 		return
 	}
+	if p.node != nil {
+		p.logStart = p.node.Mark()
+	}
 	if p.replay.set {
 		p.explore(plan{seed: p.replay, lines: true})
 		return
@@ -83,7 +89,7 @@ func Explore(t TB, runs int, fn func(context.Context) error, opts ...Option) {
 	}
 	if unmet := p.unmet(); unmet != "" && !p.first.set {
 		t.Fatalf("%s: seeds 1 to %d passed, but never made these conditions of async.Sometimes true:%s\n"+
-			"Run more seeds, or add the option or the fault that the case needs.", op, runs, unmet)
+			"Run more seeds, or add the option or the fault that the case needs.", p.op, runs, unmet)
 	}
 }
 
@@ -103,6 +109,7 @@ type program struct {
 	setUps      []func(*run) // Each is called when a run has its loop, before that starts.
 	checkReplay bool
 	trace       io.Writer // nil without Trace
+	contexts    []stopWith
 	coverage
 
 	first, last seed // from the environment
@@ -111,6 +118,10 @@ type program struct {
 	// a copy of the spec's output; its failures are known by their panic.
 	watchTest  bool
 	bubbleTest *testing.T // nil without Goroutines
+
+	node     framework.Node // nil unless t is Ginkgo's, in a suite of package asyncspec
+	spec     framework.Spec // nil unless asyncspec.It is the caller
+	logStart framework.Mark
 }
 
 func newProgram(t TB, op string, fn func(context.Context) error, opts []Option) (*program, error) {
@@ -118,6 +129,15 @@ func newProgram(t TB, op string, fn func(context.Context) error, opts []Option) 
 		return nil, errs.NilFunc(op)
 	}
 	p := &program{t: t, op: op, fn: fn, maxSteps: defaultMaxSteps, watchTest: !fromGinkgo(t) && !t.Failed()}
+	if p.spec, _ = t.(framework.Spec); p.spec != nil {
+		p.op, p.watchTest = "asyncspec.It", false
+	}
+	if p.spec != nil || fromGinkgo(t) {
+		p.node = framework.Current()
+	}
+	if p.node != nil {
+		opts = append([]Option{Context(p.node.Context())}, opts...)
+	}
 	for _, o := range opts {
 		if o.setting == nil {
 			continue
@@ -163,9 +183,9 @@ func (p *program) explore(pl plan) bool {
 		}
 		return true
 	}
-	if !r.direct && !r.costly && !r.unrepeatable {
+	if !r.direct && !r.costly && !r.unrepeatable && !errors.Is(r.failure, errCutShort) {
 		// Logged at once, since a further run can hang or end the process.
-		p.t.Logf("Looking for the cause of %q under %s=%d", firstLine(r.text(r.failure)), seedVariable, r.seed.n)
+		p.t.Logf("Looking for the cause of %q under %s=%d", r.summary(), seedVariable, r.seed.n)
 		p.explain(rep)
 	}
 	rep.writeTrace()
@@ -177,38 +197,37 @@ func (p *program) explore(pl plan) bool {
 func (p *program) check(pl plan) *run {
 	p.t.Helper()
 	pl.lines = pl.lines || p.checkReplay
-	first := p.try(pl)
+	first := p.execute(pl)
 	if first.failed() || !p.checkReplay {
 		return first
 	}
-	again := p.try(pl)
-	if !again.direct && !again.costly {
+	again := p.execute(pl)
+	if again.returned && !again.direct && !again.costly && !errors.Is(again.failure, errCutShort) {
 		compare(first, again)
 	}
 	return again
 }
 
-// try runs pl. If a task ends this goroutine, as t.Fatal does, the log is the only way left to report the run.
-func (p *program) try(pl plan) *run {
-	p.t.Helper()
-	r := &run{program: p, plan: pl}
-	defer func() { // not a Helper: the log would blame this function's caller, a line of the runtime
-		if !r.returned {
-			rep := &report{run: r}
-			p.t.Logf("%s", rep)
-			rep.writeTrace()
-		}
-	}()
-	r.execute()
-	return r
-}
-
+// fail hands rep to the test, and ends that.
 func (p *program) fail(rep *report) {
 	p.t.Helper()
-	if rep.run.direct || rep.interrupted {
-		p.t.Logf("%s", rep) // Ginkgo keeps only a spec's first failure, and it has had that
-		p.t.Fatalf("The test stops here; the log has the report.")
-	} else {
-		p.t.Fatalf("%s", rep)
+	r, shown := rep.run, rep.shown()
+	if p.node != nil && shown.to != (framework.Mark{}) {
+		p.node.KeepOnly(p.logStart, shown.from, shown.to)
 	}
+	text := rep.String()
+	switch a := assertionOf(shown); {
+	case r.skipped:
+	case !r.returned || r.direct || r.told || rep.told || rep.interrupted:
+		p.t.Logf("%s", text) // The test has had its failure, and Ginkgo keeps only the first.
+	case a != nil:
+		p.node.Fail(&framework.Assertion{Message: text, File: a.File, Line: a.Line, Stack: a.Stack})
+	default:
+		p.t.Fatalf("%s", text)
+		return
+	}
+	if !r.returned {
+		runtime.Goexit() // The task's t.Fatal or t.Skip was meant for this goroutine.
+	}
+	p.t.Fatalf("The test stops here; the log has the report.")
 }

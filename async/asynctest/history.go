@@ -35,12 +35,12 @@ func (s step) who() string {
 }
 
 func (s step) String() string {
-	p, panicked := errors.AsType[*sched.PanicError](s.err)
+	_, panicked := errors.AsType[*sched.PanicError](s.err)
 	switch {
 	case s.task == nil:
 		return s.event
-	case s.failedTest || panicked && fromGinkgo(p.Value):
-		return "fails the test"
+	case s.failedTest:
+		return "fails the test" + s.site.At()
 	case s.yielded:
 		return "yields before " + s.op + s.site.At()
 	case s.op != "":

@@ -1,6 +1,7 @@
 package asynctest
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -18,15 +19,25 @@ const (
 // report is what is known about a failed run.
 type report struct {
 	run         *run
-	shrunk      *run // the run with the fewest departures that fails in the same way
-	minimal     bool // no single departure can be taken from shrunk
-	diverged    *run // a run that should have failed in the same way, and did not
-	interrupted bool // one of the further runs failed the test directly
+	told        bool   // Ginkgo has a failure of one of the runs
+	limit       string // what ended the shrinking, unless shrunk is minimal
+	shrunk      *run   // the run with the fewest departures that fails in the same way
+	minimal     bool   // no single departure can be taken from shrunk
+	diverged    *run   // a run that should have failed in the same way, and did not
+	interrupted bool   // one of the further runs failed the test directly
 }
 
 // text is err's message without the name of the call, which the headline has. Each of joined errors may start with it.
 func (r *run) text(err error) string {
 	return strings.ReplaceAll("\n"+fmt.Sprint(err), "\n"+r.op+": ", "\n")[1:]
+}
+
+// summary is the failure in one line.
+func (r *run) summary() string {
+	if a := assertionOf(r); a != nil {
+		return "an assertion failed at " + a.Place()
+	}
+	return firstLine(r.text(r.failure))
 }
 
 func headline(r *run) string {
@@ -66,13 +77,7 @@ func indented(text string) string {
 func (rep *report) String() string {
 	r := rep.run
 	var b strings.Builder
-	b.WriteString(headline(r) + "\n")
-	if r.direct || !r.returned {
-		b.WriteString(indented(directFailure(r)))
-	}
-	if r.failure != nil {
-		b.WriteString(indented(r.text(r.failure)))
-	}
+	rep.writeFailure(&b)
 	for _, err := range r.others[:min(len(r.others), maxOthers)] {
 		if r.unrepeatable {
 			b.WriteString("The second run also met:\n" + indented(r.text(err)))
@@ -86,15 +91,43 @@ func (rep *report) String() string {
 	if r.stacks != "" {
 		b.WriteString("Goroutines:\n" + indented(r.stacks))
 	}
-	b.WriteString(replayLine(r))
-	if !r.lines && rep.diverged == nil {
-		b.WriteString(", which adds the line of each step")
+	switch {
+	case r.spec != nil && !r.seed.set: // Most specs have no seed, and their readers expect none.
+	case !r.lines && rep.diverged == nil:
+		b.WriteString(replayLine(r) + ", which adds the line of each step\n")
+	default:
+		b.WriteString(replayLine(r) + "\n")
 	}
-	b.WriteString("\n")
+	if r.direct && r.returned && r.seed.set && r.watchTest {
+		b.WriteString("To have it shrunk, use t.Fatal or return an error: after a t.Error, no further run can tell that it fails.\n")
+	}
 	lines := rarest(linesOf(rep.needed()), maxDepartures)
 	rep.writeSteps(&b, lines)
 	rep.writeCause(&b, lines)
 	return strings.TrimSuffix(b.String(), "\n")
+}
+
+func (rep *report) writeFailure(b *strings.Builder) {
+	r := rep.run
+	a := assertionOf(rep.shown())
+	if a != nil && !r.seed.set {
+		b.WriteString(strings.TrimSpace(a.Message) + "\n")
+		return
+	}
+	b.WriteString(headline(r) + "\n")
+	told, _ := errors.AsType[*toldFailure](r.failure)
+	if r.direct {
+		b.WriteString(indented(directFailure(r)))
+	}
+	switch {
+	case a != nil:
+		b.WriteString(indented(a.Message))
+	case r.failure != nil && (told == nil || !r.direct):
+		b.WriteString(indented(r.text(r.failure)))
+	}
+	if told != nil && rep.shrunk != nil && (told.goexit || rep.shrunk != r) {
+		b.WriteString(told.caveat())
+	}
 }
 
 // shown returns the run whose steps the report has.
@@ -114,7 +147,7 @@ func (rep *report) needed() []departure {
 
 func (rep *report) writeSteps(b *strings.Builder, lines []line) {
 	r := rep.shown()
-	if text := r.text(r.failure); r != rep.run && firstLine(text) != firstLine(r.text(rep.run.failure)) {
+	if text := r.text(r.failure); assertionOf(r) == nil && firstLine(text) != firstLine(r.text(rep.run.failure)) {
 		b.WriteString("With only the departures that it needs, as in the steps below, the failure reads:\n" + indented(firstLine(text)))
 	}
 	var marks []int
@@ -161,7 +194,7 @@ func (rep *report) writeCause(b *strings.Builder, lines []line) {
 			fmt.Fprintf(b, "Departures from the default order that it needs (%d of the seed's %d):\n", len(r.taken), len(rep.run.taken))
 		} else {
 			fmt.Fprintf(b, "Departures from the default order, which %v did not shrink to the fewest (%d of the seed's %d):\n",
-				shrinkLimit, len(r.taken), len(rep.run.taken))
+				rep.limit, len(r.taken), len(rep.run.taken))
 		}
 		more := len(r.taken)
 		for _, l := range lines {
@@ -181,5 +214,5 @@ func describeDivergence(first, again *run) string {
 	case bugOf(first).resembles(again):
 		return "took other steps to the same failure"
 	}
-	return "failed differently (" + errs.Printable(firstLine(again.text(again.failure))) + ")"
+	return "failed differently (" + errs.Printable(again.summary()) + ")"
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sim"
 	"github.com/aio/aio/internal/sim/choice"
+	"github.com/aio/aio/internal/sim/framework"
 	"github.com/aio/aio/internal/sim/hooks"
 	simloop "github.com/aio/aio/loopimpl/sim"
 )
@@ -41,11 +41,13 @@ type run struct {
 
 	failure      error   // the first thing that went wrong, other than a direct failure
 	others       []error // what else reached the error handler
-	direct       bool    // a task failed the test itself
+	unfinished   error   // the tasks at the moment when the loop began to close, if main was among them
 	unrepeatable bool    // The failure is CheckReplay's.
 	returned     bool    // false after a runtime.Goexit
 
 	inBubble
+	assertions
+	from, to framework.Mark // the part of the spec's log that a further run with lines has written
 
 	stopped   bool
 	closing   bool
@@ -55,6 +57,7 @@ type run struct {
 	panicSite *callsite.Site // of the first panic on the loop
 	lastTime  time.Duration  // what the clock has read since step lastMove
 	lastMove  uint64
+	polling   *sched.Task // that of the last step, if it waits between two probes of package asyncspec
 
 	// Other goroutines write these too, one at a time, until the run is over.
 	taken     []choice.Point       // under plan.record
@@ -64,18 +67,42 @@ type run struct {
 
 func (r *run) failed() bool { return r.failure != nil || r.direct }
 
-func (r *run) execute() {
-	r.steps.keepAll = r.Tracing() || r.checkReplay && r.only == nil
-	defer r.finish()
-	if r.bubbleTest != nil {
-		r.executeInBubble()
-	} else {
-		r.runLoop()
+// execute runs pl once. The run has a goroutine of its own, since t.Fatal ends that, and a task may hold it for ever.
+func (p *program) execute(pl plan) *run {
+	r := &run{program: p, plan: pl}
+	if r.failure = p.cutShort(); r.failure != nil {
+		r.returned = true
+		return r
 	}
+	r.steps.keepAll = r.Tracing() || r.checkReplay && r.only == nil
+	if p.node != nil && pl.record && pl.lines {
+		r.from = p.node.Mark()
+		defer func() { r.to = p.node.Mark() }()
+	}
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		defer r.finish()
+		if r.bubbleTest != nil {
+			r.executeInBubble()
+		} else {
+			r.runLoop()
+		}
+	}()
+	if err := p.awaitEnd(ended); err != nil {
+		r = &run{program: p, plan: pl, failure: err, returned: true}
+	}
+	return r
 }
 
-// finish keeps a goroutine that outlives the run from changing it.
+// finish concludes the run, and keeps a goroutine that outlives it from changing it.
 func (r *run) finish() {
+	if !r.returned {
+		r.exited()
+	}
+	if r.failure == nil && !r.direct {
+		r.failure = r.late
+	}
 	r.steps.end()
 	if r.sim != nil {
 		r.sim.Choices.Steer(func(choice.Departure) bool { return false })
@@ -102,10 +129,14 @@ func (r *run) runLoop() {
 		for _, setUp := range r.setUps {
 			setUp(r)
 		}
-		err = l.Run(context.Background(), r.op, r.fn)
+		if r.bubble == nil {
+			defer r.onCutShort(r.sim.Waker.Wake)()
+		}
+		err = withoutGinkgoPanics(l.Run(context.Background(), r.op, r.fn))
 	}
 	r.checkTest()
-	if r.failure == nil && !errors.Is(err, errStop) {
+	r.closing = true
+	if r.failure == nil && !r.skipped && !errors.Is(err, errStop) {
 		r.failure = err
 	}
 	if r.failure == nil && len(r.others) > 0 {
@@ -117,19 +148,26 @@ func (r *run) runLoop() {
 // beforeTurn stops a run that has failed, and bounds the steps of the run and then of its closing.
 func (r *run) beforeTurn() error {
 	steps := r.sim.Core.Steps()
+	if r.node != nil {
+		r.checkTest() // A goroutine's assertion ends no task's step.
+	}
 	if !r.closing && r.loop.Phase() != sched.PhaseOpen {
-		r.closing, r.limit = true, steps+r.maxSteps
-		r.steps.end()
+		r.beginClosing(steps)
 	}
 	if now := r.loop.Elapsed(); now != r.lastTime {
 		r.lastTime, r.lastMove = now, steps
 	}
-	switch {
+	switch cut := r.cutShort(); {
 	case r.closing && steps >= r.limit:
 		return fmt.Errorf("%w (%d) after they were cancelled; have them obey their ctx", errMaxSteps, r.maxSteps)
 	case r.closing:
 		return nil
+	case r.stopped && cut == nil && steps < r.limit && r.spec != nil && r.spec.Interrupt():
+		return nil
 	case r.stopped:
+		return errStop
+	case cut != nil:
+		r.stop(fmt.Errorf("%w%s", cut, r.whereTasksAre()))
 		return errStop
 	case steps >= r.limit:
 		r.stop(fmt.Errorf("%w (%d), after %v of virtual time: a livelock, a deadlock that a timer hides, or a run "+
@@ -138,6 +176,20 @@ func (r *run) beforeTurn() error {
 		return errStop
 	}
 	return nil
+}
+
+// beginClosing gives the closing its own steps. If main has not returned, the error that says why is lost when a cancelled
+// task calls t.Fatal, so this keeps one to stand in for it.
+func (r *run) beginClosing(steps uint64) {
+	r.closing, r.limit = true, steps+r.maxSteps
+	r.steps.end()
+	for oldest := range r.loop.Tasks() {
+		if oldest.ID() == 1 && !r.stopped && !r.direct {
+			r.unfinished = fmt.Errorf("before that, the loop closed while main was waiting, as it does in a deadlock:%s",
+				introspect.ListTasks(r.loop))
+		}
+		break
+	}
 }
 
 // spinHint names the tasks that have kept the clock from moving for the last half of the run, if any have.
@@ -170,7 +222,7 @@ func (r *run) Observe(e sched.Event) {
 		r.yielded = false
 	case sched.TaskFinished:
 		r.checkpoint()
-		r.note(step{task: e.Task, err: e.Err})
+		r.finished(e.Task, e.Err)
 	case sched.Panicked:
 		r.checkpoint()
 		r.panicked(e.Err)
@@ -189,7 +241,7 @@ func (r *run) panicked(err *sched.PanicError) {
 		r.panicSite = site
 	}
 	if f := r.loop.Running(); f != nil {
-		r.note(step{task: f.Task(), err: err, site: site})
+		r.note(step{task: f.Task(), err: err, site: site, failedTest: fromGinkgo(err.Value)})
 	}
 	r.handle(err)
 }
@@ -199,9 +251,22 @@ func (r *run) note(s step) {
 	if r.direct || r.stopped || r.loop.Phase() != sched.PhaseOpen {
 		return
 	}
-	r.checkTest()
-	s.at, s.failedTest = r.loop.Elapsed(), r.direct
-	r.steps.add(s)
+	if r.node == nil {
+		r.checkTest()
+	}
+	s.at, s.failedTest = r.loop.Elapsed(), s.failedTest || r.direct
+	// A hundred probes in a row are one step, or they would crowd out all that a report has to show.
+	probe := strings.HasPrefix(s.op, "asyncspec.") && !s.yielded
+	if !probe || r.polling != s.task {
+		r.steps.add(s)
+	}
+	r.polling = nil
+	if probe {
+		r.polling = s.task
+	}
+	if r.node != nil {
+		r.checkTest()
+	}
 	if r.direct {
 		r.steps.end()
 	}
@@ -211,16 +276,13 @@ func (r *run) note(s step) {
 // but no lines, so those are not traced.
 func (r *run) Tracing() bool { return r.trace != nil && (r.lines || !r.record) }
 
-func (r *run) checkTest() { r.direct = r.direct || r.watchTest && r.t.Failed() }
-
 // handle is the loop's error handler.
 func (r *run) handle(err error) {
 	r.checkTest()
 	p, panicked := errors.AsType[*sched.PanicError](err)
 	switch {
 	case panicked && fromGinkgo(p.Value):
-		r.direct = true
-		r.stop(nil)
+		r.ginkgoPanicked(p)
 	case panicked && (errors.Is(r.failure, p) || slices.ContainsFunc(r.others, func(e error) bool { return errors.Is(e, p) })):
 		// A panic is heard of at once, again through the handler, and perhaps in the error of a task that awaited it.
 	case !r.stopped && r.loop.Phase() == sched.PhaseOpen:
@@ -265,13 +327,4 @@ func (r *run) noteDeparture(d departure) {
 	if d.kind != choice.Yield { // The task's step tells of that.
 		r.steps.add(step{at: r.loop.Elapsed(), event: d.text})
 	}
-}
-
-// fromGinkgo reports whether v's type is one of Ginkgo's, which this package must not import.
-func fromGinkgo(v any) bool {
-	t := reflect.TypeOf(v)
-	if t != nil && t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	return t != nil && strings.HasPrefix(t.PkgPath(), "github.com/onsi/ginkgo")
 }

@@ -2,6 +2,7 @@ package asynctest
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -13,44 +14,46 @@ const (
 	shrinkLimit = 10 * time.Second
 	// bubbleTries is how often a run with goroutines gets to show its failure again, since their order is not the seed's.
 	bubbleTries = 3
+	// maxFatals is how often shrinking lets t.Fatal log its message.
+	maxFatals = 20
 )
 
 // explain runs a failed seed again for its lines, and then shrinks it.
 func (p *program) explain(rep *report) {
 	p.t.Helper()
-	returned := false
-	defer func() {
-		if !returned { // A task has called runtime.Goexit, as t.Fatal does.
-			rep.interrupted = true
-			p.t.Logf("%s", rep)
-			rep.writeTrace()
-		}
-	}()
+	rep.told, rep.limit = rep.run.told, shrinkLimit.String()
+	if p.t.Failed() {
+		p.watchTest = false
+	}
 	s := shrinker{rep: rep, bug: bugOf(rep.run)}
 	again, ok := s.repeat(plan{lines: true})
 	if ok && (p.bubbleTest != nil || again.steps.taskSteps == rep.run.steps.taskSteps) {
 		rep.run, s.bug = again, bugOf(again)
 		s.shrink()
-	} else {
+	} else if p.cutShort() == nil {
 		rep.diverged = again
 	}
-	returned = true
 }
 
 // shrinker takes departures away from a failed run for as long as it shows the same bug.
 type shrinker struct {
-	rep   *report
-	bug   *bug
-	until time.Time
-	kept  []choice.Point
-	shown *run // the last run with lines that has failed with just the departures in kept, or nil
+	rep    *report
+	bug    *bug
+	until  time.Time
+	kept   []choice.Point
+	fatals int  // how many further runs have ended in t.Fatal
+	shown  *run // the last run with lines that has failed with just the departures in kept, or nil
 }
 
 func (s *shrinker) rerun(pl plan) *run {
 	pl.seed, pl.record = s.rep.run.seed, true
-	r := &run{program: s.rep.run.program, plan: pl}
-	r.execute()
-	s.rep.interrupted = s.rep.interrupted || r.direct
+	r := s.rep.run.execute(pl)
+	s.rep.told = s.rep.told || r.told
+	if !r.returned {
+		s.fatals++
+	}
+	// Once a run has failed by t.Fatal, it does no more harm that others do.
+	s.rep.interrupted = s.rep.interrupted || s.rep.run.returned && (r.direct || !r.returned)
 	return r
 }
 
@@ -84,11 +87,15 @@ func (s *shrinker) shrink() {
 	}
 	if s.shown == nil {
 		r, same := s.repeat(plan{lines: true, only: setOf(s.kept)})
-		if !same {
+		switch {
+		case same:
+			s.shown = r
+		case r.cutShort() != nil:
+			s.shown, s.kept, minimal = s.rep.run, s.rep.run.taken, false
+		default:
 			s.rep.diverged = r
 			return
 		}
-		s.shown = r
 	}
 	s.rep.shrunk, s.rep.minimal = s.shown, minimal || len(s.kept) == 0
 }
@@ -161,7 +168,17 @@ func (s *shrinker) kindsByCount() (kinds []*choice.Kind) {
 	return kinds
 }
 
-func (s *shrinker) mayGoOn() bool { return !s.rep.interrupted && time.Now().Before(s.until) }
+func (s *shrinker) mayGoOn() bool {
+	switch {
+	case s.fatals >= maxFatals:
+		s.rep.limit = fmt.Sprintf("%d runs that each log the failure", maxFatals)
+	case s.rep.run.cutShort() != nil:
+		s.rep.limit = "the time until the test was cut short"
+	default:
+		return !s.rep.interrupted && time.Now().Before(s.until)
+	}
+	return false
+}
 
 func setOf(points []choice.Point) map[choice.Point]bool {
 	set := make(map[choice.Point]bool, len(points))

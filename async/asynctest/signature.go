@@ -39,6 +39,16 @@ func (r *run) signature() signature {
 	if p, ok := errors.AsType[*sched.PanicError](r.failure); ok {
 		text, where = fmt.Sprintf("panic: %v", p.Value), r.panicSite.At()
 	}
+	if a := assertionOf(r); a != nil {
+		where = fmt.Sprint(a.File, a.Line)
+		// A report has the message of the shrunk run, so values are free to change. But one line may check for many errors.
+		if !strings.Contains(text, "got an error:") && !strings.Contains(text, "Unexpected error:") {
+			text = ""
+		}
+	}
+	if told, ok := errors.AsType[*toldFailure](r.failure); ok {
+		text, where = "", told.place
+	}
 	lines := strings.Split(incidental.ReplaceAllString(text, ""), "\n")
 	slices.Sort(lines)
 	numbers, words := map[field]string{}, map[string]bool{}

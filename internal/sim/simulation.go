@@ -43,6 +43,7 @@ type Simulation struct {
 	Check    func() error   // It is called before each turn, and an error ends the run.
 
 	timerWaits uint64 // numbers the choices of Lateness
+	settling   settling
 }
 
 // Punctual marks the callback of a timer that a seed never makes late, because the seed has picked its time already.
@@ -50,7 +51,7 @@ type Punctual interface{ Punctual() }
 
 // Lateness returns how late the seed makes a timer fire. An Idler calls it once for each timer that it moves the clock to.
 func (s *Simulation) Lateness(timer turn.Callback) time.Duration {
-	if _, punctual := timer.(Punctual); punctual {
+	if _, punctual := timer.(Punctual); punctual || s.settling.punctual > 0 {
 		return 0
 	}
 	const maxMicros = int(turn.MaxLateness / time.Microsecond)

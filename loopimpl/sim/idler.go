@@ -24,7 +24,7 @@ func (v *virtualIdler) Poll() error {
 
 // Idle implements turn.Idler.
 func (v *virtualIdler) Idle(time.Duration) error {
-	if v.collect() || v.sim.Jobs.CompleteOne(true) {
+	if v.collect() || v.sim.Jobs.CompleteOne(true) || v.sim.WakeSettled() {
 		return nil
 	}
 	at, timer := v.sim.Core.NextTimer()

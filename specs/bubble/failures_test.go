@@ -226,14 +226,17 @@ func child(args ...string) (string, bool) {
 	return string(out), err == nil
 }
 
-// failInTask has a task call fail on the third run.
+// failInTask has a task call fail under the third seed.
 func failInTask(t asynctest.TB, goroutines asynctest.Option, fail func()) {
-	runs := 0
+	runs, third := 0, uint64(0)
 	asynctest.Explore(t, 10, func(ctx context.Context) error {
 		runs++
-		fmt.Println("(a run)")
-		err := oneRequest(ctx)
+		drawn := async.Rand(ctx).Uint64()
 		if runs == 3 {
+			third = drawn
+		}
+		err := oneRequest(ctx)
+		if drawn == third {
 			fail()
 		}
 		return err
@@ -279,7 +282,7 @@ var _ = Describe("In a real test binary", func() {
 		GinkgoHelper()
 		Expect(passed).To(BeFalse())
 		Expect(seedOf(out)).To(Equal("3"))
-		Expect(strings.Count(out, "(a run)")).To(Equal(3))
+		Expect(out).To(ContainSubstring("It needs no departure"))
 		return out
 	}
 

@@ -118,6 +118,9 @@ var _ = Describe("The public packages", func() {
 		listing := goCommand(append([]string{"list", "-f", `{{.ImportPath}} {{join .Deps " "}}`}, publicPackages()...)...)
 		for line := range strings.Lines(listing) {
 			paths := strings.Fields(line)
+			if paths[0] == module+"/async/asyncspec" { // It is for Ginkgo, which imports all of these.
+				continue
+			}
 			for _, dep := range paths[1:] {
 				if owners, special := job[dep]; special {
 					Expect(paths[0]).To(BeElementOf(owners), "an importer of "+dep)

@@ -178,17 +178,40 @@ var _ = Describe("Explore", func() {
 				t := thirdRun(fail)
 				Expect(calls).To(Equal(3))
 				Expect(seedOf(t.LogText())).To(Equal("3"))
-				Expect(t.LogText()).To(And(ContainSubstring("worker  waits in async.Sleep\n"), HaveSuffix("worker  fails the test")))
+				Expect(t.LogText()).To(And(ContainSubstring("worker  waits in async.Sleep\n"), MatchRegexp(`worker  fails the test( at \S+)?$`)))
 
 				setSeed("3")
 				calls = 2
 				Expect(thirdRun(fail).LogText()).To(ContainSubstring("worker  waits in async.Sleep at " + line))
 				Expect(calls).To(Equal(3))
 			},
-			Entry("by Fatal", func(t *Recorder) { t.Fatalf("no") }),
 			Entry("by Error", (*Recorder).Error),
 			Entry("by a failure that panics", func(t *Recorder) { t.Error(); panic("no") }),
 		)
+
+		It("shrinks a t.Fatal, and ends the test as that would have", func() {
+			t := Record(func(t *Recorder) {
+				asynctest.Explore(t, 200, func(ctx context.Context) error {
+					if err := checkThenAct(false)(ctx); err != nil {
+						t.Fatalf("%v", err)
+					}
+					return nil
+				})
+				t.Logf("it went on")
+			})
+			Expect(t.LogText()).To(MatchRegexp(`an assertion failed at \S+; see its own message`))
+			Expect(departures(t.LogText())).To(HaveExactElements(MatchRegexp(`^withdraw-\d yielded at bugs_test.go:\d+$`)))
+		})
+
+		It("names the deadlock that has made a cancelled task call t.Fatal", func() {
+			t := Record(func(t *Recorder) {
+				asynctest.Run(t, func(ctx context.Context) error {
+					t.Fatalf("%v", waitForUnsetEvent(ctx))
+					return nil
+				})
+			})
+			Expect(t.LogText()).To(MatchRegexp(`deadlock:\n +main waits in lock.Event.Wait at failures_test.go`))
+		})
 
 		It("logs the seed after a bare Goexit", func() {
 			calls = 0
@@ -215,6 +238,72 @@ var _ = Describe("Explore", func() {
 			})
 			Expect(t.LogText()).To(MatchRegexp(`(?s)boom.*AIO_SEED=1.*Last steps.*Not shrunk`))
 		})
+	})
+})
+
+var _ = Describe("Context", func() {
+	It("closes the run under way, starts no other, and fails with the tasks' stacks", func() {
+		outer, cancel := context.WithCancel(context.Background())
+		calls, closed := 0, 0
+		t := RecordExplore(10, func(ctx context.Context) error {
+			calls++
+			defer func() { closed++ }()
+			if calls < 3 {
+				return nil
+			}
+			cancel()
+			return heartbeat(ctx)
+		}, asynctest.Context(outer))
+		Expect([]int{calls, closed}).To(HaveEach(3))
+		Expect(t.Fatal).To(MatchRegexp(`(?s)seed 3:\n  cut short \(context canceled\).*main waits in async.Sleep at .*heartbeat`))
+
+		Expect(RecordRun(func(context.Context) error { panic("it ran") }, asynctest.Context(outer)).Fatal).
+			To(And(ContainSubstring("cut short"), Not(ContainSubstring("it ran"))))
+	})
+
+	It("ends a run that waits for a job", func() {
+		outer, cancel := context.WithCancel(context.Background())
+		defer cancel()
+		t := RecordRun(func(ctx context.Context) error {
+			return ErrOf(async.ToGoroutine(ctx, func(ctx context.Context) (int, error) {
+				cancel()
+				<-ctx.Done()
+				return 0, ctx.Err()
+			}))
+		}, asynctest.Context(outer))
+		Expect(t.Fatal).To(And(ContainSubstring("cut short"), Not(ContainSubstring("has not closed"))))
+	})
+
+	It("reports the failure that was being shrunk", func() {
+		outer, cancel := context.WithCancel(context.Background())
+		defer cancel()
+		failures := 0
+		t := RecordExplore(200, func(ctx context.Context) error {
+			if failures == 2 {
+				cancel()
+			}
+			err := checkThenAct(false)(ctx)
+			if err != nil {
+				failures++
+			}
+			return err
+		}, asynctest.Context(outer))
+		Expect(t.Fatal).To(And(ContainSubstring("until the test was cut short"), Not(ContainSubstring("does not replay"))))
+	})
+
+	It("leaves a run behind whose task holds the loop", func() {
+		if !*full {
+			Skip("needs -full")
+		}
+		outer, cancel := context.WithCancel(context.Background())
+		release := make(chan struct{})
+		defer close(release)
+		t := RecordRun(func(context.Context) error {
+			cancel()
+			<-release
+			return nil
+		}, asynctest.Context(outer))
+		Expect(t.Fatal).To(MatchRegexp(`(?s)has not closed 5s later.*chan receive.*failures_test.go`))
 	})
 })
 

@@ -15,14 +15,18 @@ import (
 	. "github.com/aio/aio/specs/internal/harness"
 )
 
-// failInTask has a task call fail on the third run, while main would go on for an hour. It prints each run.
+// failInTask has a task call fail under the third seed, while main would go on for an hour. It prints each run.
 func failInTask(t asynctest.TB, fail func()) {
-	calls := 0
+	calls, third := 0, uint64(0)
 	asynctest.Explore(t, 10, func(ctx context.Context) error {
 		calls++
 		os.Stdout.WriteString("(a run)\n")
+		drawn := async.Rand(ctx).Uint64()
+		if calls == 3 {
+			third = drawn
+		}
 		async.Spawn(ctx, func(context.Context) error {
-			if calls == 3 {
+			if drawn == third {
 				fail()
 			}
 			return nil
@@ -57,17 +61,18 @@ var _ = Describe("In a real test binary", func() {
 	spec := func(name string) (string, bool) {
 		return child(os.Args[0], nil, "-test.run=TestSimulation", "-ginkgo.no-color", "-ginkgo.focus=child: "+name)
 	}
-	expectThirdRun := func(out string, passed bool) {
+	expectThirdRun := func(out string, passed, shrunk bool) {
 		GinkgoHelper()
 		Expect(passed).To(BeFalse())
 		Expect(seedOf(out)).To(Equal("3"))
-		Expect(strings.Count(out, "(a run)")).To(Equal(3))
+		Expect(strings.Count(out, "(a run)") > 3).To(Equal(shrunk))
+		Expect(strings.Contains(out, "It needs no departure")).To(Equal(shrunk))
 		Expect(out).To(ContainSubstring("worker  fails the test"))
 	}
 
 	It("a failed Expect in a task fails the spec at its own line", func() {
 		out, passed := spec("Expect")
-		expectThirdRun(out, passed)
+		expectThirdRun(out, passed, true)
 		Expect(out).To(MatchRegexp(`Summarizing 1 Failure:\n.*\n.*%s\n`, expectLine))
 	})
 
@@ -85,7 +90,7 @@ var _ = Describe("In a real test binary", func() {
 
 	DescribeTable("a task fails a plain test at its own line", func(name, line string) {
 		out, passed := child(os.Args[0], nil, "-test.run=TestChildFails/"+name)
-		expectThirdRun(out, passed)
+		expectThirdRun(out, passed, name == "Fatal")
 		Expect(out).To(ContainSubstring(line + ": no\n"))
 		Expect(out).NotTo(ContainSubstring("panic.go"))
 	}, Entry("by t.Fatal", "Fatal", fatalLine), Entry("by t.Error", "Error", errorLine))

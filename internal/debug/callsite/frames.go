@@ -47,10 +47,12 @@ var createdBy = []byte("created by ")
 // Creator reports whether f is the go statement that started the goroutine.
 func (f Frame) Creator() bool { return bytes.HasPrefix(f.Function, createdBy) }
 
-// Internal reports whether f is in one of aio's internal packages, or in the coroutine under a task.
+// Internal reports whether f is in one of aio's internal packages, in the coroutine under a task, or in what calls a spec's
+// body.
 func (f Frame) Internal() bool {
 	function := bytes.TrimPrefix(f.Function, createdBy)
-	return IsInternal(function) || bytes.HasPrefix(function, []byte("iter.Pull["))
+	return IsInternal(function) || bytes.HasPrefix(function, []byte("iter.Pull[")) ||
+		bytes.Contains(function, []byte("/async/asyncspec.(*spec)."))
 }
 
 // internalPrefix is how the name of each function in one of aio's internal packages starts.

@@ -67,7 +67,7 @@ func (i *idler) Poll() error {
 
 // Idle implements turn.Idler.
 func (i *idler) Idle(time.Duration) error {
-	if i.wait(0) {
+	if i.wait(0) || i.sim.WakeSettled() {
 		return nil
 	}
 	at, timer := i.sim.Core.NextTimer()

@@ -6,8 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
+
+	"github.com/aio/aio/async/asyncspec"
 )
 
 // patience is how long a spec waits, in real time, for something that should happen at once.
@@ -19,10 +20,9 @@ var suiteT *testing.T
 func Suite(t *testing.T, name string) {
 	t.Helper()
 	suiteT = t
-	gomega.RegisterFailHandler(ginkgo.Fail)
 	gomega.SetDefaultEventuallyTimeout(patience)
 	gomega.SetDefaultEventuallyPollingInterval(2 * time.Millisecond)
-	ginkgo.RunSpecs(t, name)
+	asyncspec.RunSpecs(t, name)
 }
 
 // SuiteT returns the test that was given to Suite, for calls such as synctest.Test that take nothing but a *testing.T.

@@ -1,7 +1,6 @@
 package loopimpl
 
 import (
-	"runtime"
 	"time"
 
 	"github.com/aio/aio/internal/netio/netcap"
@@ -14,8 +13,9 @@ type Option struct{ _ struct{} }
 
 // New returns the default loop, on the real clock. It opens no descriptor until it is asked to watch one.
 func New(_ ...Option) (Loop, error) {
-	l := &defaultLoop{waker: turn.NewChanWaker()}
-	l.core.Loop, l.core.Descriptors, l.core.Clock.Epoch = l, l.descriptorCount, time.Now()
+	l := new(defaultLoop)
+	l.core.Clock.Epoch = time.Now()
+	l.core.InitIdle()
 	l.descriptors.loop = l
 	l.network.Core, l.network.Selector = &l.core, l.openSelector
 	return l, nil
@@ -23,7 +23,6 @@ func New(_ ...Option) (Loop, error) {
 
 type defaultLoop struct {
 	core        turn.Core
-	waker       *turn.ChanWaker
 	selector    *system.Selector // nil until the first descriptor
 	descriptors descriptors
 	network     system.Network
@@ -34,57 +33,27 @@ func (l *defaultLoop) RunOnce(wait bool) error {
 	if l.closed {
 		return ErrClosed
 	}
+	if !wait {
+		l.core.Polls.Require()
+	}
 	return l.core.RunTurn(l, wait)
 }
 
 // Poll implements turn.Idler.
 func (l *defaultLoop) Poll() error {
-	if l.descriptorCount() == 0 {
+	if l.core.Polls.Descriptors() == 0 {
 		return nil
 	}
-	return l.waitForDescriptors(0)
+	return l.selector.Poll()
 }
 
 // Idle implements turn.Idler.
 func (l *defaultLoop) Idle(limit time.Duration) error {
-	if l.descriptorCount() == 0 {
-		l.core.WaitForPost(l.waker, limit)
-		return nil
+	if l.selector == nil {
+		l.core.Sleep(limit)
+		return l.Poll() // Another goroutine may have opened a socket meanwhile.
 	}
-	l.letWokenGoroutineRun()
-	if !l.core.Inbox.Sleep(l.selector) {
-		return l.waitForDescriptors(0)
-	}
-	defer l.core.Inbox.Awake()
-	return l.waitForDescriptors(limit)
-}
-
-// letWokenGoroutineRun comes before the loop blocks in the selector. A goroutine that the loop has woken is next in line
-// for the loop's processor, which a system call does not give up. Another processor would take it only after some 50 µs,
-// which is many times a whole round trip to a worker.
-func (l *defaultLoop) letWokenGoroutineRun() {
-	if l.core.WokeGoroutine {
-		l.core.WokeGoroutine = false
-		runtime.Gosched()
-	}
-}
-
-func (l *defaultLoop) waitForDescriptors(limit time.Duration) error {
-	err := l.selector.Wait(limit)
-	l.core.Polls.Polled(l.core.Clock.Elapsed())
-	return err
-}
-
-// descriptorCount counts the watched descriptors. A snapshot of a stalled loop calls it from another goroutine, so it reads
-// nothing but words, and each of them once.
-//
-//go:norace
-func (l *defaultLoop) descriptorCount() int {
-	s := l.selector
-	if s == nil {
-		return 0
-	}
-	return s.Len()
+	return l.selector.Idle(limit)
 }
 
 func (l *defaultLoop) openSelector() (s *system.Selector, err error) {
@@ -92,7 +61,7 @@ func (l *defaultLoop) openSelector() (s *system.Selector, err error) {
 		return nil, ErrClosed
 	}
 	if l.selector == nil {
-		l.selector, err = system.NewSelector()
+		l.selector, err = system.NewSelector(&l.core)
 	}
 	return l.selector, err
 }
@@ -119,13 +88,17 @@ func (l *defaultLoop) Post(cb Callback) error {
 }
 
 func (l *defaultLoop) Capability(key any) any {
-	switch key.(type) {
+	switch key := key.(type) {
 	case DescriptorsKey:
 		return &l.descriptors
 	case netcap.Key:
 		return &l.network
 	case turn.Key:
 		return &l.core
+	case turn.DirectKey:
+		if key.Loop == Loop(l) {
+			return &l.core
+		}
 	}
 	return nil
 }

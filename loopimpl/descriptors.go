@@ -76,7 +76,7 @@ func (ds *descriptors) add(fd uintptr, side system.Events, role string, cb Callb
 	}
 	ds.byNumber[fd] = d
 	d.interest |= side
-	ds.loop.core.Polls.Watchers++
+	ds.loop.core.Polls.AddWatchers(1)
 	r := &removable{cb}
 	if side == system.Readable {
 		d.reader = r
@@ -88,7 +88,7 @@ func (ds *descriptors) add(fd uintptr, side system.Events, role string, cb Callb
 			return
 		}
 		r.cb = nil
-		ds.loop.core.Polls.Watchers--
+		ds.loop.core.Polls.AddWatchers(-1)
 		d.interest &^= side
 		if d.interest != 0 {
 			_ = s.SetInterest(d.entry, d.interest) // This fails only if the descriptor is already closed.

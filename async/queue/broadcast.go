@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/await/selects"
 	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/errs"
@@ -36,16 +37,24 @@ func NewBroadcast[T any](ctx context.Context) *Broadcast[T] {
 // does nothing.
 func (b *Broadcast[T]) Publish(v T) {
 	onLoop := b.loop != nil && b.loop.OnLoop()
+	var owing []*Subscription[T]
 	b.mu.Lock()
 	for s := range b.subscriptions.All() {
 		s.push(v)
-		if onLoop {
-			s.getters.WakeOne()
+		switch {
+		case !onLoop:
+		case s.getters.Owes():
+			owing = append(owing, s)
+		default:
+			s.getters.Waiters.WakeOne()
 		}
 	}
 	mustWake := !onLoop && !b.waking
 	b.waking = b.waking || mustWake
 	b.mu.Unlock()
+	for _, s := range owing {
+		s.wakeGetters()
+	}
 	if mustWake {
 		b.onLoop(b.wake)
 	}
@@ -57,16 +66,24 @@ func (b *Broadcast[T]) onLoop(work func()) {
 	}
 }
 
-// wake wakes a getter for each item, after other goroutines have published. The caller is on the loop.
+// wake wakes the getters after other goroutines have published. The caller is on the loop.
 func (b *Broadcast[T]) wake() {
 	b.mu.Lock()
-	defer b.mu.Unlock()
 	b.waking = false
-	for s := range b.subscriptions.All() {
-		for range s.items.Len() {
-			if !s.getters.WakeOne() {
-				break
-			}
+	open := slices.Collect(b.subscriptions.All())
+	b.mu.Unlock()
+	for _, s := range open {
+		s.wakeGetters()
+	}
+}
+
+// wakeGetters serves the getters that are owed an item, and wakes one for each that is left. The caller is on the loop.
+func (s *Subscription[T]) wakeGetters() {
+	s.getters.Serve(s.ready)
+	defer s.lock().Unlock()
+	for range s.items.Len() {
+		if !s.getters.Waiters.WakeOne() {
+			break
 		}
 	}
 }
@@ -98,7 +115,7 @@ func (b *Broadcast[T]) Close() {
 	b.mu.Unlock()
 	b.onLoop(func() {
 		for _, s := range open {
-			s.getters.WakeAll()
+			s.getters.Waiters.WakeAll()
 		}
 	})
 }
@@ -110,7 +127,7 @@ type Subscription[T any] struct {
 	node      container.Node[*Subscription[T]] // It is linked while the subscription is open.
 	items     container.Deque[T]
 	missed    int
-	getters   sched.WaitList
+	getters   await.Line
 }
 
 func (s *Subscription[T]) push(v T) {
@@ -135,15 +152,15 @@ func (s *Subscription[T]) ready() bool {
 	return s.items.Len() > 0 || !s.node.Linked()
 }
 
-// take is Get once that need not wait.
-func (s *Subscription[T]) take() (v T, ok bool) {
+// take removes and returns the oldest item, if there is one. Otherwise it reports whether more may come.
+func (s *Subscription[T]) take() (v T, ok, open bool) {
 	defer s.lock().Unlock()
 	if s.items.Len() == 0 {
-		return v, false
+		return v, false, s.node.Linked()
 	}
 	v = s.items.PopFront()
 	s.items.Trim()
-	return v, true
+	return v, true, true
 }
 
 func (s *Subscription[T]) loop() *sched.Loop {
@@ -157,7 +174,8 @@ const opSubscriptionGet = "queue.Subscription.Get"
 
 // Get removes and returns the oldest item, waiting while s is empty. If ctx ends first, Get returns its error and takes
 // nothing. Once s or its broadcast is closed, it returns what is left, and then ErrClosed.
-func (s *Subscription[T]) Get(ctx context.Context) (zero T, err error) {
+func (s *Subscription[T]) Get(ctx context.Context) (T, error) {
+	var zero T
 	l := s.loop()
 	switch {
 	case l == nil:
@@ -165,22 +183,29 @@ func (s *Subscription[T]) Get(ctx context.Context) (zero T, err error) {
 	case ctx == nil:
 		return zero, errs.NilContext(opSubscriptionGet)
 	case !l.OnLoop():
-		return s.getFromOutside(ctx)
+		return s.getBySelect(ctx)
 	}
 	f, err := l.Begin(opSubscriptionGet)
 	if err == nil {
 		err = ctx.Err()
 	}
-	for err == nil && !s.ready() {
-		err = f.Park(ctx, &s.getters, opSubscriptionGet)
-	}
 	if err != nil {
 		return zero, err
 	}
-	return closedUnless(s.take())
+	v, ok, open := s.take()
+	if !ok && open {
+		if err := f.Park(ctx, &s.getters.Waiters, opSubscriptionGet); err != nil {
+			return zero, err
+		}
+		v, ok, open = s.take()
+	}
+	if !ok && open {
+		return s.getBySelect(ctx) // Another call has taken the item, and Select bounds how often that happens.
+	}
+	return closedUnless(v, ok)
 }
 
-func (s *Subscription[T]) getFromOutside(ctx context.Context) (item T, err error) {
+func (s *Subscription[T]) getBySelect(ctx context.Context) (item T, err error) {
 	get := s.GetCase(func(v T, ok bool) (err error) {
 		item, err = closedUnless(v, ok)
 		return err
@@ -223,7 +248,7 @@ func (s *Subscription[T]) Close() {
 	mu := s.lock()
 	s.broadcast.subscriptions.Remove(&s.node)
 	mu.Unlock()
-	s.broadcast.onLoop(s.getters.WakeAll)
+	s.broadcast.onLoop(s.getters.Waiters.WakeAll)
 }
 
 // subscriptionCase implements selects.Resource.
@@ -235,9 +260,12 @@ type subscriptionCase[T any] struct {
 
 func (c *subscriptionCase[T]) Ready() bool { return c.subscription.ready() }
 
-func (c *subscriptionCase[T]) Do() error { return c.fn(c.subscription.take()) }
+func (c *subscriptionCase[T]) Do() error {
+	v, ok, _ := c.subscription.take()
+	return c.fn(v, ok)
+}
 
 func (c *subscriptionCase[T]) Commit() func() error {
-	v, ok := c.subscription.take()
+	v, ok, _ := c.subscription.take()
 	return func() error { return c.fn(v, ok) }
 }

@@ -3,6 +3,7 @@ package queue
 import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/internal/await/selects"
+	"github.com/aio/aio/internal/errs"
 )
 
 const opGetCase, opPutCase = "queue.Queue.GetCase", "queue.Queue.PutCase"
@@ -14,7 +15,7 @@ func (q *Queue[T]) GetCase(fn func(v T, ok bool) error) async.Case {
 		return async.Case(selects.Unbound(opGetCase))
 	}
 	c := &getCase[T]{queue: q, fn: fn}
-	return async.Case(c.source.OfResource(opGetCase, q.loop, &q.getters, c, fn))
+	return async.Case(c.source.OfResource(opGetCase, q.loop, &q.getters.line, c, fn))
 }
 
 // PutCase is Put as a case of async.Select. Once q is closed, the case is always ready, and makes Select return ErrClosed
@@ -24,7 +25,7 @@ func (q *Queue[T]) PutCase(v T, fn func() error) async.Case {
 		return async.Case(selects.Unbound(opPutCase))
 	}
 	c := &putCase[T]{queue: q, value: v, fn: fn}
-	return async.Case(c.source.OfResource(opPutCase, q.loop, &q.putters, c, fn))
+	return async.Case(c.source.OfResource(opPutCase, q.loop, &q.putters.line, c, fn))
 }
 
 // getCase implements selects.Resource.
@@ -37,12 +38,12 @@ type getCase[T any] struct {
 func (c *getCase[T]) Ready() bool { return !c.queue.blocksGet() }
 
 func (c *getCase[T]) Do() error {
-	v, err := c.queue.take()
+	v, err := c.queue.take(true)
 	return c.fn(v, err == nil)
 }
 
 func (c *getCase[T]) Commit() func() error {
-	v, err := c.queue.take()
+	v, err := c.queue.take(true)
 	return func() error { return c.fn(v, err == nil) }
 }
 
@@ -57,14 +58,17 @@ type putCase[T any] struct {
 func (c *putCase[T]) Ready() bool { return !c.queue.blocksPut() }
 
 func (c *putCase[T]) Do() error {
-	if err := c.queue.add(c.value); err != nil {
+	if err := c.queue.add(c.value, true); err != nil {
 		return err
 	}
 	return c.fn()
 }
 
 func (c *putCase[T]) Commit() func() error {
-	if err := c.queue.addFromOutside(opPutCase, c.value); err != nil {
+	if c.queue.outlivedTasks() {
+		return func() error { return errs.Closed(opPutCase) }
+	}
+	if err := c.queue.add(c.value, true); err != nil {
 		return func() error { return err }
 	}
 	return c.fn

@@ -7,67 +7,72 @@ import (
 	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
 
-// This file serves the callers that are not tasks of the queue's loop. f is the caller's fiber. The err that Put and Get pass
-// in is that of starting the call, which is checked here so that their own path has one test fewer.
+// This file serves the callers that are not tasks of the queue's loop. f is the caller's fiber.
 
-func (q *Queue[T]) putFromOutside(ctx context.Context, f *sched.Fiber, v T, err error) error {
-	if err != nil {
-		return err
+// errBlocked is the outcome of a try that has found the queue full, or empty.
+var errBlocked = errors.New("the call has to wait")
+
+// fromOutside does the operation between two steps. Only a call that has to wait takes a proxy task.
+func (s *side[T]) fromOutside(ctx context.Context, f *sched.Fiber, op string, v T) (result T, err error) {
+	if s.queue == nil || s.queue.loop == nil {
+		return result, errs.Unbound(op)
 	}
-	return q.fromOutside(ctx, f, opPut, &q.putters, q.blocksPut, func() error { return q.addFromOutside(opPut, v) })
+	if !s.queue.loop.TryCall(func() { result, err = s.try(op, v) }) {
+		result, err = s.tryOnLoop(ctx, op, v)
+	}
+	if errors.Is(err, errBlocked) {
+		return s.waitFromOutside(ctx, f, op, v)
+	}
+	return result, err
 }
 
-// addFromOutside is add for a caller that may have outlived the loop, in which case no task would ever get v.
-func (q *Queue[T]) addFromOutside(op string, v T) error {
-	if q.loop.IsClosed() && !q.closed.Load() {
-		return errs.Closed(op)
+// try does the operation, or returns errBlocked. The caller is on the loop, in no task.
+func (s *side[T]) try(op string, v T) (result T, err error) {
+	if !s.available() {
+		return result, errBlocked
 	}
-	return q.add(v)
-}
-
-func (q *Queue[T]) getFromOutside(ctx context.Context, f *sched.Fiber, err error) (v T, _ error) {
-	if err != nil {
-		return v, err
+	if s == &s.queue.putters && s.queue.outlivedTasks() {
+		return result, errs.Closed(op)
 	}
-	err = q.fromOutside(ctx, f, opGet, &q.getters, q.blocksGet, func() (err error) {
-		v, err = q.take()
-		return err
-	})
-	return v, err
-}
-
-// fromOutside calls act on the loop once blocked says no. If the loop is not running and there is nothing to wait for,
-// that happens at once, so a program can fill a queue before its loop runs and drain it afterwards.
-func (q *Queue[T]) fromOutside(ctx context.Context, f *sched.Fiber, op string, waiters *sched.WaitList,
-	blocked func() bool, act func() error,
-) (err error) {
-	if q.loop == nil {
-		return errs.Unbound(op)
-	}
-	acted := false
-	try := turn.Func(func() {
-		acted = !blocked()
-		if acted {
-			err = act()
+	defer func() {
+		if value := recover(); value != nil { // A priority queue calls the user's comparison.
+			err = s.queue.loop.Recovered(value)
 		}
-	})
-	if q.loop.Owner().RunIfStopped(try) && acted {
+	}()
+	return s.act(v, true)
+}
+
+// outlivedTasks reports whether q is open, but no task would ever get an item that is put now.
+func (q *Queue[T]) outlivedTasks() bool {
+	return q.loop.Phase() >= sched.PhaseClosingProxies && !q.closed.Load()
+}
+
+// tryOnLoop and waitFromOutside are apart from fromOutside so that its results stay off the heap.
+func (s *side[T]) tryOnLoop(ctx context.Context, op string, v T) (result T, _ error) {
+	err := await.Call(ctx, s.queue.loop, op, func() (err error) {
+		result, err = s.try(op, v)
 		return err
-	}
-	err = await.ByProxy(ctx, q.loop, f, op, func(ctx context.Context, f *sched.Fiber) error {
-		for blocked() {
-			if err := await.Park(ctx, f, waiters, op); err != nil {
-				return err
-			}
-		}
-		return act()
 	})
-	if errors.Is(err, loopimpl.ErrClosed) && await.LoopDone(ctx, f, op, q.loop) == nil {
-		q.loop.Owner().RunIfStopped(try) // A closing loop takes no proxy tasks, but the items are still there.
+	return result, err
+}
+
+func (s *side[T]) waitFromOutside(ctx context.Context, f *sched.Fiber, op string, v T) (result T, _ error) {
+	l := s.queue.loop
+	err := await.ByProxy(ctx, l, f, op, func(ctx context.Context, f *sched.Fiber) error {
+		got, err := s.wait(ctx, f, op, v)
+		if err == nil { // Otherwise the caller may have left, and be reading result.
+			result = got
+		}
+		return err
+	})
+	if errors.Is(err, loopimpl.ErrClosed) && await.LoopDone(ctx, f, op, l) == nil {
+		// A closing loop takes no proxy tasks, but items may have come.
+		if got, lastErr := s.tryOnLoop(context.Background(), op, v); !errors.Is(lastErr, errBlocked) {
+			return got, lastErr
+		}
 	}
-	return err
+	return result, err
 }

@@ -26,15 +26,16 @@ const Unbounded = -1
 var ErrClosed = errors.New("queue: closed")
 
 // Queue holds items of type T. Waiters are woken in the order in which they came. As in asyncio, a woken waiter tries
-// again when it runs, so a task that comes in between may get there first.
+// again when it runs, so a call that comes in between may get there first. A waiting Put or Get is overtaken at most 128 times.
+// After that, the call that makes room or brings an item completes the waiting one on the spot.
 type Queue[T any] struct {
-	loop     *sched.Loop
-	capacity int
-	items    store[T]
-	closed   atomic.Bool
+	loop   *sched.Loop
+	items  store[T]
+	closed atomic.Bool
 
-	unfinished                int // items put, less calls of TaskDone
-	getters, putters, joiners sched.WaitList
+	getters, putters side[T]
+	unfinished       int // items put, less calls of TaskDone
+	joiners          sched.WaitList
 }
 
 // New returns a first-in, first-out queue on ctx's loop; the end of ctx does nothing to it. It panics unless capacity is
@@ -59,7 +60,9 @@ func NewPriority[T any](ctx context.Context, capacity int, cmp func(a, b T) int)
 
 func build[T any](ctx context.Context, op string, capacity int, items store[T]) *Queue[T] {
 	checkCapacity(op, capacity)
-	return &Queue[T]{loop: sched.Of(ctx), capacity: capacity, items: items}
+	q := &Queue[T]{loop: sched.Of(ctx), items: items}
+	q.getters.queue, q.putters.queue, q.putters.blockedAt = q, q, capacity
+	return q
 }
 
 func checkCapacity(op string, capacity int) {
@@ -80,22 +83,23 @@ func (q *Queue[T]) Put(ctx context.Context, v T) error {
 	if err == nil {
 		err = ctx.Err()
 	}
-	if f == nil || f.Loop() != q.loop {
-		return q.putFromOutside(ctx, f, v, err)
+	switch {
+	case err != nil:
+	case f == nil || f.Loop() != q.loop:
+		_, err = q.putters.fromOutside(ctx, f, opPut, v)
+	case q.blocksPut():
+		_, err = q.putters.wait(ctx, f, opPut, v)
+	default:
+		err = q.add(v, true)
 	}
-	for err == nil && q.blocksPut() {
-		err = f.Park(ctx, &q.putters, opPut)
-	}
-	if err != nil {
-		return err
-	}
-	return q.add(v)
+	return err
 }
 
 // Get removes and returns the next item, waiting while q is empty. If ctx ends first, Get returns its error and takes
 // nothing. After Close it returns what is left, and then ErrClosed. Any goroutine may call it, but one that has to wait
 // goes on only while the loop runs.
-func (q *Queue[T]) Get(ctx context.Context) (zero T, err error) {
+func (q *Queue[T]) Get(ctx context.Context) (T, error) {
+	var zero T
 	if ctx == nil {
 		return zero, errs.NilContext(opGet)
 	}
@@ -103,53 +107,51 @@ func (q *Queue[T]) Get(ctx context.Context) (zero T, err error) {
 	if err == nil {
 		err = ctx.Err()
 	}
-	if f == nil || f.Loop() != q.loop {
-		return q.getFromOutside(ctx, f, err)
-	}
-	for err == nil && q.blocksGet() {
-		err = f.Park(ctx, &q.getters, opGet)
-	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return zero, err
+	case f == nil || f.Loop() != q.loop:
+		return q.getters.fromOutside(ctx, f, opGet, zero)
+	case q.blocksGet():
+		return q.getters.wait(ctx, f, opGet, zero)
 	}
-	return q.take()
+	return q.take(true)
 }
 
-func (q *Queue[T]) blocksPut() bool { return q.items.n == q.capacity && !q.closed.Load() }
-
+func (q *Queue[T]) blocksPut() bool { return q.items.n == q.putters.blockedAt && !q.closed.Load() }
 func (q *Queue[T]) blocksGet() bool { return q.items.n == 0 && !q.closed.Load() }
 
-// add is Put once that need not wait.
-func (q *Queue[T]) add(v T) error {
+// add is Put once that need not wait. overtakes says that the caller is not the oldest of those that wait.
+func (q *Queue[T]) add(v T, overtakes bool) error {
 	if q.closed.Load() {
 		return ErrClosed
 	}
 	q.items.push(v)
 	q.unfinished++
-	q.getters.WakeOne()
+	q.putters.done(&q.getters, overtakes)
 	return nil
 }
 
 // take is Get once that need not wait.
-func (q *Queue[T]) take() (v T, err error) {
+func (q *Queue[T]) take(overtakes bool) (v T, err error) {
 	if q.items.n == 0 {
 		return v, ErrClosed
 	}
 	v = q.items.pop()
-	q.putters.WakeOne()
+	q.getters.done(&q.putters, overtakes)
 	return v, nil
 }
 
 // TryPut adds v unless q is full or closed, and reports whether it did.
 func (q *Queue[T]) TryPut(v T) bool {
 	q.loop.MustBeOn("queue.Queue.TryPut")
-	return !q.blocksPut() && q.add(v) == nil
+	return !q.blocksPut() && q.add(v, true) == nil
 }
 
 // TryGet removes and returns the next item, and reports whether there was one.
 func (q *Queue[T]) TryGet() (T, bool) {
 	q.loop.MustBeOn("queue.Queue.TryGet")
-	v, err := q.take()
+	v, err := q.take(true)
 	return v, err == nil
 }
 
@@ -181,8 +183,8 @@ func (q *Queue[T]) Close() {
 		return
 	}
 	q.loop.Send(turn.Func(func() {
-		q.getters.WakeAll()
-		q.putters.WakeAll()
+		q.getters.line.Waiters.WakeAll()
+		q.putters.line.Waiters.WakeAll()
 	}))
 }
 

@@ -2,6 +2,7 @@ package await
 
 import (
 	"context"
+	"sync"
 
 	"github.com/aio/aio/internal/sched"
 )
@@ -38,41 +39,57 @@ func blockGoroutine(ctx context.Context, wait func(cancel <-chan struct{}) bool)
 	return wait(ctx.Done())
 }
 
-func blockTask(ctx context.Context, f *sched.Fiber, op string, wait func(cancel <-chan struct{}) bool) (happened bool) {
-	cancel := ctx.Done()
-	Beside(f, func() { happened = wait(cancel) }, func(woken *sched.WaitList) { _ = f.Park(ctx, woken, op) })
-	return happened
+// helper is a goroutine that blocks for a task.
+type helper struct {
+	wait     func(cancel <-chan struct{}) bool
+	cancel   <-chan struct{}
+	happened bool
+	panicked any
+	done     sched.Signal
+	finished sync.WaitGroup
 }
 
-// Beside calls wait on a helper goroutine and park in f's task, and returns when both have returned. park is given a list
-// that is woken once wait has returned. If it returns for another reason, it sees to it that wait returns at once.
-func Beside(f *sched.Fiber, wait func(), park func(woken *sched.WaitList)) {
-	l := f.Loop()
-	var (
-		woken    sched.WaitList
-		panicked any
-		started  = make(chan struct{})
-		finished = make(chan struct{})
-	)
-	go func() {
-		defer func() {
-			panicked = recover() // A send on a closed channel is the task's panic, not the process's.
-			close(finished)
-			l.Send(&woken)
-		}()
-		close(started)
-		wait()
+func blockTask(ctx context.Context, f *sched.Fiber, op string, wait func(cancel <-chan struct{}) bool) bool {
+	h := &helper{wait: wait, cancel: ctx.Done()}
+	h.done.Init(f)
+	h.finished.Add(1)
+	StartHelper(h.run)
+	// The task parks even if the helper has finished, so that the order of the steps does not depend on that.
+	defer CountBlocked(f.Loop())()
+	_ = f.Park(ctx, h.done.Waiters(), op)
+	h.finished.Wait() // This takes no time: either wait has returned, or it has been told to.
+	if h.panicked != nil {
+		panic(h.panicked)
+	}
+	return h.happened
+}
+
+func (h *helper) run() {
+	defer func() {
+		h.panicked = recover() // A send on a closed channel is the task's panic, not the process's.
+		h.finished.Done()
+		h.done.Set()
 	}()
-	// Without this, all that the next steps do would be there before wait looks, and its select would pick at random.
-	<-started
+	h.happened = h.wait(h.cancel)
+}
+
+// StartHelper calls block on a new goroutine, and returns once that runs. Without that wait, all that the loop's next steps do
+// would be there before block looks, and its select would pick at random.
+func StartHelper(block func()) {
+	var started sync.WaitGroup
+	started.Add(1)
+	go func() {
+		started.Done()
+		block()
+	}()
+	started.Wait()
+}
+
+// CountBlocked counts a task of l as Blocked, until it calls the function that is returned.
+func CountBlocked(l *sched.Loop) (undo func()) {
 	count := blocked.Of(l)
 	*count++
-	park(&woken)
-	*count--
-	<-finished // This takes no time: either wait has returned, or it has been told to.
-	if panicked != nil {
-		panic(panicked)
-	}
+	return func() { *count-- }
 }
 
 // Signal waits until s is set and returns nil, or returns ctx's error. f is the caller's fiber.
@@ -83,12 +100,10 @@ func Signal(ctx context.Context, f *sched.Fiber, op string, s *sched.Signal) (er
 	if s.Channel() != nil {
 		return Block(ctx, f, op, func(cancel <-chan struct{}) bool { return receive(s, cancel) })
 	}
-	count := blocked.Of(f.Loop())
-	*count++
+	defer CountBlocked(f.Loop())()
 	for err == nil && !s.IsSet() {
 		err = f.Park(ctx, s.Waiters(), op)
 	}
-	*count--
 	return err
 }
 

@@ -70,7 +70,7 @@ func ByProxy(ctx context.Context, l *sched.Loop, f *sched.Fiber, op string, fn f
 }
 
 // Call calls fn on l and returns its error, or returns ctx's error and never calls it. fn is short and does not wait, so
-// it needs no task, and l need not be running. A plain callback may call Do.
+// it needs no task, and l need not be running. A plain callback may use it.
 func Call(ctx context.Context, l *sched.Loop, op string, fn func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -78,6 +78,14 @@ func Call(ctx context.Context, l *sched.Loop, op string, fn func() error) error 
 	if l.OnLoop() {
 		return fn()
 	}
+	var err error
+	if l.TryCall(func() { err = fn() }) {
+		return err
+	}
+	return sendAndWait(ctx, l, op, fn)
+}
+
+func sendAndWait(ctx context.Context, l *sched.Loop, op string, fn func() error) error {
 	if err := CheckReachable(l, op); err != nil {
 		return err
 	}
@@ -146,7 +154,11 @@ func Resume(f *sched.Fiber) bool {
 // Park is Fiber.Park between Pause and Resume. If the caller has left, it passes its wake-up on and returns an error.
 func Park(ctx context.Context, f *sched.Fiber, q *sched.WaitList, op string) error {
 	Pause(f)
-	err := f.Park(ctx, q, op)
+	return AfterPark(f, q, f.Park(ctx, q, op))
+}
+
+// AfterPark is the second half of Park. err is that of Fiber.Park.
+func AfterPark(f *sched.Fiber, q *sched.WaitList, err error) error {
 	if !Resume(f) && err == nil {
 		q.WakeOne()
 		return context.Canceled

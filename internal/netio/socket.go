@@ -184,7 +184,7 @@ func (s *Socket) doWithoutWaiting(fn func() error, meanwhile func()) error {
 		return fn()
 	}
 	var err error
-	if !s.loop.Owner().RunIfStopped(turn.Func(func() { err = fn() })) {
+	if !s.loop.TryCall(func() { err = fn() }) {
 		meanwhile()
 		s.loop.Send(turn.Func(func() { _ = fn() }))
 	}

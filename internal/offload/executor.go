@@ -4,7 +4,6 @@ import (
 	"runtime"
 
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/turn"
 )
 
 // executor decides when a job starts, and when the loop hears of its end.
@@ -18,16 +17,9 @@ type executor interface {
 }
 
 // realExecutor starts a job, and tells the loop of its end, without delay.
-type realExecutor struct {
-	core *turn.Core // It is nil if the loop wraps none of aio's.
-}
+type realExecutor struct{}
 
-func (e realExecutor) submit(j *job) {
-	j.start()
-	if e.core != nil {
-		e.core.WokeGoroutine = true
-	}
-}
+func (realExecutor) submit(j *job) { j.start() }
 
 func (realExecutor) cancelled(*job) {}
 

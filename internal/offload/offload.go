@@ -18,7 +18,6 @@ import (
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/offload/pool"
 	"github.com/aio/aio/internal/sched"
-	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
 )
 
@@ -40,8 +39,7 @@ var jobsOf = sched.NewLocal[jobs]()
 
 // Init readies a new loop for jobs. p is nil for a pool of GOMAXPROCS workers.
 func Init(l *sched.Loop, p *pool.Pool) {
-	core, _ := l.Capability(turn.Key{}).(*turn.Core)
-	js := &jobs{loop: l, pool: p, executor: realExecutor{core}}
+	js := &jobs{loop: l, pool: p, executor: realExecutor{}}
 	if p == nil {
 		js.defaultPool = pool.New(runtime.GOMAXPROCS(0))
 		js.pool = js.defaultPool
@@ -82,8 +80,12 @@ func Awaited(l *sched.Loop) iter.Seq[AwaitedJob] {
 	}
 }
 
-// AwaitedCount returns the counter of those jobs, which belongs to the loop. Any goroutine may call it.
-func AwaitedCount(l *sched.Loop) *int { return &jobsOf.Of(l).awaited }
+// AwaitedCount returns the number of those jobs. A snapshot of a stalled loop calls it from another goroutine, and then gets a
+// count that may be out of date.
+//
+//go:norace
+//go:noinline
+func AwaitedCount(l *sched.Loop) int { return jobsOf.Of(l).awaited }
 
 // StackMethod returns the method by which a dump of all stacks shows which job a stack belongs to.
 func StackMethod() callsite.Method { return callsite.MethodOf((*job).Work) }

@@ -106,13 +106,13 @@ func AddFD(l *Loop, op string, fd uintptr, fn func(),
 	return h, nil
 }
 
-// doAndWait returns when work has run on l. It does not switch tasks; Owner.SendAndWait says what work may do.
+// doAndWait returns when work has run on l. It does not switch tasks; Owner.sendAndWait says what work may do.
 func doAndWait(l *Loop, work func()) {
 	if l.OnLoop() {
 		work()
 		return
 	}
-	l.Owner().SendAndWait(CallersOwner(), work)
+	l.owner.sendAndWait(CallersOwner(), work)
 }
 
 // Cancel reports whether it kept the callback from running, or from running again.

@@ -75,13 +75,23 @@ func (l *Loop) post(cb loopimpl.Callback) { _ = l.cfg.Impl.Post(cb) }
 // SendBefore is Send, except that it refuses once l has reached the given phase. It reports whether it accepted work.
 func (l *Loop) SendBefore(limit Phase, work loopimpl.Callback) bool {
 	if !l.OnLoop() {
-		return l.owner.Send(work, limit)
+		return l.owner.send(work, limit)
 	}
 	if l.Phase() >= limit {
 		return false
 	}
 	work.Run()
 	return true
+}
+
+// TryCall runs work on l and reports true, if that takes no waiting: l is stopped, or idle with nothing sent to it. work is as
+// for Send, and the caller is off l. It is the first step of await.Call, for callers that cannot wait or must not allocate.
+func (l *Loop) TryCall(work func()) bool {
+	o := &l.owner
+	if !o.Driven() {
+		return o.runIfStopped(work)
+	}
+	return l.direct != nil && !o.pending.Load() && l.direct.Borrow(func() { o.runAsOwner(work) })
 }
 
 // newWorkLimit returns the phase from which l refuses the caller's new work. Other goroutines may bring some until closing

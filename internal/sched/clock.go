@@ -3,15 +3,16 @@ package sched
 import (
 	"context"
 	"errors"
+	"time"
+
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
-	"time"
 )
 
 func (l *Loop) setUpClock() {
 	impl := l.cfg.Impl
-	core, _ := impl.Capability(turn.Key{}).(*turn.Core)
-	if core != nil && core.Loop == any(impl) {
+	core, _ := impl.Capability(turn.DirectKey{Loop: impl}).(*turn.Core)
+	if core != nil {
 		l.core, l.clock = core, &core.Clock
 		return
 	}

@@ -14,7 +14,7 @@ import (
 // Invariants:
 //   - A loop has at most one owner. While the loop runs, that is its driver, the goroutine that called Acquire. At other
 //     times a goroutine that brings work owns the loop for as long as that work takes. So a loop behaves the same
-//     before, between and after its runs, and the loop's own path takes no lock.
+//     before, between and after its runs, and the loop's own path takes no lock. A driver that is idle lends the loop likewise.
 //   - Work that is sent here is short. It does not wait, and it queues the user's code instead of running it.
 //   - The work that one goroutine sends runs in order.
 //   - The phase changes only when no work is waiting, so work that was accepted in a phase runs in that phase.
@@ -37,6 +37,7 @@ type Owner struct {
 	goroutine atomic.Uintptr // the goid.ID of the owner, or zero
 	phase     atomic.Uint32  // changes under mu
 	driven    atomic.Bool    // changes under mu
+	pending   atomic.Bool    // The inbox has work. It changes under mu.
 	requests  atomic.Uint32  // see requests.go
 	impl      loopimpl.Loop
 	done      <-chan struct{}
@@ -70,8 +71,8 @@ func (o *Owner) Phase() Phase { return Phase(o.phase.Load()) }
 // Driven reports whether the loop has a driver.
 func (o *Owner) Driven() bool { return o.driven.Load() }
 
-// Send has the owner run work, and reports true, unless the loop has reached the phase limit. The caller is not the owner.
-func (o *Owner) Send(work loopimpl.Callback, limit Phase) bool {
+// send has the owner run work, and reports true, unless the loop has reached the phase limit. The caller is not the owner.
+func (o *Owner) send(work loopimpl.Callback, limit Phase) bool {
 	o.mu.Lock()
 	if o.Phase() >= limit {
 		o.mu.Unlock()
@@ -79,11 +80,14 @@ func (o *Owner) Send(work loopimpl.Callback, limit Phase) bool {
 	}
 	if !o.Driven() {
 		defer o.mu.Unlock()
-		o.runAsOwner(work)
+		o.runAsOwner(work.Run)
 		return true
 	}
 	o.inbox = append(o.inbox, work)
 	first := len(o.inbox) == 1
+	if first {
+		o.pending.Store(true)
+	}
 	o.mu.Unlock()
 	if first {
 		// This fails only if impl has closed, and then the driver is about to stop and empty the inbox.
@@ -92,8 +96,8 @@ func (o *Owner) Send(work loopimpl.Callback, limit Phase) bool {
 	return true
 }
 
-// RunIfStopped runs work as the owner if the loop has no driver, and reports whether it did.
-func (o *Owner) RunIfStopped(work loopimpl.Callback) bool {
+// runIfStopped runs work as the owner if the loop has no driver, and reports whether it did.
+func (o *Owner) runIfStopped(work func()) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.Driven() {
@@ -103,18 +107,18 @@ func (o *Owner) RunIfStopped(work loopimpl.Callback) bool {
 	return true
 }
 
-// runAsOwner runs under mu, while the loop has no driver.
-func (o *Owner) runAsOwner(work loopimpl.Callback) {
-	o.goroutine.Store(uintptr(goid.Get()))
-	defer o.goroutine.Store(0)
-	work.Run()
+// runAsOwner runs under mu while the loop has no driver, or while the caller has borrowed it from an idle one.
+func (o *Owner) runAsOwner(work func()) {
+	defer o.goroutine.Store(o.goroutine.Swap(uintptr(goid.Get())))
+	work()
 }
 
-// Run empties the inbox. It is the callback that Send posts to the driver.
+// Run empties the inbox. It is the callback that send posts to the driver.
 func (o *Owner) Run() {
 	o.mu.Lock()
 	inbox := o.inbox
 	o.inbox, o.spare = o.spare, nil
+	o.pending.Store(false)
 	o.mu.Unlock()
 	for _, work := range inbox {
 		work.Run()
@@ -128,6 +132,7 @@ func (o *Owner) emptyInbox() {
 		work.Run()
 	}
 	o.inbox = turn.Recycle(o.inbox)
+	o.pending.Store(false)
 }
 
 // Acquire makes the calling goroutine the driver, unless check returns an error. While check runs, no other goroutine

@@ -6,16 +6,16 @@ import (
 	"github.com/aio/aio/internal/turn"
 )
 
-// blockedMu guards Owner.blocked of every loop. While it is held, an owner that is blocked in SendAndWait stays there.
+// blockedMu guards Owner.blocked of every loop. While it is held, an owner that is blocked in sendAndWait stays there.
 var blockedMu sync.Mutex
 
-// SendAndWait has work run on o's loop, and blocks the calling goroutine until it has. caller is the loop that this
+// sendAndWait has work run on o's loop, and blocks the calling goroutine until it has. caller is the loop that this
 // goroutine is on, or nil. It is not o.
 //
 // The owners of two loops may wait for each other here. To break such a cycle, a caller that finds o's owner blocked in
 // this function runs work in that owner's place. So work must be safe in the middle of a step, and must not ask whether it is
 // on the loop.
-func (o *Owner) SendAndWait(caller *Owner, work func()) {
+func (o *Owner) sendAndWait(caller *Owner, work func()) {
 	blockedMu.Lock()
 	caller.markBlocked(+1)
 	defer func() {
@@ -29,7 +29,7 @@ func (o *Owner) SendAndWait(caller *Owner, work func()) {
 	blockedMu.Unlock()
 	defer blockedMu.Lock()
 	done := make(chan struct{})
-	o.Send(turn.Func(func() {
+	o.send(turn.Func(func() {
 		defer close(done)
 		work()
 	}), PhaseNever)

@@ -176,3 +176,14 @@ func (w *wait) end(woken int) {
 	w.scope, w.slots, w.own[0].List, w.woken = nil, nil, nil, woken
 	w.fiber.loop.CallSoon(w.fiber)
 }
+
+// Unpark ends the wait of f's task, which has called Park, as if its list had woken it. It does nothing if that wait has ended
+// and the task has yet to resume. It reports whether Park will return nil.
+func (f *Fiber) Unpark() bool {
+	w := &f.wait
+	if w.slots != nil && !w.giveUpIfCancelled() {
+		w.own[0].List.Remove(&w.own[0].node)
+		w.end(0)
+	}
+	return w.woken != byScope && f.loop.Phase() < PhaseSealed
+}

@@ -2,7 +2,7 @@ package turn
 
 import "time"
 
-// ChanWaker is a Waker for a loop that watches no descriptor. Waiting on a channel is the cheapest way, and both
+// ChanWaker is a Waker on a channel. Waiting on one is the cheapest way, and both
 // testing/synctest and Go's deadlock detector understand it.
 type ChanWaker struct {
 	woken chan struct{}

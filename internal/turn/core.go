@@ -18,20 +18,19 @@ func (fn Func) Run() { fn() }
 // Key asks a loop's Capability method for its *Core.
 type Key struct{}
 
+// DirectKey is Key for a caller that would use the core in place of the loop's methods. A loop answers only if it is Loop
+// itself, so a decorator sees every call.
+type DirectKey struct {
+	Loop interface{ Capability(key any) any }
+}
+
 // Core is the state of a loop. Apart from Clock and Inbox, it belongs to the goroutine that drives the loop.
 type Core struct {
-	// Loop is the loopimpl.Loop that this core serves. The scheduler skips that interface only when it was handed Loop
-	// itself, so a decorator sees every call.
-	Loop any
-	// Descriptors counts what the loop's selector watches. It is nil without a selector.
-	Descriptors func() int
 	// AfterCallback, if it is not nil, is called after each callback that RunTurn takes from the ready deque.
 	AfterCallback func()
 	Clock         Clock
 	Inbox         Inbox
 	Polls         PollSchedule
-	// WokeGoroutine is set when the loop may have made another goroutine runnable, by starting a job or by serving a post.
-	WokeGoroutine bool
 
 	ready      container.Deque[Callback]
 	left       int // how many callbacks at the front of ready belong to this turn
@@ -39,6 +38,8 @@ type Core struct {
 	freeTimers []*Timer                  // records that CallAt can reuse
 	posted     container.Deque[Callback] // the collected posts; ready holds one nextPost for each
 	batch      []Callback                // an empty slice to swap with the inbox's
+
+	idle idleState
 
 	turns, steps uint64
 }
@@ -63,7 +64,6 @@ func (c *Core) CollectPosts() {
 }
 
 func (c *Core) collectPosts() {
-	c.WokeGoroutine = true
 	c.batch = c.Inbox.take(c.batch)
 	for _, cb := range c.batch {
 		c.posted.PushBack(cb)
@@ -85,12 +85,16 @@ func (c *nextPost) Run() {
 // StartQuietTurn begins the next turn in place, from the last callback of this one, if that turn need neither poll nor
 // wait. It reports whether it did.
 func (c *Core) StartQuietTurn() bool {
-	switch {
-	case c.ready.Len() == 0 || c.Inbox.Pending():
+	if c.ready.Len() == 0 {
 		return false
-	case c.Descriptors() == 0:
-		c.CollectTimers()
-	case !c.skipPoll():
+	}
+	if c.Polls.descriptors == 0 {
+		now := c.timerTime()
+		if c.Inbox.Pending() {
+			return false
+		}
+		c.collectTimers(now)
+	} else if c.Inbox.Pending() || !c.SkipPoll() {
 		return false
 	}
 	c.ready.Trim()
@@ -130,6 +134,7 @@ func (c *Core) Close() {
 		entry, _ := c.timers.Min()
 		c.Cancel(entry.Value, entry.Value.uses)
 	}
+	c.stopAlarm()
 	c.ready, c.left, c.freeTimers = container.Deque[Callback]{}, 0, nil
 }
 

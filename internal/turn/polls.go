@@ -11,12 +11,24 @@ const (
 
 // PollSchedule decides whether a turn may leave out its poll. It belongs to the loop.
 type PollSchedule struct {
-	// Watchers counts the readers and writers of loopimpl.Descriptors, which are promised a poll in every turn.
-	Watchers int
+	descriptors int // all that the selector watches
+	watchers    int // the readers and writers of loopimpl.Descriptors, which are promised a poll in every turn
 
 	turnsLeft int           // how many more turns may go without a poll
 	dueAt     time.Duration // from when on no turn may
 }
+
+// AddDescriptors changes the count of the descriptors that the selector watches.
+func (p *PollSchedule) AddDescriptors(n int) { p.descriptors += n }
+
+// Descriptors returns that count.
+func (p *PollSchedule) Descriptors() int { return p.descriptors }
+
+// AddWatchers changes the count of the readers and writers of loopimpl.Descriptors.
+func (p *PollSchedule) AddWatchers(n int) { p.watchers += n }
+
+// Watched reports whether there is such a reader or writer.
+func (p *PollSchedule) Watched() bool { return p.watchers > 0 }
 
 // Polled notes that a poll has just returned.
 func (p *PollSchedule) Polled(now time.Duration) {
@@ -27,11 +39,14 @@ func (p *PollSchedule) Polled(now time.Duration) {
 // Require makes the next turn poll. It follows whatever can make another of the loop's sockets ready.
 func (p *PollSchedule) Require() { p.turnsLeft = 0 }
 
-// skipPoll reports whether the next turn may leave out its poll, and if so counts that turn. A turn in which a timer is
+// Required reports whether the next turn has to poll, whatever the time is.
+func (p *PollSchedule) Required() bool { return p.turnsLeft == 0 }
+
+// SkipPoll reports whether the next turn may leave out its poll, and if so counts that turn. A turn in which a timer is
 // due may not, since I/O that is ready comes before the timer.
-func (c *Core) skipPoll() bool {
+func (c *Core) SkipPoll() bool {
 	p := &c.Polls
-	if p.turnsLeft == 0 || p.Watchers > 0 {
+	if p.turnsLeft == 0 || p.Watched() {
 		return false
 	}
 	nextTimer, _ := c.NextTimer()

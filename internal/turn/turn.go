@@ -22,8 +22,9 @@ func (c *Core) RunTurn(idler Idler, wait bool) error {
 	if err != nil {
 		return err
 	}
+	now := c.timerTime() // This comes first, so that whatever was posted before a timer fell due runs before that timer.
 	c.CollectPosts()
-	c.CollectTimers()
+	c.collectTimers(now)
 	c.runReady()
 	return nil
 }

@@ -41,7 +41,6 @@ func New(opts ...Option) *Loop {
 	s.Waker, s.Idler = turn.NewChanWaker(), &virtualIdler{sim: s}
 	s.Jobs.Init(&s.Core, s.Waker, &s.Choices)
 	s.Delays.Init(&s.Core, &s.Choices)
-	s.Core.Loop = l
 	s.Core.Clock.Epoch, s.Core.Clock.Virtual = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC), true
 	for _, o := range opts {
 		if o.seeded {
@@ -88,7 +87,7 @@ func (l *Loop) Post(cb loopimpl.Callback) error {
 
 // Capability returns the hooks that aio's scheduler uses and the simulated network, and nil for any other key.
 func (l *Loop) Capability(key any) any {
-	switch key.(type) {
+	switch key := key.(type) {
 	case sim.Key:
 		return &l.sim
 	case sched.HooksKey:
@@ -100,6 +99,10 @@ func (l *Loop) Capability(key any) any {
 		return l.network
 	case turn.Key:
 		return &l.sim.Core
+	case turn.DirectKey:
+		if key.Loop == loopimpl.Loop(l) {
+			return &l.sim.Core
+		}
 	}
 	return nil
 }

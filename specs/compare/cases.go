@@ -41,7 +41,7 @@ func goRows() []row {
 	onOne := func(name, work string, ours speed.Work, peer string, theirs speed.Work) row {
 		return versus(name+"/1p", work+", `GOMAXPROCS=1`", 0, inProcess("aio", speed.OnOneProcessor(ours)), inProcess(peer, speed.OnOneProcessor(theirs)))
 	}
-	return []row{
+	return append([]row{
 		versus("yield/pull", yieldWork, 1.25, yield, inProcess("a bare `iter.Pull` round trip", speed.Pull)),
 		versus("yield/gosched", yieldWork, 0.8, yield, inProcess(gosched, speed.Gosched)),
 		versus("yield/watchdog", yieldWork, 0, yield, inProcess(unwatch, speed.Yield(off))),
@@ -59,8 +59,7 @@ func goRows() []row {
 		versus("select/ready", "A put, then a `Select` that need not wait", 0.8,
 			inProcess("aio", speed.ReadySelect), inProcess(selects, speed.ReadyChannelSelect)),
 		versus("timeout/context", timeoutWork, 0.3, timeout, inProcess("`context.WithTimeout` and cancel", speed.WithTimeout)),
-		versus("tothread/goroutine", toThreadWork, 2, inProcess("aio", speed.ToThread), onGoroutine),
-		versus("tothread/listening", toThreadWork+", with a listener open", 0, inProcess("aio", speed.ToThreadListening), onGoroutine),
+		versus("tothread/goroutine", toThreadWork+", with no socket open", 2, inProcess("aio", speed.ToThread), onGoroutine),
 		versus("connect/net", "Connect, one request, close; both ends", 1,
 			inProcess("aio", speed.Connect), inProcess("goroutines on `net`", speed.NetConnect)),
 		versus("udp/net", "UDP echo; both ends", 1,
@@ -77,7 +76,20 @@ func goRows() []row {
 		onOne("tothread", toThreadWork, speed.ToThread, goAndCh, speed.GoAndChannel),
 		onOne("tothread/busy", toThreadWork+" beside a task that yields", speed.ToThreadBesideBusyTask,
 			"the same, beside a goroutine that yields", speed.GoAndChannelBesideBusyGoroutine),
+	}, pairRows()...)
+}
+
+// pairRows are the crossings, the fan-outs and the work on several loops.
+func pairRows() (rows []row) {
+	add := func(group string, pairs []speed.Pair) {
+		for _, p := range pairs {
+			rows = append(rows, versus(group+"/"+p.Name, p.Work, p.Target, inProcess("aio", p.Aio), inProcess(p.Peer, p.Go)))
+		}
 	}
+	add("crossing", speed.Crossings)
+	add("fanout", speed.FanOuts)
+	add("loops", speed.SeveralLoops)
+	return rows
 }
 
 func concPool(t speed.Timer, n int) {

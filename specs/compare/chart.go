@@ -13,19 +13,19 @@ import (
 
 // charted is the rows that set aio against plain Go in the shapes of a service, each with a label that fits.
 var charted = map[string]string{
-	"yield/gosched":      "Yield",
-	"spawn/errgroup":     "Start and gather a task",
-	"waves/goroutines":   "Waves of 20,000 sleepers",
-	"pingpong/channels":  "Queue ping-pong",
-	"pingpong/cancel":    "Queue ping-pong under WithCancel",
-	"select/waiting":     "Select over two queues",
-	"timeout/context":    "Enter and leave a timeout",
-	"tothread/listening": "Round trip to a worker",
-	"cpu/pool":           "1 ms jobs on all cores",
-	"connect/net":        "Connect, one request, close",
-	"udp/net":            "UDP echo",
-	"echo/net":           "TCP echo, server CPU",
-	"http":               "HTTP request, server CPU",
+	"yield/gosched":     "Yield",
+	"spawn/errgroup":    "Start and gather a task",
+	"waves/goroutines":  "Waves of 20,000 sleepers",
+	"pingpong/channels": "Queue ping-pong",
+	"pingpong/cancel":   "Queue ping-pong under WithCancel",
+	"select/waiting":    "Select over two queues",
+	"timeout/context":   "Enter and leave a timeout",
+	"crossing/tothread": "Round trip to a worker",
+	"cpu/pool":          "1 ms jobs on all cores",
+	"connect/net":       "Connect, one request, close",
+	"udp/net":           "UDP echo",
+	"echo/net":          "TCP echo, server CPU",
+	"http":              "HTTP request, server CPU",
 }
 
 // The chart's measures, in pixels.

@@ -20,19 +20,25 @@ const (
 
 func init() { children["load"] = generateLoad }
 
-func echoLoad(p *process) (r reading, err error) {
-	address, err := netip.ParseAddrPort(p.address)
-	if err != nil {
+func echoLoad(p *process) (reading, error) { return pacedEchoLoad(0)(p) }
+
+// pacedEchoLoad sends a number of requests a second or, if that is zero, as many as the server takes.
+func pacedEchoLoad(rate int) func(*process) (reading, error) {
+	return func(p *process) (r reading, err error) {
+		address, err := netip.ParseAddrPort(p.address)
+		if err != nil {
+			return r, err
+		}
+		cmd := self("load", fmt.Sprint("-time=", *sample), fmt.Sprint(address.Port()), fmt.Sprint(p.pid()), fmt.Sprint(rate))
+		err = scan(cmd, pinnedTo(loadCore), &r.perOperation, &r.p99)
 		return r, err
 	}
-	cmd := self("load", fmt.Sprint("-time=", *sample), fmt.Sprint(address.Port()), fmt.Sprint(p.pid()))
-	err = scan(cmd, pinnedTo(loadCore), &r.perOperation, &r.p99)
-	return r, err
 }
 
-// A load keeps one request under way on each connection, from one epoll loop, and checks every reply.
+// A load keeps at most one request under way on each connection, from one epoll loop, and checks every reply.
 type load struct {
 	epoll     int
+	gap       time.Duration // between two requests
 	clients   []client
 	epoch     time.Time
 	requests  uint64
@@ -46,18 +52,22 @@ type client struct {
 	sent    time.Duration
 }
 
-// generateLoad takes an echo server's port on loopback and its process, and prints a reading.
+// generateLoad takes an echo server's port on loopback, its process and a rate, and prints a reading.
 func generateLoad(args []string) error {
-	if len(args) != 2 {
-		return errors.New("the load needs a port and a process")
+	if len(args) != 3 {
+		return errors.New("the load needs a port, a process and a rate")
 	}
 	port, err1 := strconv.Atoi(args[0])
 	pid, err2 := strconv.Atoi(args[1])
 	epoll, err3 := unix.EpollCreate1(0)
-	if err := errors.Join(err1, err2, err3); err != nil {
+	rate, err4 := strconv.Atoi(args[2])
+	if err := errors.Join(err1, err2, err3, err4); err != nil {
 		return err
 	}
 	l := &load{epoll: epoll, epoch: time.Now(), latencies: make([]time.Duration, 0, 1<<20)}
+	if rate > 0 {
+		l.gap = time.Second / time.Duration(rate)
+	}
 	for range loadConnections {
 		if err := l.connect(port); err != nil {
 			return fmt.Errorf("connecting: %w", err)
@@ -93,20 +103,28 @@ func (l *load) connect(port int) error {
 // run sends requests for d, and returns when each has its reply.
 func (l *load) run(d time.Duration) error {
 	l.latencies = l.latencies[:0]
-	end := time.Since(l.epoch) + d
+	due := time.Since(l.epoch)
+	end, idle := due+d, make(chan *client, len(l.clients))
 	for i := range l.clients {
-		if err := l.send(&l.clients[i], time.Since(l.epoch)); err != nil {
-			return err
-		}
+		idle <- &l.clients[i]
 	}
 	events, buffer := make([]unix.EpollEvent, len(l.clients)), make([]byte, 2*messageSize)
-	for waiting := len(l.clients); waiting > 0; {
+	sendDue := func(now time.Duration) (err error) {
+		for ; err == nil && len(idle) > 0 && due <= now && now < end; due += l.gap {
+			err = l.send(<-idle, now)
+		}
+		return err
+	}
+	for now := due; now < end || len(idle) < len(l.clients); now = time.Since(l.epoch) {
+		if err := sendDue(now); err != nil {
+			return err
+		}
 		// It polls, having a core to itself. If it slept, the server would be charged for waking it.
 		n, err := unix.EpollWait(l.epoll, events, 0)
 		if err != nil && !errors.Is(err, unix.EINTR) {
 			return err
-		} else if n <= 0 && time.Since(l.epoch) > end+10*time.Second {
-			return fmt.Errorf("%d requests got no reply", waiting)
+		} else if n <= 0 && now > end+10*time.Second {
+			return fmt.Errorf("%d requests got no reply", len(l.clients)-len(idle))
 		}
 		for _, event := range events[:max(n, 0)] {
 			c := &l.clients[event.Fd]
@@ -117,9 +135,8 @@ func (l *load) run(d time.Duration) error {
 			}
 			now := time.Since(l.epoch)
 			l.latencies = append(l.latencies, now-c.sent)
-			if now >= end {
-				waiting--
-			} else if err := l.send(c, now); err != nil {
+			idle <- c
+			if err := sendDue(now); err != nil {
 				return err
 			}
 		}

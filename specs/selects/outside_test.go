@@ -11,6 +11,7 @@ import (
 	"github.com/aio/aio/async/lock"
 	"github.com/aio/aio/async/queue"
 	. "github.com/aio/aio/specs/internal/harness"
+	"github.com/aio/aio/task"
 	"github.com/aio/aio/timeout"
 )
 
@@ -120,6 +121,23 @@ var _ = DescribeTableSubtree("Select off the loop",
 			defer HoldLoop(loopCtx)()
 			offLoop(func(ctx context.Context) {
 				Expect(timeout.Do(ctx, 5*time.Second, selecting(cases...))).To(MatchError(ErrBoom))
+			})
+		})
+
+		It("gets an item from a loop whose every turn is slow", func() {
+			_, loopCtx := NewRunningLoop()
+			full, empty := holding(loopCtx, 1), queue.New[int](loopCtx, 1)
+			slow := async.Spawn(loopCtx, func(ctx context.Context) error {
+				for async.Yield(ctx) == nil {
+					time.Sleep(300 * time.Millisecond)
+				}
+				return nil
+			})
+			defer slow.Cancel()
+			Eventually(slow.State).Should(Equal(task.Running))
+			offLoop(func(ctx context.Context) {
+				got := full.GetCase(func(int, bool) error { return ErrBoom })
+				Expect(timeout.Do(ctx, 10*time.Second, selecting(empty.GetCase(neverGets), got))).To(MatchError(ErrBoom))
 			})
 		})
 

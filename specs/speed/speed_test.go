@@ -100,3 +100,16 @@ func BenchmarkCrowdOf100000(b *testing.B) {
 		bench(b, c.Name+"/goroutines", crowdOf(c.Goroutines))
 	}
 }
+
+func benchPairs(b *testing.B, pairs []speed.Pair) {
+	for _, p := range pairs {
+		bench(b, p.Name+"/aio", p.Aio)
+		bench(b, p.Name+"/go", p.Go)
+	}
+}
+
+func BenchmarkCrossing(b *testing.B) { benchPairs(b, speed.Crossings) }
+
+func BenchmarkFanOut(b *testing.B) { benchPairs(b, speed.FanOuts) }
+
+func BenchmarkSeveralLoops(b *testing.B) { benchPairs(b, speed.SeveralLoops) }

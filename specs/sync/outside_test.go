@@ -3,6 +3,7 @@ package sync_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/inspect"
 	"github.com/aio/aio/async/queue"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/threadpool"
@@ -49,6 +51,34 @@ var _ = Describe("A queue used from outside its loop", func() {
 		})
 		Expect(async.Go(ctx, func(ctx context.Context) ([]int, error) { return drain(ctx, q) }).Await(ctx)).To(Equal(upTo(300)))
 		Eventually(producer).Should(Receive(Succeed()))
+	})
+
+	It("does a call that need not wait between two steps, and with no task", func() {
+		_, ctx := NewRunningLoop()
+		q := queue.New[int](ctx, queue.Unbounded)
+		watcher := async.Spawn(ctx, func(ctx context.Context) error {
+			for async.Sleep(ctx, 50*time.Microsecond) == nil {
+				before := q.Len()
+				runtime.Gosched()
+				Expect(q.Len()).To(Equal(before))
+				Expect(inspect.Counters(async.RunningLoop(ctx)).Tasks).To(Equal(1))
+			}
+			return nil
+		})
+		Expect(putting(q, upTo(20_000)...)(background)).To(Succeed())
+		watcher.Cancel()
+		Expect(AwaitErr(background, watcher)).To(Succeed())
+	})
+
+	It("puts before a timer that fell due later, although one slow step held up both", func() {
+		loop, ctx := NewRunningLoop()
+		q, seen := queue.New[int](ctx, 1), make(chan int, 1)
+		async.Spawn(ctx, func(context.Context) error {
+			goWaiting(background, func(ctx context.Context) error { return q.Put(ctx, 1) })
+			time.Sleep(100 * time.Millisecond)
+			return loop.CallLater(0, func() { seen <- q.Len() }).Err()
+		})
+		Expect(MustReceive(seen)).To(Equal(1))
 	})
 
 	It("does nothing for a call whose ctx ends", func() {

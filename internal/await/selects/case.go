@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
@@ -38,6 +39,7 @@ type Source struct {
 	waiters *sched.WaitList // It belongs to loop.
 
 	resource Resource
+	line     *await.Line // the resource's
 	channel  channel
 	result   *sched.Result
 	task     *sched.Task // the result's, or nil if that is a future's
@@ -71,12 +73,12 @@ func (s *Source) bind(l *sched.Loop, waiters *sched.WaitList) {
 	}
 }
 
-// OfResource makes the zero Source describe r, which waits on a list of l. fn is the user's function. r's type embeds the
+// OfResource makes the zero Source describe r, which waits in a line of l. fn is the user's function. r's type embeds the
 // Source, so that making a case takes one allocation.
-func (s *Source) OfResource(op string, l *sched.Loop, waiters *sched.WaitList, r Resource, fn any) Case {
+func (s *Source) OfResource(op string, l *sched.Loop, line *await.Line, r Resource, fn any) Case {
 	c := s.init(kindResource, op, fn)
-	s.bind(l, waiters)
-	s.resource = r
+	s.bind(l, &line.Waiters)
+	s.resource, s.line = r, line
 	return c
 }
 

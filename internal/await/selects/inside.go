@@ -89,6 +89,7 @@ func (s *selection) listOf(c *Source) *sched.WaitList {
 // cases that wait for the same thing each have their chance.
 func (s *selection) useWakeUp(woken *Source) (happened bool, err error) {
 	if woken.kind == kindResource && !woken.ready() {
+		s.lose()
 		return false, nil
 	}
 	s.candidates = s.candidates[:0]

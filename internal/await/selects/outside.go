@@ -2,9 +2,8 @@ package selects
 
 import (
 	"context"
-	"reflect"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/sched"
@@ -12,15 +11,23 @@ import (
 
 // outsideWait is one wait for the cases that are outside.
 type outsideWait struct {
-	signal   chan struct{} // It is sent to when a watcher has been woken.
+	ctx      context.Context
+	signal   sched.Signal // It is set when a watcher has been woken, a case has happened, or a loop has closed.
 	watchers []*watcher
+	channels *channelWait // nil if no case is a channel's
 
-	// The operations for reflect.Select. The first ones are those of channels.
-	operations []reflect.SelectCase
-	channels   []channel
+	claimed   atomic.Bool
+	committed atomic.Bool  // The loop that has claimed the wait has set finish.
+	finish    func() error // the rest of the case that has happened, if one has
+}
 
-	// finish calls the function of the channel case that has happened, and is nil if none has.
-	finish func() error
+// claim reports true to its first caller, who then may make a case happen unless finish is set.
+func (w *outsideWait) claim() bool {
+	if w.claimed.Swap(true) {
+		return false
+	}
+	w.finish = w.channels.join()
+	return true
 }
 
 // waitOutside is the wait of a plain goroutine, or of a task that has cases outside. It does the case that ends the wait,
@@ -70,84 +77,49 @@ func (s *selection) onlyLoop() (only *sched.Loop) {
 // blockOutside returns the rest of an outside case that has happened, or else the inside case that has woken the task. With
 // neither, and no error, the cases are to be polled again.
 func (s *selection) blockOutside(ctx context.Context) (then func() error, woken *Source, err error) {
-	w := s.prepare(ctx)
-	defer w.stopWatching()
-	if s.fiber == nil {
-		_ = await.Block(ctx, nil, s.op, func(<-chan struct{}) bool {
-			w.block()
-			return true
-		})
-	} else {
-		woken = s.parkBeside(ctx, w)
+	w := &outsideWait{ctx: ctx, channels: s.newChannelWait(ctx)}
+	w.signal.Init(s.fiber)
+	if s.fiber != nil {
+		w.channels.blockBeside(&w.signal)
 	}
-	if w.finish != nil || woken != nil {
+	s.watchAll(w)
+	defer w.stopWatching()
+	switch {
+	case s.fiber != nil:
+		woken = s.park(ctx, w)
+	case w.channels != nil:
+		w.channels.blockHere(s.op, &w.signal)
+	default:
+		_ = await.Signal(ctx, nil, s.op, &w.signal)
+	}
+	if !w.claim() {
+		for w.signal.Reset(); !w.committed.Load(); w.signal.Reset() {
+			_ = await.Signal(context.Background(), s.fiber, s.op, &w.signal)
+		}
+	}
+	switch {
+	case w.finish != nil && woken != nil:
+		woken.passOn()
+		return w.finish, nil, nil
+	case w.finish != nil || woken != nil:
 		return w.finish, woken, nil
 	}
 	then, err = s.useWatchers(ctx, w.watchers)
 	return then, nil, err
 }
 
-func (s *selection) prepare(ctx context.Context) *outsideWait {
-	w := &outsideWait{signal: make(chan struct{}, 1)}
-	for _, c := range s.cases {
-		if c.kind == kindChannel {
-			w.channels = append(w.channels, c.channel)
-			w.operations = append(w.operations, c.channel.selectCase())
-		} else if !s.inside(c) {
-			w.watchers = append(w.watchers, s.watch(ctx, c, w.signal))
-		}
+// park parks the task on its inside cases and on w's signal. It returns the inside case that has woken it, if one has.
+func (s *selection) park(ctx context.Context, w *outsideWait) (woken *Source) {
+	if w.signal.IsSet() {
+		return nil
 	}
-	w.endOn(w.signal)
-	w.endOn(ctx.Done())
-	for _, l := range s.otherLoops() {
-		w.endOn(l.Owner().Done())
+	defer await.CountBlocked(s.loop)()
+	s.register(ctx, w.signal.Waiters(), w.channels.interrupt)
+	i, err := s.fiber.ParkAny(ctx, s.slots, s.op)
+	if c, err := s.unregister(ctx, i, err); err == nil && s.inside(c) {
+		return c
 	}
-	return w
-}
-
-// endOn makes a receive from ch end the wait.
-func (w *outsideWait) endOn(ch <-chan struct{}) {
-	w.operations = append(w.operations, reflect.SelectCase{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(ch)})
-}
-
-func (w *outsideWait) block() {
-	i, received, ok := reflect.Select(w.operations)
-	if i < len(w.channels) {
-		w.finish = func() error { return w.channels[i].finish(received, ok) }
-	}
-}
-
-func (w *outsideWait) stopWatching() {
-	for _, watcher := range w.watchers {
-		watcher.stop()
-	}
-}
-
-// parkBeside parks the task while a helper blocks in w. It returns the inside case that has woken the task, unless there is
-// none or the helper has made a case happen.
-func (s *selection) parkBeside(ctx context.Context, w *outsideWait) (woken *Source) {
-	stopped := make(chan struct{})
-	stop := sync.OnceFunc(func() { close(stopped) })
-	w.endOn(stopped)
-	joined := false
-	defer func() {
-		// The join panics if the helper has sent on a closed channel.
-		if woken != nil && (!joined || w.finish != nil) {
-			woken.passOn()
-			woken = nil
-		}
-	}()
-	await.Beside(s.fiber, w.block, func(finished *sched.WaitList) {
-		s.register(ctx, finished, stop)
-		i, err := s.fiber.ParkAny(ctx, s.slots, s.op)
-		c, err := s.unregister(ctx, i, err)
-		if err == nil && s.inside(c) {
-			woken = c
-		}
-		stop()
-	})
-	joined = true
-	return woken
+	return nil
 }
 
 // otherLoops returns the loops whose closing ends the Select: ctx's and those of its resources, except the caller's own,

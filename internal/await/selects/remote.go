@@ -13,11 +13,11 @@ import (
 	"github.com/aio/aio/internal/turn"
 )
 
-// This file serves the outside cases that are not channels. It uses no proxy task, because the resources of one Select may
-// belong to several loops, and no two of those may act. So a loop only says that its resource is ready, and the caller then
-// asks one loop at a time to do the operation.
+// This file serves the outside cases that are not channels. The resources of one Select may belong to several loops, of which
+// only one may act. A poll calls one loop at a time. A wait sends a watcher to each, and the first that finds its resource ready
+// claims the wait.
 
-// answerLimit is how long a loop that is held up can keep a Select from its other cases.
+// answerLimit is how long a loop that is held up can keep a poll from the other cases. The wait that follows has no limit.
 const answerLimit = 100 * time.Millisecond
 
 // tryRemote does a resource's operation on its loop, if it is ready, and then calls its function here.
@@ -32,22 +32,26 @@ func (s *selection) tryRemote(ctx context.Context, c *Source) (happened bool, er
 // commit does a resource's operation on its loop and returns the rest of the case, or nil if the operation is not ready.
 // If that loop does not answer in time, its other resources are no longer candidates.
 func (s *selection) commit(ctx context.Context, c *Source) (then func() error, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	try := func() {
+		if c.resource.Ready() {
+			then = c.commit()
+		}
+	}
+	if c.loop != s.loop && c.loop.TryCall(try) {
+		return then, nil
+	}
 	limited := ctx
-	if len(s.cases) > 1 && s.fallback == nil { // A default may happen only once every loop has said no.
+	// A default may happen only once every loop has said no. Between loops on virtual time, a real limit would not replay.
+	if len(s.cases) > 1 && s.fallback == nil && (s.fiber == nil || !c.loop.VirtualClock()) {
 		var cancel func()
 		limited, cancel = context.WithTimeout(ctx, answerLimit)
 		defer cancel()
 	}
 	err = await.Call(limited, c.loop, s.op, func() error {
-		defer func() {
-			// A priority queue calls the user's comparison, whose panic is the caller's and not the loop's.
-			if value := recover(); value != nil {
-				then = func() error { panic(value) }
-			}
-		}()
-		if c.resource.Ready() {
-			then = c.resource.Commit()
-		}
+		try()
 		return nil
 	})
 	if err != nil && errors.Is(err, limited.Err()) {
@@ -59,13 +63,27 @@ func (s *selection) commit(ctx context.Context, c *Source) (then func() error, e
 	return then, err
 }
 
-// watcher tells a blocked goroutine that a case may be ready.
+// commit is Resource.Commit. A priority queue calls the user's comparison, whose panic is the caller's and not the loop's.
+func (s *Source) commit() (then func() error) {
+	defer func() {
+		if value := recover(); value != nil {
+			then = func() error { panic(value) }
+		}
+	}()
+	return s.resource.Commit()
+}
+
+// watcher tells a wait that a case may be ready.
 type watcher struct {
-	source *Source
-	signal chan<- struct{}
+	wait   *outsideWait
+	source *Source // nil if it watches for the close of a loop
 	woken  atomic.Bool
 	stop   func()
-	node   container.Node[sched.Waiter] // It belongs to the loop of the source.
+
+	// These belong to the loop of a resource.
+	owed  bool
+	node  container.Node[sched.Waiter]
+	place await.Place
 }
 
 // Wake implements sched.Waiter.
@@ -76,24 +94,41 @@ func (w *watcher) Wake(bool) bool {
 
 func (w *watcher) ring() {
 	w.woken.Store(true)
-	select {
-	case w.signal <- struct{}{}:
-	default:
+	w.wait.signal.Set()
+}
+
+// watchAll gives w a watcher for each outside case that is not a channel, and for each of otherLoops. The caller goes on to
+// call stopWatching.
+func (s *selection) watchAll(w *outsideWait) {
+	for _, c := range s.cases {
+		if c.kind != kindChannel && !s.inside(c) {
+			w.watchers = append(w.watchers, s.watch(w, c))
+		}
+	}
+	for _, l := range s.otherLoops() {
+		listener := &sched.Listener{Notify: func(bool) { w.signal.Set() }}
+		l.DoneListeners().Add(listener)
+		w.watchers = append(w.watchers, &watcher{stop: func() { l.DoneListeners().Remove(listener) }})
 	}
 }
 
-// watch has signal sent to once c may be ready. The caller goes on to call the watcher's stop.
-func (s *selection) watch(ctx context.Context, c *Source, signal chan<- struct{}) *watcher {
-	w := &watcher{source: c, signal: signal}
+func (w *outsideWait) stopWatching() {
+	for _, watcher := range w.watchers {
+		watcher.stop()
+	}
+}
+
+func (s *selection) watch(wait *outsideWait, c *Source) *watcher {
+	w := &watcher{wait: wait, source: c, owed: s.owed()}
 	switch c.kind {
 	case kindTimer:
 		w.stop = s.ringAtDeadline(func() {
-			if ctx.Err() == nil {
+			if wait.ctx.Err() == nil {
 				w.ring()
 			}
 		})
 	case kindResult:
-		listener := &sched.Listener{Context: ctx, Notify: func(cancelledFirst bool) {
+		listener := &sched.Listener{Context: wait.ctx, Notify: func(cancelledFirst bool) {
 			if !cancelledFirst {
 				w.ring()
 			}
@@ -107,19 +142,36 @@ func (s *selection) watch(ctx context.Context, c *Source, signal chan<- struct{}
 	return w
 }
 
-// join puts w on its resource's list. The caller is on that loop.
+// join does the resource's operation if that is ready, and otherwise puts w in its line. The caller is on that loop.
 func (w *watcher) join() {
 	if w.source.ready() {
-		w.ring()
+		w.Serve()
 		return
 	}
-	w.node.Value = w
+	w.node.Value, w.place.Call = w, w
 	w.source.waiters.Add(&w.node)
+	if w.owed {
+		w.source.line.Promise(&w.place)
+	}
+}
+
+// Serve does the resource's operation for the Select, unless its wait is over. It implements await.Place.
+func (w *watcher) Serve() {
+	wait := w.wait
+	if wait.ctx.Err() != nil || !wait.claim() {
+		return
+	}
+	if wait.finish == nil {
+		wait.finish = w.source.commit()
+	}
+	wait.committed.Store(true)
+	wait.signal.Set()
 }
 
 // leave undoes join. If the Select has used the wake-up, passing it on only makes another waiter look again.
 func (w *watcher) leave() {
 	w.source.waiters.Remove(&w.node)
+	w.source.line.Leave(&w.place)
 	if w.woken.Load() {
 		w.source.passOn()
 	}
@@ -145,6 +197,9 @@ func (s *selection) useWatchers(ctx context.Context, watchers []*watcher) (then 
 			return c.fn, nil
 		}
 		then, err = s.commit(ctx, c)
+		if then == nil {
+			s.lose()
+		}
 	}
 	return then, err
 }

@@ -2,11 +2,12 @@
 //
 // A Select polls its cases, waits until one may be ready, and polls again. A case is inside if the calling task's own loop
 // can tell when it is ready, and the task then parks on its list. The other cases are outside: channels, what belongs to
-// another loop, and every case of a plain goroutine. For those a goroutine blocks, which in a task is a helper.
+// another loop, and every case of a plain goroutine. Those set a signal, and for channels a goroutine blocks, which in a task is
+// a helper.
 //
 // Invariants:
-//   - Waiting has no effect, except that the blocked goroutine may complete one channel operation. That goroutine is
-//     joined before anything else is tried, and if it has completed one, that case is the one.
+//   - Whoever makes a case happen during a wait claims the wait first, which joins the blocked goroutine. If that has completed
+//     a channel operation, that case is the one.
 //   - A resource wakes one waiter for each item. So a Select that a resource has woken tries that resource first, or else
 //     passes the wake-up on.
 //   - Nothing is registered anywhere while a case's function runs, or while the cases are polled.
@@ -37,6 +38,7 @@ type selection struct {
 	cases      []*Source // those that can happen, without the default
 	fallback   *Source   // the default, or nil
 	hasOutside bool
+	losses     int // how often a resource has woken the caller, and then had nothing left
 
 	// Only the shortest timer can happen, so there is one deadline.
 	hasTimer bool
@@ -123,9 +125,21 @@ func (s *selection) add(c *Source) error {
 	return nil
 }
 
-// inside reports whether the caller can park on c.
+// inside reports whether the caller can park on c. One that is owed its turn waits for its resources as if from outside, since
+// their operations are then done for it.
 func (s *selection) inside(c *Source) bool {
-	return s.loop != nil && (c.loop == s.loop || c.kind == kindTimer)
+	return s.loop != nil && (c.loop == s.loop || c.kind == kindTimer) && (c.kind != kindResource || !s.owed())
+}
+
+// maxLosses is how many wake-ups a Select loses to other calls before it is owed its turn; see await.Line.
+const maxLosses = 8
+
+func (s *selection) owed() bool { return s.losses >= maxLosses }
+
+// lose counts a wake-up that was of no use.
+func (s *selection) lose() {
+	s.losses++
+	s.hasOutside = s.hasOutside || s.owed()
 }
 
 // run makes attempts, and waits between them. If the caller knows that no case is ready, it begins with a wait.

@@ -40,6 +40,6 @@ func (s *selection) recycle(spare *spareSelections) {
 	}
 	s.cases, s.slots = s.cases[:0], s.slots[:0]
 	s.fiber, s.named, s.fallback = nil, nil, nil
-	s.hasOutside, s.hasTimer = false, false
+	s.hasOutside, s.hasTimer, s.losses = false, false, 0
 	spare.Push(s)
 }

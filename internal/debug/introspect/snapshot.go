@@ -75,7 +75,7 @@ func take(l *sched.Loop, detail Detail, running *sched.Fiber) *Snapshot {
 // newSnapshot returns a snapshot of l's counters alone. Any goroutine may call it.
 func newSnapshot(l *sched.Loop) *Snapshot {
 	core, _ := l.Capability(turn.Key{}).(*turn.Core)
-	c := peekCounts(l, core, offload.AwaitedCount(l))
+	c := peekCounts(l, core)
 	c.PoolQueue, c.Stalls = offload.Pool(l).Queued(), l.Watchdog().Stalls()
 	return &Snapshot{Counts: c, Closed: l.IsClosed(), now: l.Elapsed()}
 }
@@ -87,15 +87,12 @@ func newSnapshot(l *sched.Loop) *Snapshot {
 // detector. It covers the accessors that are inlined, and any other needs a directive of its own.
 //
 //go:norace
-func peekCounts(l *sched.Loop, core *turn.Core, jobs *int) Counts {
-	c := Counts{Tasks: l.Counts().Tasks + *jobs, Turns: l.Counts().Turns}
+func peekCounts(l *sched.Loop, core *turn.Core) Counts {
+	c := Counts{Tasks: l.Counts().Tasks + offload.AwaitedCount(l), Turns: l.Counts().Turns}
 	if core == nil {
 		return c
 	}
-	c.Ready, c.Timers = core.Ready(), core.Timers()
-	if core.Descriptors != nil {
-		c.Descriptors = core.Descriptors()
-	}
+	c.Ready, c.Timers, c.Descriptors = core.Ready(), core.Timers(), core.Polls.Descriptors()
 	return c
 }
 

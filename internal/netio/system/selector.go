@@ -2,8 +2,6 @@ package system
 
 import (
 	"errors"
-	"math"
-	"time"
 )
 
 // This file waits for descriptors to turn ready: with epoll on Linux, and poll(2) on other Unix systems or
@@ -24,7 +22,7 @@ const (
 	Unusual
 )
 
-// Handler is told that a descriptor is ready. It is called during Wait, so it only queues work.
+// Handler is told that a descriptor is ready. It is called during a poll, so it only queues work.
 type Handler interface{ Ready(Events) }
 
 // Entry is the registration of one descriptor.
@@ -34,12 +32,4 @@ type Entry struct {
 	interest Events
 	edge     bool
 	tag      int32 // epoll keeps the entry's generation here, and poll its position.
-}
-
-// milliseconds rounds a timeout up, since waking early would mean spinning. The caller waits again if it is cut short.
-func milliseconds(timeout time.Duration) int {
-	if timeout >= math.MaxInt32*time.Millisecond {
-		return math.MaxInt32
-	}
-	return int((timeout + time.Millisecond - 1) / time.Millisecond)
 }

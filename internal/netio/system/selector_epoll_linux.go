@@ -3,45 +3,40 @@
 package system
 
 import (
-	"errors"
 	"os"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/aio/aio/internal/turn"
 )
 
-// Selector is an epoll instance with an eventfd to wake it. Only Wake may be called from another goroutine.
+// Selector is an epoll instance. It belongs to its loop.
 type Selector struct {
-	epoll, wake int
-	entries     []*Entry // by descriptor
-	registered  int
-	generation  int32             // It tells an entry from an earlier one with the same descriptor number.
-	events      []unix.EpollEvent // It has room for every descriptor; see Wait.
+	core       *turn.Core
+	epoll      int
+	notifier   notifier
+	entries    []*Entry          // by descriptor
+	generation int32             // It tells an entry from an earlier one with the same descriptor number.
+	events     []unix.EpollEvent // It has room for every descriptor; see poll.
+	emptyPolls int               // how many waits in a row have not been spared by a poll; see Idle
 }
 
-// NewSelector returns an empty selector.
-func NewSelector() (*Selector, error) {
+// NewSelector returns an empty selector for the loop that core is of.
+func NewSelector(core *turn.Core) (*Selector, error) {
 	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return nil, os.NewSyscallError("epoll_create1", err)
 	}
-	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
-	if err != nil {
-		return nil, errors.Join(os.NewSyscallError("eventfd", err), unix.Close(epoll))
-	}
-	s := &Selector{epoll: epoll, wake: wake, events: make([]unix.EpollEvent, 64)}
-	// The eventfd is edge-triggered, so every write is an event and its counter need never be read.
-	if err := s.control(unix.EPOLL_CTL_ADD, &Entry{fd: wake, interest: Readable, edge: true}); err != nil {
-		return nil, errors.Join(err, s.Close())
+	s := &Selector{core: core, epoll: epoll, events: make([]unix.EpollEvent, 64)}
+	if err := s.notifier.init(epoll, core.Wake); err != nil {
+		return nil, err
 	}
 	return s, nil
 }
 
-// Len returns the number of registered descriptors.
-func (s *Selector) Len() int { return s.registered }
-
-// AddLevel registers fd as level-triggered: each Wait calls h for as long as fd is ready for interest.
+// AddLevel registers fd as level-triggered: each poll calls h for as long as fd is ready for interest.
 func (s *Selector) AddLevel(fd int, interest Events, h Handler) (*Entry, error) {
 	return s.add(&Entry{handler: h, fd: fd, interest: interest})
 }
@@ -68,11 +63,11 @@ func (s *Selector) add(e *Entry) (*Entry, error) {
 		s.entries = append(s.entries, make([]*Entry, missing)...)
 	}
 	if s.entries[e.fd] == nil { // An old entry is left if its descriptor was closed without Remove.
-		s.registered++
+		s.core.Polls.AddDescriptors(1)
 	}
 	s.entries[e.fd] = e
-	if s.registered >= len(s.events) { // The eventfd needs a place too.
-		s.events = make([]unix.EpollEvent, 2*s.registered)
+	if n := s.core.Polls.Descriptors(); n > len(s.events) {
+		s.events = make([]unix.EpollEvent, 2*n)
 	}
 	return e, nil
 }
@@ -92,7 +87,7 @@ func (s *Selector) Remove(e *Entry) {
 		return
 	}
 	s.entries[e.fd] = nil
-	s.registered--
+	s.core.Polls.AddDescriptors(-1)
 	_ = s.control(unix.EPOLL_CTL_DEL, e) // This fails only if the descriptor is already closed.
 }
 
@@ -110,18 +105,62 @@ func (s *Selector) control(op int, e *Entry) error {
 	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(s.epoll, op, e.fd, &event))
 }
 
-// Wait calls the handlers of ready descriptors, blocking for at most timeout if there is none. It may return early.
+// Poll implements turn.Idler. It makes no system call while the loop's PollSchedule allows that and no event is known of.
+func (s *Selector) Poll() error {
+	if !s.notifier.hasNews() && s.core.SkipPoll() {
+		return nil
+	}
+	return s.poll()
+}
+
+// Idle implements turn.Idler. The loop waits on a channel, and the notifier wakes it when there are events. Blocking in
+// epoll_wait would keep the processor from other goroutines, and make each post a system call.
+func (s *Selector) Idle(limit time.Duration) error {
+	if s.core.Polls.Descriptors() == 0 {
+		s.notifier.stop() // With a goroutine in Go's poller, synctest's clock and the deadlock detector would not work.
+	} else {
+		if s.pollsBeforeWaiting() {
+			if err := s.poll(); err != nil || s.core.Ready() > 0 {
+				s.emptyPolls = 0
+				return err
+			}
+		}
+		s.notifier.start()
+	}
+	s.core.Sleep(limit)
+	return s.Poll()
+}
+
+// pollsBeforeWaiting reports whether to look for events without the notifier. That is the quicker way if there are some, as on a
+// server that is saturated, and a wasted system call if not. So the loop seldom tries after it has found none several times.
+func (s *Selector) pollsBeforeWaiting() bool {
+	const patience, retryEvery = 4, 16
+	if s.core.Polls.Watched() { // The notifier does not tell of a level-triggered descriptor that has stayed ready.
+		return true
+	}
+	if !s.core.Polls.Required() {
+		return false
+	}
+	s.emptyPolls++
+	return s.emptyPolls <= patience || s.emptyPolls%retryEvery == 0
+}
+
+// poll calls the handlers of the ready descriptors.
 //
-// It reports every ready descriptor, and each once. The caller fires its due timers next, and a read that was left for a
-// later call would time out although its data had come.
-func (s *Selector) Wait(timeout time.Duration) error {
-	n, err := s.poll(timeout)
-	for errors.Is(err, unix.EINTR) { // Any amount of time may have passed, as when the process was stopped.
-		n, err = s.poll(0)
+// It reports every one, and each once. The loop fires its due timers next, and a read that was left for a later call would time
+// out although its data had come.
+func (s *Selector) poll() error {
+	s.notifier.clearNews()
+	var n uintptr
+	errno := unix.EINTR
+	for errno == unix.EINTR { // A call that cannot block need not tell Go's scheduler.
+		n, _, errno = unix.RawSyscall6(unix.SYS_EPOLL_PWAIT,
+			uintptr(s.epoll), uintptr(unsafe.Pointer(&s.events[0])), uintptr(len(s.events)), 0, 0, 0)
 	}
-	if err != nil {
-		return os.NewSyscallError("epoll_wait", err)
+	if errno != 0 {
+		return os.NewSyscallError("epoll_wait", errno)
 	}
+	s.core.Polls.Polled(s.core.Clock.Elapsed())
 	for i := range s.events[:n] {
 		event := &s.events[i]
 		if fd := int(event.Fd); fd < len(s.entries) && s.entries[fd] != nil && s.entries[fd].tag == event.Pad {
@@ -129,21 +168,6 @@ func (s *Selector) Wait(timeout time.Duration) error {
 		}
 	}
 	return nil
-}
-
-func (s *Selector) poll(timeout time.Duration) (int, error) {
-	if timeout > 0 {
-		// Parking on the epoll descriptor through Go's own poller would free the processor sooner, but costs a server
-		// more time for each request; see docs/performance.md.
-		return unix.EpollWait(s.epoll, s.events, milliseconds(timeout))
-	}
-	// A call that cannot block need not tell Go's scheduler.
-	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT,
-		uintptr(s.epoll), uintptr(unsafe.Pointer(&s.events[0])), uintptr(len(s.events)), 0, 0, 0)
-	if errno != 0 {
-		return 0, errno
-	}
-	return int(n), nil
 }
 
 func translate(flags uint32) (events Events) {
@@ -162,11 +186,5 @@ func translate(flags uint32) (events Events) {
 	return events
 }
 
-// Wake ends the current Wait, or the next.
-func (s *Selector) Wake() {
-	one := uint64(1)
-	_, _ = unix.Write(s.wake, (*[8]byte)(unsafe.Pointer(&one))[:]) // This fails only after 2^64 wake-ups.
-}
-
-// Close frees the selector's own descriptors.
-func (s *Selector) Close() error { return errors.Join(unix.Close(s.wake), unix.Close(s.epoll)) }
+// Close frees the selector's own descriptor.
+func (s *Selector) Close() error { return s.notifier.close() }

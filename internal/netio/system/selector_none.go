@@ -5,16 +5,15 @@ package system
 import (
 	"errors"
 	"time"
+
+	"github.com/aio/aio/internal/turn"
 )
 
-// Selector does not exist on this system. The type lets the loop compile; New never returns one.
+// Selector does not exist on this system. The type lets the loop compile; NewSelector never returns one.
 type Selector struct{}
 
 // NewSelector fails with errors.ErrUnsupported.
-func NewSelector() (*Selector, error) { return nil, errors.ErrUnsupported }
-
-// Len returns zero.
-func (*Selector) Len() int { return 0 }
+func NewSelector(*turn.Core) (*Selector, error) { return nil, errors.ErrUnsupported }
 
 // AddLevel fails with errors.ErrUnsupported.
 func (*Selector) AddLevel(int, Events, Handler) (*Entry, error) { return nil, errors.ErrUnsupported }
@@ -25,11 +24,11 @@ func (*Selector) SetInterest(*Entry, Events) error { return errors.ErrUnsupporte
 // Remove does nothing.
 func (*Selector) Remove(*Entry) {}
 
-// Wait fails with errors.ErrUnsupported.
-func (*Selector) Wait(time.Duration) error { return errors.ErrUnsupported }
+// Poll fails with errors.ErrUnsupported.
+func (*Selector) Poll() error { return errors.ErrUnsupported }
 
-// Wake does nothing.
-func (*Selector) Wake() {}
+// Idle fails with errors.ErrUnsupported.
+func (*Selector) Idle(time.Duration) error { return errors.ErrUnsupported }
 
 // Close does nothing.
 func (*Selector) Close() error { return nil }

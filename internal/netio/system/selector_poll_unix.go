@@ -5,12 +5,15 @@ package system
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"runtime"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/aio/aio/internal/turn"
 )
 
 const (
@@ -24,15 +27,15 @@ var errFull = fmt.Errorf("%w (%d); spread them over several loops", ErrFull, max
 
 // Selector is a poll(2) set with a pipe to wake it. Only Wake may be called from another goroutine.
 type Selector struct {
-	wake       [2]int
-	registered int
-	polled     []unix.PollFd // the pipe, then one for each entry that has an interest
-	entries    []*Entry      // in step with polled; an entry's tag is its position, or 0 if it has none
+	wake    [2]int
+	core    *turn.Core
+	polled  []unix.PollFd // the pipe, then one for each entry that has an interest
+	entries []*Entry      // in step with polled; an entry's tag is its position, or 0 if it has none
 }
 
-// NewSelector returns an empty selector.
-func NewSelector() (*Selector, error) {
-	s := &Selector{entries: []*Entry{nil}}
+// NewSelector returns an empty selector for the loop that core is of.
+func NewSelector(core *turn.Core) (*Selector, error) {
+	s := &Selector{core: core, entries: []*Entry{nil}}
 	// Not every system has pipe2. The lock keeps a fork from coming between the pipe and its flag.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
@@ -49,10 +52,7 @@ func NewSelector() (*Selector, error) {
 	return s, nil
 }
 
-// Len returns the number of registered descriptors.
-func (s *Selector) Len() int { return s.registered }
-
-// AddLevel registers fd as level-triggered: each Wait calls h for as long as fd is ready for interest.
+// AddLevel registers fd as level-triggered: each poll calls h for as long as fd is ready for interest.
 func (s *Selector) AddLevel(fd int, interest Events, h Handler) (*Entry, error) {
 	if err := refuseAlwaysReady(fd); err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func (s *Selector) AddLevel(fd int, interest Events, h Handler) (*Entry, error) 
 	if err := s.SetInterest(e, interest); err != nil {
 		return nil, err
 	}
-	s.registered++
+	s.core.Polls.AddDescriptors(1)
 	return e, nil
 }
 
@@ -88,7 +88,7 @@ func refuseAlwaysReady(fd int) error {
 // AddEdge registers fd as edge-triggered, until it is closed. When a call on fd would block, call Arm; h is then called
 // when that call is worth another try.
 func (s *Selector) AddEdge(fd int, h Handler) (*Entry, error) {
-	s.registered++
+	s.core.Polls.AddDescriptors(1)
 	return &Entry{handler: h, fd: fd, edge: true}, nil
 }
 
@@ -153,17 +153,38 @@ func pollFd(fd int, interest Events) unix.PollFd {
 // Remove ends a registration. Call it once, before closing the descriptor.
 func (s *Selector) Remove(e *Entry) {
 	s.update(e, 0)
-	s.registered--
+	s.core.Polls.AddDescriptors(-1)
 }
 
-// Wait calls the handlers of ready descriptors, blocking for at most timeout if there is none. It may return early.
-func (s *Selector) Wait(timeout time.Duration) error {
-	if n, err := poll(s.polled, timeout); n <= 0 {
+// Poll implements turn.Idler.
+func (s *Selector) Poll() error { return s.wait(0) }
+
+// Idle implements turn.Idler. Go's poller cannot wait for a set of descriptors on the loop's behalf, so the loop blocks in poll.
+func (s *Selector) Idle(limit time.Duration) error {
+	if s.core.Polls.Descriptors() == 0 {
+		s.core.Sleep(limit)
+		return nil
+	}
+	// A goroutine that the loop has woken is next in line for the loop's processor, which a system call does not give up.
+	// Another processor would take it only after some 50 µs, which is many times a whole round trip to a worker.
+	runtime.Gosched()
+	if !s.core.Inbox.Sleep(s) {
+		return s.wait(0)
+	}
+	defer s.core.Inbox.Awake()
+	return s.wait(limit)
+}
+
+// wait calls the handlers of ready descriptors, blocking for at most timeout if there is none. It may return early.
+func (s *Selector) wait(timeout time.Duration) error {
+	n, err := poll(s.polled, timeout)
+	s.core.Polls.Polled(s.core.Clock.Elapsed())
+	if n <= 0 {
 		return err
 	}
 	if s.polled[0].Revents != 0 {
 		var drained [64]byte
-		_, _ = unix.Read(s.wake[0], drained[:]) // Any bytes that are left end the next Wait.
+		_, _ = unix.Read(s.wake[0], drained[:]) // Any bytes that are left end the next wait.
 	}
 	for i := 1; i < len(s.polled); {
 		if s.polled[i].Revents == 0 {
@@ -203,10 +224,18 @@ func (s *Selector) dispatch(e *Entry) {
 	e.handler.Ready(events)
 }
 
-// Wake ends the current Wait, or the next.
+// Wake ends the current wait, or the next.
 func (s *Selector) Wake() {
-	_, _ = unix.Write(s.wake[1], []byte{0}) // If the pipe is full, Wait ends all the same.
+	_, _ = unix.Write(s.wake[1], []byte{0}) // If the pipe is full, the wait ends all the same.
 }
 
 // Close frees the selector's own descriptors.
 func (s *Selector) Close() error { return errors.Join(unix.Close(s.wake[0]), unix.Close(s.wake[1])) }
+
+// milliseconds rounds a timeout up, since waking early would mean spinning. The caller waits again if it is cut short.
+func milliseconds(timeout time.Duration) int {
+	if timeout >= math.MaxInt32*time.Millisecond {
+		return math.MaxInt32
+	}
+	return int((timeout + time.Millisecond - 1) / time.Millisecond)
+}

@@ -83,7 +83,7 @@ func (h *Hooks) AwaitTurn(t *sched.Task, key string) {
 func (h *Hooks) ForeignEnded(root *scope.ForeignRoot) {
 	poll := turn.Func(func() { root.Poll() })
 	switch {
-	case h.loop.Owner().RunIfStopped(poll):
+	case h.loop.TryCall(poll):
 	case h.sim.Goroutines != nil:
 		h.sim.Goroutines.Submit(&sim.Request{Class: sim.ContextEnded, ID: root.Serial(), Work: poll})
 	default:

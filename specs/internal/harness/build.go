@@ -33,7 +33,7 @@ func BuiltWith(tag string) bool {
 
 // SlowIdentity reports whether this build tells goroutines apart by reading a stack trace, which allocates.
 func SlowIdentity() bool {
-	return BuiltWith("purego") || runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64"
+	return BuiltWith("purego") || !slices.Contains([]string{"amd64", "arm64", "386", "arm"}, runtime.GOARCH)
 }
 
 func buildSetting(key string) string {

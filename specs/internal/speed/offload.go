@@ -21,7 +21,7 @@ func ToThread(t Timer, n int) {
 // ToThreadListening is ToThread on a loop that has a listener open, and so waits in the selector.
 func ToThreadListening(t Timer, n int) {
 	onLoop(func(ctx context.Context) {
-		listen(ctx)
+		defer listen(ctx).Close()
 		roundTrips(ctx, t, n)
 	})
 }

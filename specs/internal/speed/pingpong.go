@@ -16,7 +16,7 @@ func PingPong(t Timer, n int) {
 // PingPongListening is PingPong on a loop that has a listener open.
 func PingPongListening(t Timer, n int) {
 	onLoop(func(ctx context.Context) {
-		listen(ctx)
+		defer listen(ctx).Close()
 		pingPong(ctx, t, n, sameContext)
 	})
 }
@@ -24,7 +24,7 @@ func PingPongListening(t Timer, n int) {
 // PingPongUnderCancel is PingPongListening with each task under a context.WithCancel.
 func PingPongUnderCancel(t Timer, n int) {
 	onLoop(func(ctx context.Context) {
-		listen(ctx)
+		defer listen(ctx).Close()
 		pingPong(ctx, t, n, context.WithCancel)
 	})
 }

@@ -35,7 +35,7 @@ func expectIndices(results []int, n int) {
 func Spawn(opts ...async.Option) Work {
 	return func(t Timer, n int) {
 		onLoop(func(ctx context.Context) {
-			listen(ctx)
+			defer listen(ctx).Close()
 			InBatches(t, n, func(size int) ([]int, error) { return goAndGather(ctx, size) })
 		}, opts...)
 	}

@@ -15,7 +15,7 @@ const yielders = 100
 func Yield(opts ...async.Option) Work {
 	return func(t Timer, n int) {
 		onLoop(func(ctx context.Context) {
-			listen(ctx)
+			defer listen(ctx).Close()
 			t.StartTimer()
 			defer t.StopTimer()
 			must(async.WithGroup(ctx, func(_ context.Context, g *async.Group) error {

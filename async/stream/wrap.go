@@ -10,12 +10,13 @@ import (
 // WrapReader returns a reader that a task may use in place of r, whose Read blocks: os.Stdin, say, or an io.Pipe.
 //
 // In a task, Read suspends while a goroutine reads r, and obeys the task's innermost scope. If that ends first, Read fails
-// with an error that wraps the ctx's, and what r gives later goes to the next Read. So keep the result, and read r through
-// nothing else. On a goroutine, Read goes straight through. Closing the loop does not wait for r.
+// with an error that wraps the ctx's, and what r gives later goes to the next Read. The goroutine may ask r for up to 64 KiB,
+// and what Read has no room for goes to the next too. So keep the result, and read r through nothing else. On a goroutine,
+// Read goes straight through. Closing the loop does not wait for r.
 func WrapReader(r io.Reader) io.Reader {
 	mustNotBeNil("stream.WrapReader", "reader", r)
 	wrapped := new(blocking.Reader)
-	wrapped.Init("stream.WrapReader.Read", r)
+	wrapped.InitStream("stream.WrapReader.Read", r)
 	return struct{ io.Reader }{wrapped}
 }
 
@@ -33,8 +34,8 @@ func WrapWriter(w io.Writer) io.Writer {
 }
 
 // WrapConn returns a connection that a task may use in place of c, which a library has made. Its Read and Write are those
-// of WrapReader and WrapWriter. It never sets a deadline on c, and passes on those that its user sets. It has a CloseWrite
-// method if c has one.
+// of WrapReader and WrapWriter, except that Read asks c for no more than it has room for. It never sets a deadline on c, and
+// passes on those that its user sets. It has a CloseWrite method if c has one.
 //
 // Close ends the calls that are under way with net.ErrClosed, and suspends the task while c closes. If the task's innermost
 // scope has ended, c is closed all the same, and Close returns without waiting. Closing the loop leaves c open.

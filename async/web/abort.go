@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"reflect"
 	"time"
 
 	"github.com/aio/aio/internal/offload/blocking"
@@ -103,4 +104,26 @@ func (w *response) abortWriteOnCancel() (stop func()) {
 // abortAt fails the read of the body that is under way at t, and all later ones.
 func (b *body) abortAt(t time.Time) error {
 	return b.x.control(func(controller *http.ResponseController) error { return b.abort(controller, t) })
+}
+
+// abortable reports whether expire is sure to end a write of the real writer. Over HTTP/2 the deadline has to wait for a
+// connection that other streams share, and middleware may block for reasons of its own.
+func (w *response) abortable() bool {
+	real := w.x.real
+	if watched, ok := real.(watchedHTTP1); ok {
+		real = watched.ResponseWriter
+	}
+	t := reflect.TypeOf(real)
+	return t.Kind() == reflect.Pointer && t.Elem().PkgPath() == "net/http" && t.Elem().Name() == "response"
+}
+
+// abortFromTask fails the write that is under way. Once the handler has returned, abortWrite does.
+func (w *response) abortFromTask() { _ = w.x.control(w.expire) }
+
+// expire fails the write that is under way, and all later ones. Over HTTP/1 that write may be reading the rest of the body.
+func (w *response) expire(controller *http.ResponseController) error {
+	if b := w.x.body; b != nil && !b.whole.Load() && w.x.original.ProtoMajor == 1 {
+		_ = controller.SetReadDeadline(longAgo)
+	}
+	return controller.SetWriteDeadline(longAgo)
 }

@@ -10,17 +10,6 @@ import (
 	"github.com/aio/aio/internal/offload/blocking"
 )
 
-// readAhead is the least that a task's read of a body asks for.
-const readAhead = 4 << 10
-
-// aheadFor returns how far to read ahead in a body of the given Content-Length.
-func aheadFor(length int64) int {
-	if length > 0 && length < readAhead {
-		return int(length)
-	}
-	return readAhead
-}
-
 // body is the body of a request, as its handler sees it.
 type body struct {
 	x       *exchange
@@ -34,7 +23,7 @@ type body struct {
 
 func newBody(x *exchange) *body {
 	b := &body{x: x}
-	b.reader.InitBody("web.Request.Body.Read", x.original.Body, aheadFor(x.original.ContentLength))
+	b.reader.InitBody("web.Request.Body.Read", x.original.Body, x.original.ContentLength)
 	b.reader.SetPolicy(x.policy())
 	return b
 }

@@ -19,14 +19,17 @@ const (
 	tlsHandshakeTimeout   = 10 * time.Second
 	expectContinueTimeout = time.Second
 	idleConnTimeout       = 90 * time.Second
-	maxIdleConns          = 100
 )
 
-// NewClient returns a client whose calls suspend a task, as Transport describes. On a goroutine it is an ordinary client.
+// maxIdleConns is the limit for one host as well as for all. A loop has many requests under way at once, and with the default of
+// two for a host, most of them would dial again.
+const maxIdleConns = 256
+
+// NewClient returns a client whose calls suspend a task, as [Transport] describes. On a goroutine it is an ordinary client.
 //
-// It has connections of its own, which it dials through package gonet from ctx's loop and host, and otherwise the settings
-// of http.DefaultTransport. A simulation uses no proxy. The end of ctx does nothing to the client, and the loop's Close
-// closes its idle connections.
+// It has connections of its own, which it dials through package gonet from ctx's loop and host. It keeps up to 256 idle ones,
+// which may all be to one host, and otherwise has the settings of http.DefaultTransport. A simulation uses no proxy. The end of
+// ctx does nothing to the client, and the loop's Close closes its idle connections.
 func NewClient(ctx context.Context) *http.Client {
 	dialer := gonet.NewDialer(ctx)
 	base := &http.Transport{
@@ -37,6 +40,7 @@ func NewClient(ctx context.Context) *http.Client {
 		},
 		ForceAttemptHTTP2:     true,
 		MaxIdleConns:          maxIdleConns,
+		MaxIdleConnsPerHost:   maxIdleConns,
 		IdleConnTimeout:       idleConnTimeout,
 		TLSHandshakeTimeout:   tlsHandshakeTimeout,
 		ExpectContinueTimeout: expectContinueTimeout,

@@ -82,6 +82,9 @@ func (w pusher) Push(target string, opts *http.PushOptions) error {
 	return w.out.Do(func() error { return realPusher.Push(target, opts) })
 }
 
+// hijackedBuffer is the least size of the reader that Hijack returns, as in net/http.
+const hijackedBuffer = 4 << 10
+
 type hijacker struct{ *response }
 
 // Hijack implements http.Hijacker. The connection and its buffers suspend a task, as those of stream.WrapConn do.
@@ -118,7 +121,7 @@ func (w hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	wrapped.SetPolicy(w.x.policy())
 	conn := wrapped.WithCloseWrite(&hijackedConn{Conn: wrapped, x: w.x})
 	// WebSocket libraries ask the reader how much it holds, so it must hold what net/http's did.
-	reader := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(received), conn), max(len(received), readAhead))
+	reader := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(received), conn), max(len(received), hijackedBuffer))
 	_, _ = reader.Peek(len(received)) // This reads from memory.
 	return conn, bufio.NewReadWriter(reader, bufio.NewWriter(conn)), nil
 }

@@ -145,7 +145,12 @@ func write[T string | []byte](w *response, p T) (int, error) {
 	if !accepted {
 		return w.writeRefused(&turn, []byte(p))
 	}
-	n, err := turn.Write([]byte(p))
+	var n int
+	if w.abortable() {
+		n, err = turn.WriteInPlace([]byte(p), w.abortFromTask)
+	} else {
+		n, err = turn.Write([]byte(p))
+	}
 	w.room -= int64(n)
 	if err != nil {
 		w.lose(err) // Even if p goes out in full, the error has kept the handler from writing the rest.
@@ -296,7 +301,7 @@ func (w *response) abortWrite() (aborted bool) {
 	aborted = w.out.Shut(errFinished)
 	if aborted {
 		// If the writer has no deadlines there is only waiting: net/http allows no call after ServeHTTP.
-		_ = http.NewResponseController(w.x.real).SetWriteDeadline(longAgo)
+		_ = w.expire(http.NewResponseController(w.x.real))
 	}
 	w.out.Join()
 	return aborted

@@ -28,6 +28,8 @@ func (t *roundTrip) note(event uint32) {
 	}
 }
 
+func (t *roundTrip) uploaded() bool { return t.state.Load()&tripUploaded != 0 }
+
 // guardUpload wraps the body of req if only its end tells the server that it is whole.
 //
 // A transport's goroutine can still be reading the body when the caller has given up. A caller that then closes its pipe means

@@ -7,21 +7,27 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/aio/aio/internal/offload/blocking"
 	"github.com/aio/aio/internal/sched"
 )
 
-const opRoundTrip = "web.Transport.RoundTrip"
+const (
+	opRoundTrip = "web.Transport.RoundTrip"
+	// smallBody is the largest body that is read before the task asks for it.
+	smallBody = 4 << 10
+)
 
 var errBodyClosed = errors.New("http: read on closed response body")
 
 // Transport returns a RoundTripper that suspends the calling task during a round trip of base, and during each Read and the
 // Close of a response's body. On a goroutine the calls go straight through. A nil base is http.DefaultTransport, which a
-// simulation refuses: use NewClient there.
+// simulation refuses: use [NewClient] there, or give base the DialContext of a gonet.Dialer.
 //
 // The calls obey the request's ctx and the task's innermost scope. If the scope ends first, a round trip is cancelled; a
-// Read fails and loses nothing, so the body can be read on; and Close finishes without the task.
+// Read fails and loses nothing, so the body can be read on; and Close finishes without the task. The server never takes the
+// upload of a cancelled round trip for whole, even if the request's body then ends.
 //
 // base reads the request's body, and calls the hooks of httptrace, on its own goroutines. They must not touch what tasks
 // share.
@@ -52,7 +58,23 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	trip := &roundTrip{ctx: ctx, cancel: cancel}
 	trip.guardUpload(sent)
 	base := t.underlying()
-	resp, err := blocking.Call(c, func() (*http.Response, error) { return base.RoundTrip(sent) }, discard)
+	var prefetch func()
+	overlaps := c.MayOverlap()
+	resp, err := blocking.CallAndGoOn(c, func() (*http.Response, error) {
+		resp, err := base.RoundTrip(sent)
+		if err != nil || resp == nil {
+			return nil, err
+		}
+		// The goroutine goes on to read a small body, which saves the task a second wait.
+		if b := wrapResponseBody(resp, trip); b != nil && overlaps && resp.ContentLength > 0 && resp.ContentLength <= smallBody {
+			prefetch = b.reader.Prefetch(c)
+		}
+		return resp, nil
+	}, discard, func() {
+		if prefetch != nil {
+			prefetch()
+		}
+	})
 	if err != nil || resp == nil {
 		cancel()
 		return nil, err
@@ -60,7 +82,6 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if resp.Request != nil && resp.Request.Context() == ctx {
 		resp.Request = req
 	}
-	resp.Body = wrapResponseBody(resp, trip)
 	return resp, nil
 }
 
@@ -86,25 +107,31 @@ func discard(resp *http.Response) {
 
 // responseBody is the body of a response, as a client sees it.
 type responseBody struct {
-	reader blocking.Reader
-	body   io.ReadCloser
-	trip   *roundTrip
+	reader   blocking.Reader
+	body     io.ReadCloser
+	trip     *roundTrip
+	upgraded bool
+	ended    bool // body has given io.EOF. This belongs to the reader's calls.
+
+	closing  atomic.Bool           // Somebody has begun to close body.
+	closeErr atomic.Pointer[error] // what that has returned, if it was at the end of the body
 }
 
-func wrapResponseBody(resp *http.Response, trip *roundTrip) io.ReadCloser {
+// wrapResponseBody replaces the body of resp, and returns nil if there is none.
+func wrapResponseBody(resp *http.Response, trip *roundTrip) *responseBody {
 	if resp.Body == nil || resp.Body == http.NoBody {
 		trip.note(tripReceived)
-		return resp.Body
+		return nil
 	}
 	b := &responseBody{body: resp.Body, trip: trip}
-	b.reader.InitBody("web.Response.Body.Read", (*download)(b), aheadFor(resp.ContentLength))
-	w, upgraded := resp.Body.(io.Writer)
-	if !upgraded {
-		return b
+	b.reader.InitBody("web.Response.Body.Read", (*download)(b), resp.ContentLength)
+	resp.Body = b
+	if w, upgraded := b.body.(io.Writer); upgraded {
+		u := &upgradedBody{responseBody: b}
+		u.writer.Init("web.Response.Body.Write", w)
+		resp.Body, b.upgraded = u, true
 	}
-	u := &upgradedBody{responseBody: b}
-	u.writer.Init("web.Response.Body.Write", w)
-	return u
+	return b
 }
 
 func (b *responseBody) Read(p []byte) (int, error) { return b.reader.Read(p) }
@@ -112,20 +139,38 @@ func (b *responseBody) Read(p []byte) (int, error) { return b.reader.Read(p) }
 func (b *responseBody) Close() error {
 	b.reader.Shut(errBodyClosed)
 	b.trip.note(tripClosed)
-	return blocking.Close("web.Response.Body.Close", func() error {
-		defer b.trip.cancel()
-		return b.body.Close()
-	})
+	if !b.closing.Swap(true) {
+		return blocking.Close("web.Response.Body.Close", func() error {
+			defer b.trip.cancel()
+			return b.body.Close()
+		})
+	}
+	b.trip.cancel()
+	if err := b.closeErr.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // download is the source of a responseBody's reader. It may block.
 type download responseBody
 
+// Read closes a body that has ended, since it is off the loop anyway. The task's Close then has nothing to wait for.
 func (d *download) Read(p []byte) (int, error) {
-	n, err := d.body.Read(p)
-	if err != nil {
-		d.trip.note(tripReceived)
+	if d.ended {
+		return 0, io.EOF
 	}
+	n, err := d.body.Read(p)
+	if err == nil || d.upgraded {
+		return n, err
+	}
+	d.ended = err == io.EOF //nolint:errorlint // It is always bare.
+	if d.ended && d.trip.uploaded() && !d.closing.Swap(true) {
+		if err := d.body.Close(); err != nil {
+			d.closeErr.Store(&err)
+		}
+	}
+	d.trip.note(tripReceived)
 	return n, err
 }
 

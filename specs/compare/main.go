@@ -59,7 +59,7 @@ func report() error {
 	start := time.Now()
 	servers := new(serverSet)
 	defer servers.close()
-	rows, err := measure(append(append(goRows(), pythonRows()...), servers.rows()...))
+	rows, err := measure(append(append(append(goRows(), wrappedRows()...), pythonRows()...), servers.rows()...))
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,47 @@ func (c *closeRecorder) Close() error {
 	return nil
 }
 
+var _ = Describe("NewClient", func() {
+	It("keeps a connection for each of many concurrent tasks", InReal(func(ctx context.Context) {
+		const tasks = 24
+		arrived, peers := 0, map[string]bool{}
+		l := Must(net.Listen("tcp", anyPort))
+		async.Spawn(ctx, func(ctx context.Context) error {
+			return web.Serve(ctx, l, &http.Server{Handler: withPing(func(w http.ResponseWriter, r *http.Request) {
+				peers[r.RemoteAddr] = true
+				wave := arrived/tasks + 1
+				arrived++
+				Until(r.Context(), func() bool { return arrived >= wave*tasks })
+				WriteText(w, "all here")
+			})})
+		})
+		client := web.NewClient(ctx)
+		for range 3 {
+			var wave []*async.Task[string]
+			for range tasks {
+				wave = append(wave, async.Go(ctx, func(context.Context) (string, error) {
+					return bodyOf(Must(client.Get("http://" + l.Addr().String()))), nil
+				}))
+			}
+			ExpectSuccess(ctx, wave...)
+		}
+		Expect(peers).To(HaveLen(tasks))
+	}))
+
+	It("returns a response whose small body has not come yet", InReal(func(ctx context.Context) {
+		returned := make(chan struct{})
+		s := http1.plain(withPing(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Length", "4")
+			w.(http.Flusher).Flush()
+			<-returned
+			WriteText(w, "late")
+		}))
+		resp := Must(web.NewClient(ctx).Get(s.url))
+		close(returned)
+		Expect(bodyOf(resp)).To(Equal("late"))
+	}))
+})
+
 var _ = overBothProtocols("A client in a task", func(p protocol) {
 	var (
 		s       *site

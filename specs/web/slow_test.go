@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net/http"
@@ -144,6 +145,26 @@ var _ = overBothProtocols("A slow client", func(p protocol) {
 			Expect(MustReceive(ended)).To(Succeed())
 		})
 	}
+
+	It("lets a handler have the bytes of an interrupted write back at once", func() {
+		returned := make(chan struct{})
+		s := p.serve(withPing(func(w http.ResponseWriter, r *http.Request) {
+			defer close(returned)
+			w.(http.Flusher).Flush()
+			data := bytes.Repeat([]byte("x"), 1<<20)
+			var err error
+			for err == nil {
+				_, err = briefly(r.Context(), func() (int, error) { return w.Write(data) })
+			}
+			clear(data)
+		}))
+		resp := Must(s.client.Get(s.url))
+		defer resp.Body.Close()
+		MustReceive(returned)
+		got, err := io.ReadAll(resp.Body)
+		Expect(err).To(HaveOccurred())
+		Expect(bytes.IndexByte(got, 0)).To(Equal(-1))
+	})
 
 	It("gets the answer of a handler whose read of the body has timed out", func() {
 		s := p.serve(withPing(func(w http.ResponseWriter, r *http.Request) {

@@ -217,7 +217,7 @@ var _ = overHTTP1("A client that has closed its side", func(p protocol) {
 		It("holds up a write only until the loop's Close", func() {
 			s, ended := stuck(inTask)
 			Expect(s.rig.Close()).To(Succeed())
-			Expect(MustReceive(ended)).To(MatchError(context.Canceled))
+			Expect(MustReceive(ended)).To(Or(MatchError(context.Canceled), MatchError(net.ErrClosed)), "Close gives no grace")
 		})
 	})
 })

@@ -3,33 +3,46 @@ package blocking
 // Call returns what fn returns. In a task, fn runs on a goroutine of its own, even under a scope that has ended. If the
 // task stops waiting, Call returns the scope's error, and the value that fn returns later without an error goes to discard.
 func Call[T any](c Caller, fn func() (T, error), discard func(T)) (T, error) {
-	var (
-		g         gate
-		value     T
-		arrived   bool
-		abandoned bool
-	)
+	return CallAndGoOn(c, fn, discard, nil)
+}
+
+// CallAndGoOn is Call, except that the goroutine of a task's call then runs after, which the task does not wait for.
+func CallAndGoOn[T any](c Caller, fn func() (T, error), discard func(T), after func()) (T, error) {
+	if c.fiber == nil {
+		return fn()
+	}
+	var state struct {
+		gate
+		value              T
+		arrived, abandoned bool
+	}
 	call := func() (int, error) {
 		v, err := fn()
-		g.mu.Lock()
-		value, arrived = v, err == nil
-		late := abandoned
-		g.mu.Unlock()
+		state.mu.Lock()
+		state.value, state.arrived = v, err == nil
+		late := state.abandoned
+		state.mu.Unlock()
 		if late && err == nil {
 			discard(v)
 		}
 		return 0, err
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	err := g.run(c, call)
+	state.mu.Lock()
+	defer state.mu.Unlock()
+	l := c.Loop()
+	err := state.idle.wait(c, &state.mu, func() {
+		protect(l, call, state.finish)
+		if after != nil {
+			after()
+		}
+	})
 	switch {
 	case err == nil:
-		return value, g.err
-	case arrived:
-		return value, nil
+		return state.value, state.err
+	case state.arrived:
+		return state.value, nil
 	}
-	abandoned = true
+	state.abandoned = true
 	var zero T
 	return zero, err
 }

@@ -2,7 +2,8 @@
 // It is the one mechanism under stream's wrappers and all of package web.
 //
 // A task's call runs on a goroutine of its own while the task is suspended. If the task's innermost scope ends first, the
-// task goes on and the call is left under way, so a call never uses the task's memory. A goroutine makes the call itself.
+// task goes on and the call is left under way, so a call does not use the task's memory, unless it can be aborted.
+// A goroutine makes the call itself.
 //
 // Invariants:
 //   - All state is under a sync.Mutex that nobody holds while it waits or while it runs the user's code.
@@ -38,6 +39,13 @@ func InJob() bool { return sched.CurrentGoroutine().Job != nil }
 
 // Loop returns the loop of c's task, or nil if c is a goroutine.
 func (c Caller) Loop() *sched.Loop { return c.fiber.Loop() }
+
+// MayOverlap reports whether c is a task beside which a goroutine may work ahead. It may not if the loop has to know of each
+// wait for a goroutine, since whether the task then had to wait would be left to chance.
+func (c Caller) MayOverlap() bool {
+	_, tracked := sched.Supplied[GoroutineWaiter](c.Loop())
+	return c.fiber != nil && !tracked
+}
 
 // Err returns an error if c is a task whose innermost scope has ended.
 func (c Caller) Err() error {

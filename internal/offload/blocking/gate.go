@@ -1,6 +1,7 @@
 package blocking
 
 import (
+	"context"
 	"sync"
 
 	"github.com/aio/aio/internal/netio"
@@ -79,6 +80,15 @@ func (g *gate) awaitIdle(c Caller) error {
 	return g.closed
 }
 
+// awaitReturn is awaitIdle for a task that nothing may interrupt.
+func (g *gate) awaitReturn(c Caller) {
+	innermost := c.fiber.EnterScope(context.WithoutCancel(c.fiber.Context()))
+	defer innermost.Leave()
+	for g.busy {
+		_ = g.idle.Wait(c, &g.mu)
+	}
+}
+
 // run makes a call. It returns nil if the result is in g.n and g.err, and otherwise why the caller stopped waiting for it.
 // The caller has the turn, and the gate is idle.
 func (g *gate) run(c Caller, call func() (int, error)) error {
@@ -140,7 +150,7 @@ func (g *gate) Shut(err error) (busy bool) {
 func (g *gate) Join() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.busy {
+	for g.busy {
 		_ = g.idle.Wait(Caller{}, &g.mu) // Nothing interrupts a goroutine.
 	}
 }

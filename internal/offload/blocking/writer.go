@@ -133,6 +133,27 @@ func (t *Turn) Write(p []byte) (total int, _ error) {
 	}
 }
 
+// WriteInPlace is Write for a destination whose writes abort can end promptly. A task's large write then needs no copies and
+// only one goroutine. If it is interrupted, WriteInPlace calls abort and waits until the destination has let go of p.
+func (t *Turn) WriteInPlace(p []byte, abort func()) (int, error) {
+	if len(p) <= maxPiece {
+		return t.Write(p)
+	}
+	if err := t.begin(); err != nil {
+		return 0, err
+	}
+	w := t.w
+	err := t.run(func() (int, error) { return writeAll(w.dst, p) })
+	if err == nil {
+		return w.n, w.err
+	}
+	w.mu.Unlock()
+	abort()
+	w.mu.Lock()
+	w.awaitReturn(t.caller)
+	return w.n, err
+}
+
 func writeAll(dst io.Writer, p []byte) (int, error) {
 	n, err := dst.Write(p)
 	if n < len(p) && err == nil {

@@ -20,7 +20,7 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 }
 
 func run(ctx context.Context, op string, main func(context.Context) error, opts []Option) error {
-	l, err := NewLoop(opts...)
+	l, err := newLoop(op, opts)
 	switch {
 	case err != nil:
 		return err
@@ -33,7 +33,15 @@ func run(ctx context.Context, op string, main func(context.Context) error, opts 
 }
 
 // NewLoop returns a loop that is not running yet. The caller closes it.
-func NewLoop(opts ...Option) (*Loop, error) {
+//
+// In a simulated task or callback, NewLoop and [Run] fail and so does the simulation, which the new loop would leave. Use [Start]
+// there.
+func NewLoop(opts ...Option) (*Loop, error) { return newLoop("async.NewLoop", opts) }
+
+func newLoop(op string, opts []Option) (*Loop, error) {
+	if sandbox, ok := sched.Supplied[sched.Sandbox](sched.CallersLoop()); ok {
+		return nil, sandbox.Escape(op, "start the loop with async.Start, which keeps it under the seed")
+	}
 	cfg, err := runner.Configure(opts)
 	if err != nil {
 		return nil, err

@@ -48,6 +48,8 @@ func describe(l *sched.Loop, d choice.Departure) departure {
 		out.text, out.when = errs.Printable(s(d.Value)), " at "+at.String()
 	case hooks.Act:
 		out.text = s.Task.Label() + " " + errs.Printable(s.Describe(d.Value)) + callsite.Here().At()
+	case hooks.Lag:
+		out.describeLag(s)
 	case hooks.Fault:
 		caller := "a job, goroutine or callback"
 		if s.Task != nil {
@@ -64,6 +66,15 @@ func describe(l *sched.Loop, d choice.Departure) departure {
 	return out
 }
 
+func (out *departure) describeLag(lag hooks.Lag) {
+	op, site, _ := lag.Task.Waiting()
+	where := "before it started"
+	if op != "" {
+		where = "in " + op + site.At()
+	}
+	out.text = fmt.Sprintf("other loops ran ahead of %s %s", lag.Task.Label(), where)
+}
+
 func (out *departure) describePause(p hooks.Pause) {
 	op, site, _ := p.Task.Waiting()
 	where := "after " + op
@@ -75,8 +86,8 @@ func (out *departure) describePause(p hooks.Pause) {
 	}
 	out.task, out.site, out.length = p.Task, site, p.Length
 	out.text = fmt.Sprintf("%s was held up for %v %s%s", p.Task.Label(), p.Length, where, site.At())
-	if p.Host != "" {
-		out.text += ", with all of host " + p.Host
+	if p.With != "" {
+		out.text += ", with all of " + p.With
 	}
 }
 

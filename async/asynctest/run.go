@@ -230,6 +230,9 @@ func (r *run) Observe(e sched.Event) {
 		r.steps.add(step{at: r.loop.Elapsed(), event: string(e)})
 	case sim.Message:
 		r.steps.add(step{at: r.loop.Elapsed(), event: string(e), message: true})
+	case sim.Failure:
+		r.checkpoint()
+		r.handle(e.Err)
 	case sim.Sometimes:
 		r.Sometimes(e.Name, e.Cond)
 	}
@@ -240,7 +243,7 @@ func (r *run) panicked(err *sched.PanicError) {
 	if r.panicSite == nil {
 		r.panicSite = site
 	}
-	if f := r.loop.Running(); f != nil {
+	if f := sched.CallersLoop().Running(); f != nil {
 		r.note(step{task: f.Task(), err: err, site: site, failedTest: fromGinkgo(err.Value)})
 	}
 	r.handle(err)

@@ -74,7 +74,8 @@ func Start[S any](ctx context.Context, n int, setup func(ctx context.Context, i 
 		return nil, ctx.Err()
 	}
 	s := new(Set[S])
-	for range n {
+	for i := range n {
+		cfg.Name = fmt.Sprintf("shard %d", i)
 		l, err := runner.Start(ctx, op, cfg)
 		if err != nil {
 			return nil, errs.Join(err, s.Close())
@@ -93,7 +94,7 @@ func (s *Set[S]) setUp(ctx context.Context, setup func(context.Context, int) (S,
 	tasks := make([]*async.Task[S], s.Len())
 	for i := range tasks {
 		run := func(ctx context.Context) (S, error) { return setup(ctx, i) }
-		tasks[i] = async.Go(s.Loop(i).Bind(detached), run, async.Named(fmt.Sprintf("setup of shard %d", i)))
+		tasks[i] = async.Go(s.Loop(i).Bind(detached), run, async.Named("setup"))
 	}
 	s.states, err = async.Gather(ctx, tasks...)
 	if err == nil {

@@ -12,6 +12,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
+
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/sched"
@@ -19,9 +22,8 @@ import (
 	"github.com/aio/aio/internal/sim/disk"
 	"github.com/aio/aio/internal/sim/hooks"
 	"github.com/aio/aio/internal/sim/wire"
+	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/task"
-	"slices"
-	"time"
 )
 
 // Link is one direction between two hosts. The zero value, which every link starts as, is instant and loses nothing.
@@ -71,6 +73,7 @@ func NewHost(ctx context.Context, name string) *Host {
 	if err != nil {
 		panic(fmt.Errorf("%s: %w", op, err))
 	}
+	machine.Loop = sim.LoopOf(l)
 	return &Host{
 		loop: l, machine: machine, wire: network.HostOf(machine), base: context.WithoutCancel(ctx),
 		pauses: &pauses{ends: map[*chaos]time.Duration{}},
@@ -86,8 +89,8 @@ func (h *Host) Spawn(fn func(context.Context) error) *task.Task[struct{}] {
 	return task.Spawn(h.machine.Current().Bind(h.base), fn, task.Named(h.machine.Name()))
 }
 
-// Crash resets h's connections and frees its ports, and then cancels its tasks, detached ones too. It does not wait for
-// them: they run their defers, but can send nothing and open no socket, and what they start meanwhile is cancelled once
+// Crash resets h's connections and frees its ports, and then cancels its tasks, detached ones too, and closes the loops that
+// they have started. It does not wait for them: they run their defers, but can send nothing and open no socket, and what they start meanwhile is cancelled once
 // they have ended. A peer gets what was already written and then the reset, as the link allows.
 func (h *Host) Crash() {
 	h.mustBeOnLoop("simnet.Host.Crash")
@@ -116,10 +119,10 @@ func (h *Host) cancelTasks(crashed *sim.Incarnation, ended func()) {
 		return
 	}
 	// A cancelled task still runs, and may start a detached one, which must not live on beside the restart.
-	afterAll(doomed, func() { h.cancelTasks(crashed, ended) })
+	afterAll(doomed, func() { h.loop.Send(turn.Func(func() { h.cancelTasks(crashed, ended) })) })
 }
 
-// afterAll calls fn once tasks are done. It reads none of their errors.
+// afterAll calls fn once tasks are done, on the loop of any of them. It reads none of their errors.
 func afterAll(tasks []*sched.Task, fn func()) {
 	for i, t := range tasks {
 		if !t.Result().IsDone() {

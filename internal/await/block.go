@@ -7,11 +7,16 @@ import (
 	"github.com/aio/aio/internal/sched"
 )
 
-// blocked counts the tasks of a loop that are in Block, or wait for a Signal.
-var blocked = sched.NewLocal[int]()
+// OutsideWaits counts the tasks of a loop that wait for something which that loop knows nothing of.
+type OutsideWaits struct {
+	Blocked   int // those for which a helper goroutine waits, as in Block
+	Signalled int // those that wait for another loop, in Signal
+}
 
-// Blocked returns how many of l's tasks wait for something that l knows nothing of. The caller is on l.
-func Blocked(l *sched.Loop) int { return *blocked.Of(l) }
+var outsideWaits = sched.NewLocal[OutsideWaits]()
+
+// OutsideWaitsOf returns l's counts. The caller is on l.
+func OutsideWaitsOf(l *sched.Loop) OutsideWaits { return *outsideWaits.Of(l) }
 
 // Block waits for something that the caller's loop knows nothing of, such as a channel. wait blocks until that has
 // happened and returns true, or until cancel is closed and returns false. A plain goroutine, whose f is nil, calls wait
@@ -87,7 +92,14 @@ func StartHelper(block func()) {
 
 // CountBlocked counts a task of l as Blocked, until it calls the function that is returned.
 func CountBlocked(l *sched.Loop) (undo func()) {
-	count := blocked.Of(l)
+	count := &outsideWaits.Of(l).Blocked
+	*count++
+	return func() { *count-- }
+}
+
+// CountSignalled counts a task of l as Signalled, until it calls the function that is returned.
+func CountSignalled(l *sched.Loop) (undo func()) {
+	count := &outsideWaits.Of(l).Signalled
 	*count++
 	return func() { *count-- }
 }
@@ -100,7 +112,7 @@ func Signal(ctx context.Context, f *sched.Fiber, op string, s *sched.Signal) (er
 	if s.Channel() != nil {
 		return Block(ctx, f, op, func(cancel <-chan struct{}) bool { return receive(s, cancel) })
 	}
-	defer CountBlocked(f.Loop())()
+	defer CountSignalled(f.Loop())()
 	for err == nil && !s.IsSet() {
 		err = f.Park(ctx, s.Waiters(), op)
 	}

@@ -23,8 +23,19 @@ const (
 	pingLimit = 5 * time.Millisecond
 )
 
+// WaitChecker is supplied by a loop that others than its own tasks can hold up.
+type WaitChecker interface {
+	// CheckWait returns an error if the caller, who is off the loop, would hold that up by waiting for it.
+	CheckWait(op string) error
+}
+
 // CheckReachable returns an error if the caller, who is off l and is about to wait for it, is what holds l up.
 func CheckReachable(l *sched.Loop, op string) error {
+	if checker, ok := sched.Supplied[WaitChecker](l); ok {
+		if err := checker.CheckWait(op); err != nil {
+			return err
+		}
+	}
 	if l.Current() == nil || sched.CallersLoop() != nil || !underPull() || answers(l) || !pulledBy(l.Current()) {
 		return nil
 	}

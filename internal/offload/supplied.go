@@ -19,7 +19,7 @@ type Execution interface {
 	Submit()
 	// Cancelled says that the job's context has ended, and that the job may be running. It is called on the loop.
 	Cancelled()
-	// Ended sees to it that the loop calls Job.Run. Any goroutine may call it.
+	// Ended sees to it that the loop calls Job.Run, even if it has been sealed. Any goroutine may call it.
 	Ended()
 }
 
@@ -73,10 +73,4 @@ func (e suppliedExecutor) submit(j *job) {
 
 func (suppliedExecutor) cancelled(j *job) { j.execution.Cancelled() }
 
-func (suppliedExecutor) ended(j *job) {
-	if l := j.jobs.loop; l.Phase() >= sched.PhaseSealed {
-		l.Send(j)
-	} else {
-		j.execution.Ended()
-	}
-}
+func (suppliedExecutor) ended(j *job) { j.execution.Ended() }

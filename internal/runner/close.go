@@ -51,6 +51,11 @@ func CloseAll(op string, loops []*Loop) error {
 		if err := l.checkCloser(op); err != nil {
 			return err
 		}
+		if !l.core.IsClosed() && !l.core.OnLoop() {
+			if err := await.CheckReachable(&l.core, op); err != nil {
+				return err
+			}
+		}
 	}
 	open := slices.DeleteFunc(slices.Clone(loops), func(l *Loop) bool { return l.core.IsClosed() })
 	for _, l := range open {

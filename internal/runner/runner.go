@@ -26,6 +26,7 @@ type Config struct {
 	ShutdownLimit time.Duration
 	StallLimit    time.Duration // zero for no watchdog
 	Debug         bool
+	Name          string // see sched.Config
 }
 
 // DefaultConfig returns the documented defaults.
@@ -90,7 +91,7 @@ func New(cfg Config) (*Loop, error) {
 	}
 	l := &Loop{impl: cfg.Impl}
 	l.shutdown.limit = cfg.ShutdownLimit
-	l.core.Init(sched.Config{Impl: cfg.Impl, OnError: cfg.OnError, Debug: cfg.Debug})
+	l.core.Init(sched.Config{Impl: cfg.Impl, OnError: cfg.OnError, Debug: cfg.Debug, Name: cfg.Name})
 	runners.Set(&l.core, l)
 	offload.Init(&l.core, cfg.Pool)
 	introspect.Watch(&l.core, cfg.StallLimit)

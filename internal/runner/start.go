@@ -10,34 +10,49 @@ import (
 	"github.com/aio/aio/internal/sched"
 )
 
-// Start returns a new loop that runs in the background until it is closed. If ctx names a loop, the new one is its child.
-func Start(ctx context.Context, op string, cfg Config) (*Loop, error) {
-	l, err := startInBackground(op, cfg)
-	if err != nil {
-		return nil, err
-	}
-	if parent := Of(sched.Of(ctx)); parent != nil && !parent.adopt(l) {
-		return nil, errs.Join(errs.Closed(op), l.Close())
-	}
-	return l, nil
+// Starter is supplied by a loop that takes charge of the loops which are started from it.
+type Starter interface {
+	// StartLoop takes the place of Start, and ends in StartUnder.
+	StartLoop(ctx context.Context, op string, cfg Config) (*Loop, error)
 }
 
-// startInBackground makes a loop, and returns once a new goroutine is its driver.
-func startInBackground(op string, cfg Config) (*Loop, error) {
+// Start returns a new loop that runs in the background until it is closed. If ctx names a loop, the new one is its child.
+func Start(ctx context.Context, op string, cfg Config) (*Loop, error) {
+	parent := sched.Of(ctx)
+	for _, from := range [...]*sched.Loop{sched.CallersLoop(), parent} {
+		if starter, ok := sched.Supplied[Starter](from); ok {
+			return starter.StartLoop(ctx, op, cfg)
+		}
+	}
+	return StartUnder(Of(parent), op, cfg, func(drive func()) { go drive() })
+}
+
+// StartUnder makes a child of parent, which may be nil, and returns it once it has a driver. spawn has a new goroutine call drive.
+func StartUnder(parent *Loop, op string, cfg Config, spawn func(drive func())) (*Loop, error) {
 	l, err := New(cfg)
 	if err != nil {
 		return nil, err
 	}
 	driven := make(chan struct{})
-	go func() {
+	spawn(func() {
 		_, _ = l.drive(op, thread{}, func() error { // Nobody else can have a loop that is this new.
 			close(driven)
 			l.runUntilClosed(op)
 			return nil
 		})
-	}()
+	})
 	<-driven
+	if parent != nil && !parent.adopt(l) {
+		l.BeginClose() // It has no work, and the caller may be unable to wait.
+		return nil, errs.Closed(op)
+	}
 	return l, nil
+}
+
+// BeginClose has a loop from Start close, and does not wait for that. An error of closing goes to its error handler.
+func (l *Loop) BeginClose() {
+	l.shutdown.unattended.Store(true)
+	l.requestClose()
 }
 
 // runUntilClosed ignores Stop, since nobody would run the loop again. If the underlying loop fails, it reports that and has

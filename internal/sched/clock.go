@@ -16,6 +16,10 @@ func (l *Loop) setUpClock() {
 		l.core, l.clock = core, &core.Clock
 		return
 	}
+	if shared, ok := impl.Capability(turn.ClockKey{}).(*turn.Clock); ok {
+		l.clock = shared
+		return
+	}
 	before, now, after := time.Now(), impl.Now(), time.Now()
 	isReal := l.hooks == nil && !now.Before(before) && !now.After(after)
 	l.clock = &turn.Clock{Epoch: now, Virtual: !isReal}

@@ -157,6 +157,13 @@ func (t *Task) Title() string {
 
 // Label is Title made safe to write into a line of text. A number tells the tasks of one function apart.
 func (t *Task) Label() string {
+	if l := t.result.loop; l != nil && l.cfg.Name != "" {
+		return t.labelInLoop() + " on " + l.cfg.Name
+	}
+	return t.labelInLoop()
+}
+
+func (t *Task) labelInLoop() string {
 	if t.Name() == "" {
 		return fmt.Sprintf("%s#%d", t.Title(), t.id)
 	}

@@ -22,7 +22,7 @@ type HookMaker interface {
 	HooksFor(l *Loop) Hooks
 }
 
-// Hooks follows and steers a loop. All but ForeignEnded are called on the loop. With hooks, every step goes through the
+// Hooks follows and steers a loop. All but ForeignEnded and the event TaskSent are called on the loop. With hooks, every step goes through the
 // driver and every await takes the slow path.
 type Hooks interface {
 	Observer
@@ -44,6 +44,8 @@ type Event any
 
 // The scheduler's events.
 type (
+	// TaskSent says that a task is about to be sent to its loop from off that. It comes on the goroutine that starts the task.
+	TaskSent struct{ Task *Task }
 	// TaskStarted says that a task has been accepted.
 	TaskStarted struct{ Task *Task }
 	// TaskSuspended says that a task is about to be suspended.
@@ -97,6 +99,8 @@ func SuppliedIn[T any](ctx context.Context) (supplied T, ok bool) {
 type Sandbox interface {
 	// Refuse returns the error of the call op, which would. cure says what to do instead.
 	Refuse(op, cure string) error
+	// Escape is Refuse for a call whose error must not go unnoticed. On a loop, it also reports the error.
+	Escape(op, cure string) error
 }
 
 // CheckSandbox returns an error if l keeps the call op from the real system. l may be nil, and any goroutine may call it.

@@ -27,7 +27,8 @@ import (
 type Config struct {
 	Impl    loopimpl.Loop
 	OnError func(error)
-	Debug   bool // Tasks record where they start and where they wait.
+	Name    string // If it is not empty, the label of each task has it.
+	Debug   bool   // Tasks record where they start and where they wait.
 }
 
 // Loop schedules tasks.
@@ -105,6 +106,9 @@ func (l *Loop) Bind(ctx context.Context) context.Context { return l.tree.Bind(ct
 
 // Capability returns an optional feature of the underlying loop.
 func (l *Loop) Capability(key any) any { return l.cfg.Impl.Capability(key) }
+
+// Debug reports whether l's tasks record where they start and where they wait. Any goroutine may call it.
+func (l *Loop) Debug() bool { return l.cfg.Debug }
 
 // Tree returns l's cancellation tree. Any goroutine may call it.
 func (l *Loop) Tree() *scope.Tree { return &l.tree }

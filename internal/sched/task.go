@@ -120,6 +120,7 @@ func (t *Task) Refuse(l *Loop, s *Spec, err error) {
 }
 
 func (t *Task) startFromOutside(op string) bool {
+	t.result.loop.Emit(TaskSent{t})
 	l := t.result.loop
 	limit := l.newWorkLimit()
 	if t.kind == Proxy || t.Shield() != nil && limit == PhaseClosing {

@@ -44,8 +44,7 @@ type Delays struct {
 	busyTime  time.Duration // what it took then
 }
 
-// Init readies the zero Delays.
-func (d *Delays) Init(core *turn.Core, choices *choice.Source) { d.core, d.choices = core, choices }
+func (d *Delays) init(core *turn.Core, choices *choice.Source) { d.core, d.choices = core, choices }
 
 // SetLimit allows delays of up to limit. It is called before the loop runs.
 func (d *Delays) SetLimit(limit time.Duration) {
@@ -151,6 +150,9 @@ func (d *Delays) BeforeTurn() time.Duration {
 	d.Stall(length)
 	return length
 }
+
+// Stopped reports whether Stop has been called.
+func (d *Delays) Stopped() bool { return d.stopped }
 
 // Stop ends the delays that are under way, and allows no more.
 func (d *Delays) Stop() {

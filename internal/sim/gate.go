@@ -33,6 +33,32 @@ func (d *Delays) Shut(g *Gate, length time.Duration) {
 	g.openAt(until)
 }
 
+// ShutForTurns keeps g, which is open, shut for n turns. It opens sooner if nothing else can run, or the loop starts to close.
+func (d *Delays) ShutForTurns(g *Gate, n int) {
+	g.delays, g.node.Value = d, g
+	g.until, g.timer = d.core.Clock.Elapsed(), nil
+	d.shut.PushBack(&g.node)
+	d.core.CallSoon(&countdown{core: d.core, gate: g, turns: n})
+}
+
+// countdown is the callback that counts the turns for which a Gate stays shut.
+type countdown struct {
+	core  *turn.Core
+	gate  *Gate
+	turns int
+}
+
+func (*countdown) notFirst() {}
+
+func (c *countdown) Run() {
+	c.turns--
+	if c.turns > 0 && c.core.Ready() > 0 {
+		c.core.CallSoon(c)
+	} else {
+		c.gate.Open()
+	}
+}
+
 // Shorten has g open at until, on the loop's clock, if it would otherwise stay shut for longer.
 func (g *Gate) Shorten(until time.Duration) {
 	switch d := g.delays; {

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/aio/aio/internal/container"
+	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sched/scope"
 )
 
@@ -57,6 +58,8 @@ func (r *Hosts) Of(ctx context.Context) *Incarnation {
 type Host struct {
 	// Pause is shut while the host is paused. Its tasks' steps and what arrives for its sockets wait there.
 	Pause Gate
+	// Loop is the loop on which the host was added. Any goroutine may read it.
+	Loop *Loop
 
 	registry *Hosts
 	name     string
@@ -141,8 +144,13 @@ func (in *Incarnation) Bind(ctx context.Context) context.Context {
 	return context.WithValue(ctx, incarnationKey{}, in)
 }
 
-// IncarnationOf returns the incarnation that ctx was bound to, or nil. Any goroutine may call it.
+// IncarnationOf returns the incarnation that ctx runs in, or nil for the default host. Any goroutine may call it.
+//
+// That is the one that ctx was bound to. But what runs on a started loop runs on that loop's host, wherever its ctx came from.
 func IncarnationOf(ctx context.Context) *Incarnation {
 	in, _ := rememberedKey.In(ctx).(*Incarnation)
+	if l := LoopOf(sched.Of(ctx)); l.Started() && (in == nil || in.host.Loop != l) {
+		return l.started.host
+	}
 	return in
 }

@@ -53,8 +53,7 @@ type Jobs struct {
 	unstarted container.List[*Job]
 }
 
-// Init readies the zero Queue.
-func (q *Jobs) Init(core *turn.Core, waker *turn.ChanWaker, choices *choice.Source) {
+func (q *Jobs) init(core *turn.Core, waker *turn.ChanWaker, choices *choice.Source) {
 	q.core, q.waker, q.choices = core, waker, choices
 }
 

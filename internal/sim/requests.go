@@ -28,6 +28,7 @@ const (
 // Requests that are equal in all of them stay in the order of their arrival.
 type Request struct {
 	Class RequestClass
+	Loop  uint64 // tells apart the IDs of different loops
 	ID    uint64
 	Name  string
 	Work  turn.Callback
@@ -71,7 +72,8 @@ func (q *Requests) MoveTo(core *turn.Core) bool {
 	defer q.mu.Unlock()
 	moved := len(q.waiting) > 0
 	slices.SortStableFunc(q.waiting, func(a, b *Request) int {
-		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Loop, b.Loop), cmp.Compare(a.ID, b.ID),
+			cmp.Compare(a.Name, b.Name))
 	})
 	for _, r := range slices.Backward(q.waiting) {
 		if r.Class == Transfer {

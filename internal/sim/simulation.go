@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sim/choice"
 	"github.com/aio/aio/internal/turn"
@@ -31,6 +32,10 @@ type Simulation struct {
 	Delays  Delays
 	Jobs    Jobs
 	Hosts   Hosts
+	First   Loop // the loop that the simulation began with, and whose driver runs the turns
+
+	// AfterStep, if it is not nil, is called after each callback of any loop.
+	AfterStep func()
 
 	// Goroutines is nil unless the loop is in a synctest bubble with the program's goroutines. Any of them may use it.
 	Goroutines *Requests
@@ -42,8 +47,18 @@ type Simulation struct {
 	Tracing  bool           // The observer wants to be told of each Message.
 	Check    func() error   // It is called before each turn, and an error ends the run.
 
-	timerWaits uint64 // numbers the choices of Lateness
+	started    container.List[*Loop] // those that are open, oldest first
+	timerWaits uint64                // numbers the choices of Lateness
 	settling   settling
+}
+
+// Init readies the zero Simulation, apart from its Idler.
+func (s *Simulation) Init() {
+	s.Waker, s.First.sim = turn.NewChanWaker(), s
+	s.Jobs.init(&s.Core, s.Waker, &s.Choices)
+	s.Delays.init(&s.Core, &s.Choices)
+	s.Core.Dispatch = s.dispatch
+	s.Core.Clock.Epoch, s.Core.Clock.Virtual = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC), true
 }
 
 // Punctual marks the callback of a timer that a seed never makes late, because the seed has picked its time already.
@@ -51,6 +66,9 @@ type Punctual interface{ Punctual() }
 
 // Lateness returns how late the seed makes a timer fire. An Idler calls it once for each timer that it moves the clock to.
 func (s *Simulation) Lateness(timer turn.Callback) time.Duration {
+	if t, ok := timer.(*loopTimer); ok {
+		timer = t.cb
+	}
 	if _, punctual := timer.(Punctual); punctual || s.settling.punctual > 0 {
 		return 0
 	}
@@ -66,6 +84,8 @@ type (
 	Note string
 	// Message is something that has crossed the network.
 	Message string
+	// Failure is an error that fails the run, although it has not reached the first loop's error handler.
+	Failure struct{ Err error }
 	// Sometimes is a call of async.Sometimes. It comes on any goroutine.
 	Sometimes struct {
 		Name string

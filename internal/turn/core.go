@@ -24,13 +24,16 @@ type DirectKey struct {
 	Loop interface{ Capability(key any) any }
 }
 
+// ClockKey asks a loop's Capability method for the *Clock that it shares with other loops.
+type ClockKey struct{}
+
 // Core is the state of a loop. Apart from Clock and Inbox, it belongs to the goroutine that drives the loop.
 type Core struct {
-	// AfterCallback, if it is not nil, is called after each callback that RunTurn takes from the ready deque.
-	AfterCallback func()
-	Clock         Clock
-	Inbox         Inbox
-	Polls         PollSchedule
+	// Dispatch, if it is not nil, is given each callback that RunTurn takes from the ready deque, and sees to it that it runs.
+	Dispatch func(Callback)
+	Clock    Clock
+	Inbox    Inbox
+	Polls    PollSchedule
 
 	ready      container.Deque[Callback]
 	left       int // how many callbacks at the front of ready belong to this turn

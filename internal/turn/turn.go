@@ -50,9 +50,10 @@ func (c *Core) runReady() {
 		c.steps += uint64(c.left)
 	}
 	for c.left > 0 {
-		c.Take().Run()
-		if c.AfterCallback != nil {
-			c.AfterCallback()
+		if cb := c.Take(); c.Dispatch == nil {
+			cb.Run()
+		} else {
+			c.Dispatch(cb)
 		}
 	}
 	c.ready.Trim()

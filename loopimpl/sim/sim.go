@@ -11,6 +11,8 @@ import (
 	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sim"
+	"github.com/aio/aio/internal/sim/disk"
+	"github.com/aio/aio/internal/sim/hooks"
 	"github.com/aio/aio/internal/sim/wire"
 	"github.com/aio/aio/internal/turn"
 	"github.com/aio/aio/loopimpl"
@@ -20,6 +22,8 @@ import (
 type Loop struct {
 	sim     sim.Simulation
 	network *wire.Network // nil until first used
+	disks   *disk.Disks
+	hooks   *hooks.Hooks // those of the scheduler above l, once it has one
 	closed  bool
 }
 
@@ -38,10 +42,8 @@ func WithSeed(seed uint64) Option { return Option{seed, true} }
 func New(opts ...Option) *Loop {
 	l := new(Loop)
 	s := &l.sim
-	s.Waker, s.Idler = turn.NewChanWaker(), &virtualIdler{sim: s}
-	s.Jobs.Init(&s.Core, s.Waker, &s.Choices)
-	s.Delays.Init(&s.Core, &s.Choices)
-	s.Core.Clock.Epoch, s.Core.Clock.Virtual = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC), true
+	s.Init()
+	s.Idler, l.disks = &virtualIdler{sim: s}, disk.New(s)
 	for _, o := range opts {
 		if o.seeded {
 			s.Choices.SetSeed(o.seed)
@@ -78,20 +80,17 @@ func (l *Loop) Cancel(t loopimpl.Timer) bool {
 }
 
 // Post is CallSoon for any goroutine. When a post arrives is up to real time, so it does not replay.
-func (l *Loop) Post(cb loopimpl.Callback) error {
-	if !l.sim.Core.Inbox.Post(cb) {
-		return loopimpl.ErrClosed
-	}
-	return nil
-}
+func (l *Loop) Post(cb loopimpl.Callback) error { return l.sim.First.Post(cb) }
 
 // Capability returns the hooks that aio's scheduler uses and the simulated network, and nil for any other key.
 func (l *Loop) Capability(key any) any {
 	switch key := key.(type) {
 	case sim.Key:
 		return &l.sim
+	case sim.LoopKey:
+		return &l.sim.First
 	case sched.HooksKey:
-		return hookMaker{&l.sim}
+		return hookMaker{l}
 	case netcap.Key:
 		if l.network == nil {
 			l.network = wire.New(&l.sim)
@@ -109,9 +108,6 @@ func (l *Loop) Capability(key any) any {
 
 // Close runs the accepted posts and drops all other work.
 func (l *Loop) Close() error {
-	if !l.closed {
-		l.closed = true
-		l.sim.Core.Close()
-	}
-	return nil
+	l.closed = true
+	return l.sim.First.Close()
 }

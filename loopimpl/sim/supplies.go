@@ -23,8 +23,14 @@ var (
 )
 
 // hookMaker implements sched.HookMaker.
-type hookMaker struct{ sim *sim.Simulation }
+type hookMaker struct{ first *Loop }
 
+// HooksFor serves the scheduler above the first loop, and later that above each loop which is started in the simulation.
 func (m hookMaker) HooksFor(l *sched.Loop) sched.Hooks {
-	return &supplies{Hooks: hooks.New(l, m.sim), Disks: disk.New(m.sim)}
+	first := m.first
+	if place, _ := l.Capability(sim.LoopKey{}).(*sim.Loop); place.Started() {
+		return &supplies{Hooks: first.hooks.ForStarted(l, place), Disks: first.disks}
+	}
+	first.hooks = hooks.New(l, &first.sim)
+	return &supplies{Hooks: first.hooks, Disks: first.disks}
 }

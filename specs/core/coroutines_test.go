@@ -98,7 +98,7 @@ var _ = Describe("Coroutines", func() {
 		}
 	})
 
-	It("can drive a loop of their own", InSim(func(ctx context.Context) {
+	It("can drive a loop of their own", InReal(func(ctx context.Context) {
 		Expect(async.Run(ctx, func(inner context.Context) error {
 			Expect(async.RunningLoop(inner)).NotTo(BeIdenticalTo(async.RunningLoop(ctx)))
 			return busy(inner)

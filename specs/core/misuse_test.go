@@ -25,10 +25,13 @@ func survives(main func(context.Context, *async.Loop)) func() {
 	})
 }
 
+// otherRig is NewRig for a simulated task, which may not make a loop itself.
+func otherRig() *Rig { return MustReceive(OnGoroutine(func() *Rig { return NewRig() })) }
+
 var _ = Describe("Bad input", func() {
 	It("a nil function fails at once", survives(func(ctx context.Context, l *async.Loop) {
 		for call, err := range map[string]error{
-			"Run":         async.Run(ctx, nil),
+			"Run":         MustReceive(OnGoroutine(func() error { return async.Run(ctx, nil) })),
 			"Go":          async.Go[int](ctx, nil).Err(),
 			"Spawn":       async.Spawn(ctx, nil).Err(),
 			"Submit":      threadpool.Submit[int](ctx, nil, nil).Err(),
@@ -70,8 +73,8 @@ var _ = Describe("Bad input", func() {
 		Expect(ErrOf(async.Gather[async.Awaitable[int]](ctx, pending, noTask))).To(Explain("Gather"))
 		_, _, err := gather.Gather2(ctx, pending, noTask)
 		Expect(err).To(Explain("Gather2"))
-		Expect(NewRig().RunUntilComplete(nil)).To(Explain("RunUntilComplete"))
-		Expect(NewRig().RunUntilComplete(noTask)).To(Explain("RunUntilComplete"))
+		Expect(otherRig().RunUntilComplete(nil)).To(Explain("RunUntilComplete"))
+		Expect(otherRig().RunUntilComplete(noTask)).To(Explain("RunUntilComplete"))
 		Expect(pending.SetResult(1)).To(Succeed())
 	}))
 
@@ -81,7 +84,7 @@ var _ = Describe("Bad input", func() {
 			Expect(watch(none, async.NewFuture[int](ctx))).To(Explain(name))
 		}
 		for call, err := range map[string]error{
-			"Run":      async.Run(none, Noop),
+			"Run":      MustReceive(OnGoroutine(func() error { return async.Run(none, Noop) })),
 			"Go":       async.Go(none, one).Err(),
 			"Sleep":    async.Sleep(none, 1),
 			"Yield":    async.Yield(none),
@@ -152,7 +155,7 @@ var _ = Describe("Bad input", func() {
 
 	It("awaiting oneself is a deadlock", survives(func(ctx context.Context, _ *async.Loop) {
 		var self *async.Task[int]
-		elsewhere := async.NewFuture[int](NewRig().Ctx)
+		elsewhere := async.NewFuture[int](otherRig().Ctx)
 		self = async.Go(ctx, func(ctx context.Context) (int, error) {
 			Expect(ErrOf(self.Await(ctx))).To(Explain("Await", async.ErrDeadlock))
 			Expect(ErrOf(async.Gather(ctx, taskAfter(ctx, 1, 1, nil), self))).To(Explain("Gather", async.ErrDeadlock))
@@ -170,7 +173,7 @@ var _ = Describe("Bad input", func() {
 
 	It("awaiting in a plain callback fails, whatever the ctx", survives(func(ctx context.Context, l *async.Loop) {
 		checked := 0
-		for _, given := range []context.Context{ctx, background, NewRig().Ctx} {
+		for _, given := range []context.Context{ctx, background, otherRig().Ctx} {
 			l.CallSoon(func() {
 				for name, watch := range watchers {
 					Expect(watch(given, async.NewFuture[int](ctx))).To(Explain(name, async.ErrNotInTask))
@@ -187,7 +190,7 @@ var _ = Describe("Bad input", func() {
 	}))
 
 	It("awaiting in a callback of a loop that a task drives fails, even with that task's ctx", survives(func(ctx context.Context, _ *async.Loop) {
-		inner := NewRig()
+		inner := otherRig()
 		var err error
 		inner.CallSoon(func() { err = async.Yield(ctx) })
 		Expect(inner.RunOnce()).To(Succeed())

@@ -3,6 +3,7 @@ package introspect
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/aio/aio/internal/errs"
@@ -13,17 +14,33 @@ import (
 // maxListed bounds the tasks that one error lists.
 const maxListed = 1000
 
+// Family is supplied by a loop whose caller may read other loops too, because they take turns with it.
+type Family interface {
+	// Loops returns the loops that belong in a report about this one, which is the first of them.
+	Loops() []*sched.Loop
+}
+
+// tasksOf returns the live tasks of l, and of its Family. The caller is on l.
+func tasksOf(l *sched.Loop) (tasks []*sched.Task) {
+	loops := []*sched.Loop{l}
+	if family, ok := sched.Supplied[Family](l); ok {
+		loops = family.Loops()
+	}
+	for _, l := range loops {
+		tasks = slices.AppendSeq(tasks, l.Tasks())
+	}
+	return tasks
+}
+
 // ListTasks returns a line for each live task, each beginning with a line break. The caller is on l.
 func ListTasks(l *sched.Loop) string {
 	var b strings.Builder
-	listed := 0
-	for t := range l.Tasks() {
-		if listed == maxListed {
-			fmt.Fprintf(&b, "\n  and %d more", l.Counts().Tasks-maxListed)
-			break
-		}
-		listed++
+	tasks := tasksOf(l)
+	for _, t := range tasks[:min(len(tasks), maxListed)] {
 		fmt.Fprintf(&b, "\n  %s %s", t.Label(), activity(t))
+	}
+	if len(tasks) > maxListed {
+		fmt.Fprintf(&b, "\n  and %d more", len(tasks)-maxListed)
 	}
 	return b.String()
 }
@@ -78,7 +95,7 @@ func (l *labels) String() string {
 // DescribeTimer names a pending timer by its callback, as "main's sleep at bank.go:31". The caller is on l.
 func DescribeTimer(l *sched.Loop, callback any) string {
 	deadline, isTimeout := callback.(*scope.Deadline)
-	for t := range l.Tasks() {
+	for _, t := range tasksOf(l) {
 		_, site, _ := t.Waiting()
 		switch f := t.Fiber(); {
 		case f == nil:

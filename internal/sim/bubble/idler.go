@@ -29,7 +29,7 @@ func (b *Bubble) Adopt(sim *sim.Simulation) {
 	i := &idler{bubble: b, sim: sim}
 	b.sim.Store(sim)
 	sim.Core.Clock.Virtual, sim.Core.Clock.Bubble = false, true
-	sim.Idler, sim.Core.AfterCallback, sim.Goroutines = i, i.afterStep, b.requests
+	sim.Idler, sim.AfterStep, sim.Goroutines = i, i.afterStep, b.requests
 }
 
 // Watch names the loop whose tasks a report lists.

@@ -58,12 +58,13 @@ type Supplier struct{}
 
 // BlockingNetwork returns where ctx runs, which is on a simulated loop.
 func (Supplier) BlockingNetwork(ctx context.Context) netcap.Blocking {
-	l := sched.Of(ctx)
-	h := &home{ctx: context.WithoutCancel(ctx), loop: l, sim: hooks.SimulationOf(l)}
+	l := hooks.Of(sched.Of(ctx)).First() // A goroutine's socket does not close with a started loop.
+	h := &home{ctx: l.Bind(context.Background()), loop: l, sim: hooks.SimulationOf(l)}
 	if in := sim.IncarnationOf(ctx); in != nil {
+		h.ctx = in.Bind(h.ctx)
 		h.order = in.Host().ID() << 32
 	}
-	if l.OnLoop() { // Goroutines would take their numbers in any order.
+	if h.sim.Inside() { // Goroutines would take their numbers in any order.
 		h.order += socketsOf.Of(l).homes.Add(1)
 	}
 	return h
@@ -97,7 +98,7 @@ func (h *home) submit(address string, work func()) {
 
 // do calls fn on the loop, and returns its error.
 func (h *home) do(address string, fn func() error) error {
-	if h.loop.OnLoop() {
+	if h.sim.Inside() {
 		return fn()
 	}
 	result := make(chan error, 1)

@@ -90,7 +90,7 @@ func (d *side) Run() {
 // wait blocks until something may have changed. The caller holds the mutex, and has just called checkUsable.
 func (d *side) wait() error {
 	s := d.socket
-	if s.home.loop.OnLoop() {
+	if s.home.sim.Inside() {
 		return errOnLoop
 	}
 	if !d.deadline.IsZero() {
@@ -168,7 +168,7 @@ func (s *socket) Close() error {
 	s.closed = true
 	s.read.wake()
 	s.write.wake()
-	if s.home.loop.OnLoop() && s.raw != nil {
+	if s.home.sim.Inside() && s.raw != nil {
 		s.write.serve() // A task may listen on the same address in this very step.
 	} else {
 		s.write.ask()

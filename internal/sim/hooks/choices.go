@@ -32,17 +32,10 @@ func (l *lineage) next(kind *choice.Kind, stream uint64) choice.Point {
 	return choice.Point{Kind: kind, Stream: choice.Substream(l.id, stream), N: l.counts[c]}
 }
 
-// descend gives a task that starts its lineage.
-func (h *Hooks) descend(t *sched.Task, state *task) {
-	parent := &h.orphans
-	switch f := h.loop.Caller(); {
-	case t.Kind() == sched.Proxy:
-		parent = &h.proxies
-	case f.Loop() == h.loop:
-		parent = &stateOf(f.Task()).lineage
-	}
-	birth := parent.next(nil, choice.Stream(streamOf(state.host), t.Name()))
-	state.lineage.id = choice.Substream(birth.Stream, birth.N)
+// child returns the id of one more child, which is on the given host.
+func (l *lineage) child(host *sim.Incarnation, name string) uint64 {
+	birth := l.next(nil, choice.Stream(streamOf(host), name))
+	return choice.Substream(birth.Stream, birth.N)
 }
 
 // streamOf numbers a host, which is the default one if in is nil.
@@ -53,10 +46,10 @@ func streamOf(in *sim.Incarnation) uint64 {
 	return in.Host().ID() ^ in.Stream
 }
 
-// Rand is async.Rand. An incarnation that has a Stream has a source of its own, and all else shares the loop's.
+// Rand is async.Rand. Each loop has a source. On the first, an incarnation that has a Stream has one of its own.
 func (h *Hooks) Rand(ctx context.Context) *rand.Rand {
-	source, stream := &h.rand, uint64(0)
-	if in := sim.IncarnationOf(ctx); in != nil && in.Stream != 0 {
+	source, stream := &h.rand, h.stream
+	if in := sim.IncarnationOf(ctx); in != nil && in.Stream != 0 && h == h.first {
 		source, stream = &in.Rand, choice.Stream(streamOf(in), "async.Rand")
 	}
 	if *source == nil {

@@ -23,9 +23,9 @@ func (h *Hooks) Fault(ctx context.Context, name string, chance float64) bool {
 		return false
 	}
 	d := choice.Departure{Value: 1}
-	if f := h.loop.Running(); f != nil && !f.RunsCallbacks() {
-		d.Point = stateOf(f.Task()).lineage.next(fault, choice.Stream(0, name))
-		d.Subject = Fault{Task: f.Task(), Name: name}
+	if t := h.callingTask(); t != nil {
+		d.Point = stateOf(t).lineage.next(fault, choice.Stream(0, name))
+		d.Subject = Fault{Task: t, Name: name}
 	} else {
 		d.Point = h.faults.next(sim.IncarnationOf(ctx), name)
 		d.Subject = Fault{Name: name}

@@ -2,8 +2,8 @@
 // interfaces through which production code lets a loop take the system's place.
 //
 // Invariants:
-//   - Each task has a stream of choices, numbered by its lineage (choices.go). A proxy task makes no choices, because when it
-//     starts is up to another goroutine.
+//   - Each task has a stream of choices, numbered by its lineage (choices.go). A proxy task neither yields nor pauses, and one
+//     that acts for a goroutine makes no choice at all, because when it starts is up to that goroutine.
 //   - Everything here belongs to the loop, unless its comment says otherwise.
 package hooks
 
@@ -11,8 +11,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/await/selects"
 	"github.com/aio/aio/internal/container"
+	"github.com/aio/aio/internal/debug/introspect"
 	"github.com/aio/aio/internal/offload"
 	"github.com/aio/aio/internal/offload/blocking"
 	"github.com/aio/aio/internal/offload/pool"
@@ -21,17 +23,28 @@ import (
 	"github.com/aio/aio/internal/sim"
 )
 
-// Hooks implements sched.Hooks.
+// Hooks implements sched.Hooks, for one loop.
 type Hooks struct {
-	loop *sched.Loop
-	sim  *sim.Simulation
+	*shared
+	loop  *sched.Loop
+	place *sim.Loop
 
-	onHost map[*sim.Incarnation]*container.List[*sched.Task]
-	faults offLoopFaults
+	stream uint64 // numbers the loop's choices; zero for the first loop
 	// These stand for the parents of tasks that no task has started.
 	orphans, proxies lineage
 	lastPicks        rotations  // of whichever task
 	rand             *rand.Rand // nil until Rand is called
+}
+
+// shared is what the loops of a simulation have in common.
+type shared struct {
+	sim     *sim.Simulation
+	first   *Hooks
+	started []*Hooks // those of the open loops, oldest first
+	starts  int      // how many loops have been started
+
+	onHost map[*sim.Incarnation]*container.List[*sched.Task]
+	faults offLoopFaults
 
 	jobs      uint64 // how many have been planned
 	poolGates map[*pool.Pool]*gates
@@ -39,12 +52,15 @@ type Hooks struct {
 
 // task is what a simulation keeps for a live task.
 type task struct {
-	mayPause  bool   // The seed has yet to say whether time passes before the task's next step.
-	awaits    uint64 // numbers its yields and pauses
-	lineage   lineage
-	lastPicks rotations
-	host      *sim.Incarnation // nil on the default host
-	node      container.Node[*sched.Task]
+	forGoroutine bool   // It is a proxy task, and its caller is no task of the simulation.
+	mayPause     bool   // The seed has yet to say whether time passes before the task's next step.
+	mayLag       bool   // It has yet to say whether the other loops run ahead of that step.
+	awaits       uint64 // numbers its yields and pauses
+	steps        uint64 // since its last await began
+	lineage      lineage
+	lastPicks    rotations
+	host         *sim.Incarnation // nil on the default host
+	node         container.Node[*sched.Task]
 }
 
 func stateOf(t *sched.Task) *task { return t.HookData().(*task) }
@@ -55,15 +71,19 @@ var (
 	_ offload.Executor         = (*Hooks)(nil)
 	_ blocking.GoroutineWaiter = (*Hooks)(nil)
 	_ selects.Picker           = (*Hooks)(nil)
+	_ await.WaitChecker        = (*Hooks)(nil)
+	_ runner.Starter           = (*Hooks)(nil)
+	_ introspect.Family        = (*Hooks)(nil)
 	_ runner.DeadlockHandler   = (*Hooks)(nil)
 )
 
-// New returns the hooks for l, which is being initialised.
+// New returns the hooks for l, the first loop of s, which is being initialised.
 func New(l *sched.Loop, s *sim.Simulation) *Hooks {
-	return &Hooks{
-		loop: l, sim: s, proxies: lineage{id: 1},
-		onHost: map[*sim.Incarnation]*container.List[*sched.Task]{}, poolGates: map[*pool.Pool]*gates{},
+	h := &Hooks{loop: l, place: &s.First, proxies: lineage{id: 1}}
+	h.shared = &shared{
+		sim: s, first: h, onHost: map[*sim.Incarnation]*container.List[*sched.Task]{}, poolGates: map[*pool.Pool]*gates{},
 	}
+	return h
 }
 
 // Of returns l's hooks, or nil if l is nil or not simulated. Any goroutine may call it.
@@ -93,10 +113,16 @@ func (h *Hooks) TasksOn(in *sim.Incarnation) []*sched.Task {
 	return nil
 }
 
-// BeforeTurn implements sched.Hooks.
+// BeforeTurn implements sched.Hooks. The turns of the first loop are those of the whole simulation.
 func (h *Hooks) BeforeTurn() error {
+	if h != h.first {
+		return nil
+	}
 	if h.sim.Goroutines == nil {
 		h.loop.Tree().Poll()
+		for _, other := range h.started {
+			other.loop.Tree().Poll()
+		}
 	}
 	if h.loop.Phase() != sched.PhaseOpen {
 		h.sim.Delays.Stop()
@@ -113,6 +139,11 @@ func (h *Hooks) BeforeTurn() error {
 // Observe implements sched.Observer, and passes each event on to the test harness.
 func (h *Hooks) Observe(e sched.Event) {
 	switch e := e.(type) {
+	case sched.TaskSent:
+		h.taskSent(e.Task)
+		return // The caller may be any goroutine.
+	case sched.TaskSuspended:
+		stateOf(e.Task).mayLag = true
 	case sched.TaskStarted:
 		h.taskStarted(e.Task)
 	case sched.TaskFinished:
@@ -125,10 +156,41 @@ func (h *Hooks) Observe(e sched.Event) {
 	h.sim.Emit(e)
 }
 
-func (h *Hooks) taskStarted(t *sched.Task) {
-	state := &task{host: sim.IncarnationOf(t.Scope()), mayPause: t.Kind() != sched.Proxy}
+// taskSent gives t its lineage now if a task of another loop starts it. The order in which tasks arrive is no help in
+// numbering them, since the seed varies it.
+func (h *Hooks) taskSent(t *sched.Task) {
+	if parent := h.callingTask(); parent != nil {
+		newState(t, &stateOf(parent).lineage)
+	}
+}
+
+// callingTask returns the caller's task if that is on any loop of the simulation, and otherwise nil. Any goroutine may call it.
+func (h *Hooks) callingTask() *sched.Task {
+	if f := h.loop.Caller(); SimulationOf(f.Loop()) == h.sim {
+		return f.Task()
+	}
+	return nil
+}
+
+func newState(t *sched.Task, parent *lineage) *task {
+	state := &task{host: sim.IncarnationOf(t.Scope()), mayPause: t.Kind() != sched.Proxy, mayLag: true}
+	state.lineage.id = parent.child(state.host, t.Name())
 	t.SetHookData(state)
-	h.descend(t, state)
+	return state
+}
+
+func (h *Hooks) taskStarted(t *sched.Task) {
+	state, sent := t.HookData().(*task)
+	switch parent := h.callingTask(); {
+	case sent:
+	case parent != nil:
+		state = newState(t, &stateOf(parent).lineage)
+	case t.Kind() == sched.Proxy:
+		state = newState(t, &h.proxies)
+		state.forGoroutine = true
+	default:
+		state = newState(t, &h.orphans)
+	}
 	if state.host == nil {
 		return
 	}

@@ -3,6 +3,7 @@ package hooks
 import (
 	"github.com/aio/aio/internal/offload"
 	"github.com/aio/aio/internal/offload/pool"
+	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sim"
 	"github.com/aio/aio/internal/sim/choice"
 	"github.com/aio/aio/internal/turn"
@@ -83,9 +84,19 @@ func (e *execution) startGate() *sim.Gate {
 
 // Run completes the job, once any delay of its result has passed.
 func (e *execution) Run() {
-	if e.gates == nil || !e.gates.end.Holds(e) {
+	if e.gates == nil || !e.hooks.holds(&e.gates.end, e) {
 		e.job.Run()
 	}
+}
+
+// endedLate completes the job at once, and reports true, if its loop takes no more steps.
+func (e *execution) endedLate() bool {
+	l := e.hooks.loop
+	late := l.Phase() >= sched.PhaseSealed
+	if late {
+		l.Send(e.job)
+	}
+	return late
 }
 
 // heldJob is a job of a simulation without goroutines. It holds the clock while it runs.
@@ -103,9 +114,12 @@ func (e *heldJob) Submit() {
 func (e *heldJob) Cancelled() { e.held.Renew() }
 
 func (e *heldJob) Ended() {
-	if e.job.IsTask() {
-		e.held.Finish(turn.Func(func() { e.hooks.loop.CallSoon(e) }))
-	} else {
+	switch h := e.hooks; {
+	case e.endedLate():
+		e.held.Finish(turn.Func(func() {}))
+	case e.job.IsTask() || h != h.first:
+		e.held.Finish(turn.Func(func() { h.loop.CallSoon(e) }))
+	default:
 		e.held.Finish(e)
 	}
 }
@@ -139,5 +153,8 @@ func (e *goroutineJob) startAfter(turns int) {
 func (*goroutineJob) Cancelled() {}
 
 func (e *goroutineJob) Ended() {
-	e.hooks.sim.Goroutines.Submit(&sim.Request{Class: sim.JobEnded, ID: e.serial, Work: e})
+	if e.endedLate() {
+		return
+	}
+	e.hooks.sim.Goroutines.Submit(&sim.Request{Class: sim.JobEnded, ID: e.serial, Work: e.hooks.place.Own(e)})
 }

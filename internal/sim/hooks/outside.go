@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/offload"
 	"github.com/aio/aio/internal/sched"
@@ -19,20 +21,28 @@ import (
 // HandleDeadlock implements runner.DeadlockHandler.
 func (h *Hooks) HandleDeadlock(r *sched.Result) (why string, stuck bool) {
 	var expected string
+	loops := h.Loops()
 	switch {
 	case h.sim.Goroutines != nil: // In a bubble the loop has waited for the goroutines already.
 		return "", true
 	case r == nil:
 		h.sim.WaitOutside(turn.Never)
 		return "", false
-	case await.Blocked(h.loop) > 0 || r.Loop() != h.loop:
+	case slices.ContainsFunc(loops, h.waitsForOutside) || SimulationOf(r.Loop()) != h.sim:
 		expected = "a Recv, a Send or a wait for another loop"
-	case h.loop.Tree().AwaitsRealDeadline():
+	case slices.ContainsFunc(loops, func(l *sched.Loop) bool { return l.Tree().AwaitsRealDeadline() }):
 		expected = "the deadline of a standard context, which is on the real clock (use async.Timeout)"
 	default:
 		return "no task can run and no timer is set", true
 	}
 	return fmt.Sprintf("no task can run, after %v of real time for %s", sim.Patience, expected), !h.sim.WaitOutside(sim.Patience)
+}
+
+// waitsForOutside reports whether something outside the simulation may yet wake a task of l. Among several loops, a wait for
+// another loop is taken to be for one of those.
+func (h *Hooks) waitsForOutside(l *sched.Loop) bool {
+	waits := await.OutsideWaitsOf(l)
+	return waits.Blocked > 0 || waits.Signalled > 0 && !h.sim.SeveralLoops()
 }
 
 // WaitForGoroutine implements blocking.GoroutineWaiter. The wait is a job, which holds the virtual clock for the goroutine,
@@ -65,7 +75,7 @@ func (h *Hooks) AwaitTurn(t *sched.Task, key string) {
 		return
 	}
 	released := make(chan struct{})
-	request := &sim.Request{Class: sim.Opening, Name: key, Work: turn.Func(func() { close(released) })}
+	request := &sim.Request{Class: sim.Opening, Name: key, Loop: h.stream, Work: turn.Func(func() { close(released) })}
 	if t != nil {
 		request.ID = t.ID()
 	}
@@ -85,7 +95,7 @@ func (h *Hooks) ForeignEnded(root *scope.ForeignRoot) {
 	switch {
 	case h.loop.TryCall(poll):
 	case h.sim.Goroutines != nil:
-		h.sim.Goroutines.Submit(&sim.Request{Class: sim.ContextEnded, ID: root.Serial(), Work: poll})
+		h.sim.Goroutines.Submit(&sim.Request{Class: sim.ContextEnded, Loop: h.stream, ID: root.Serial(), Work: poll})
 	default:
 		h.sim.Waker.Wake()
 	}
@@ -94,4 +104,24 @@ func (h *Hooks) ForeignEnded(root *scope.ForeignRoot) {
 // Refuse implements sched.Sandbox.
 func (h *Hooks) Refuse(op, cure string) error {
 	return errs.Misuse(op, errors.ErrUnsupported, "this call would leave the simulation; "+cure)
+}
+
+// Escape implements sched.Sandbox.
+func (h *Hooks) Escape(op, cure string) error { return h.fail(h.Refuse(op, cure)) }
+
+// CheckWait implements await.WaitChecker.
+func (h *Hooks) CheckWait(op string) error {
+	if !h.sim.Inside() || h.loop.Caller() != nil {
+		return nil
+	}
+	return h.fail(errs.Misuse(op, errs.ErrNotInTask,
+		"a simulation runs one loop at a time, so a plain callback cannot wait for another; make the call in a task"))
+}
+
+// fail returns err. If the caller is on one of the simulation's loops, it also reports err with the caller's line.
+func (h *Hooks) fail(err error) error {
+	if h.sim.Inside() {
+		h.first.loop.Report(fmt.Errorf("the call%s failed: %w", callsite.Here().At(), err))
+	}
+	return err
 }

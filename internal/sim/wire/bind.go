@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/aio/aio/internal/sim/choice"
 )
 
 const (
@@ -138,8 +140,12 @@ func (h *Host) findPort(t *ports, to, from address) *binding {
 				found = append(found, b)
 			}
 		}
-		if len(found) > 0 {
-			return found[h.net.choices.Draw(flowStream, uint64(from.port))%uint64(len(found))]
+		if len(found) == 1 {
+			return found[0]
+		}
+		if len(found) > 1 {
+			flow := choice.Stream(uint64(from.port), from.ip.String())
+			return found[h.net.choices.Draw(flowStream, flow)%uint64(len(found))]
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"io"
 	"net"
 	"net/netip"
 	"syscall"
@@ -67,6 +68,7 @@ func (h *Host) source(ip netip.Addr) netip.Addr {
 type origin struct {
 	host        *Host
 	incarnation *sim.Incarnation
+	loop        *sim.Loop // nil unless it is a started one, whose end is not that of the network
 }
 
 // socket is what every kind of socket has.
@@ -78,12 +80,20 @@ type socket struct {
 	draws              uint64
 	incarnation        *sim.Incarnation // nil until it is opened
 	node               container.Node[sim.Resource]
+	loop               *sim.Loop // as in origin
+	inLoop             container.Node[io.Closer]
 	binding            *binding // nil if it holds no address of its own
 	readable, writable turn.Callback
 	closed, crashed    bool
 }
 
-func (s *socket) open(at origin, self sim.Resource) {
+// opened is a socket of any kind, as those see it who may have to end it.
+type opened interface {
+	sim.Resource
+	io.Closer
+}
+
+func (s *socket) open(at origin, self opened) {
 	h := at.host
 	if h.stream != at.incarnation.Stream {
 		h.stream, h.opened = at.incarnation.Stream, 0
@@ -94,9 +104,13 @@ func (s *socket) open(at origin, self sim.Resource) {
 		s.id = choice.Substream(h.stream, s.id)>>2 | 1<<62 // The top bit stands for the server's end.
 	}
 	at.incarnation.Attach(&s.node)
+	if at.loop != nil {
+		s.loop, s.inLoop.Value = at.loop, self
+		at.loop.CloseWith(&s.inLoop)
+	}
 }
 
-func (s *socket) origin() origin { return origin{s.host, s.incarnation} }
+func (s *socket) origin() origin { return origin{s.host, s.incarnation, s.loop} }
 
 // release frees the socket's address, and reports false if it was closed already.
 func (s *socket) release() bool {
@@ -106,6 +120,9 @@ func (s *socket) release() bool {
 	s.closed = true
 	if s.incarnation != nil {
 		s.incarnation.Detach(&s.node)
+	}
+	if s.loop != nil {
+		s.loop.Forget(&s.inLoop)
 	}
 	if s.binding != nil {
 		s.host.unbind(s.binding)

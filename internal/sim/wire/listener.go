@@ -6,7 +6,6 @@ import (
 
 	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/netio/netcap"
-	"github.com/aio/aio/internal/sim"
 )
 
 // backlog bounds the connections that a listener has answered and not accepted. It is Linux's default somaxconn.
@@ -33,7 +32,7 @@ func (n *Network) Listen(ctx context.Context, network string, local net.Addr, re
 	return l, nil
 }
 
-func (s *socket) openAt(at origin, self sim.Resource, network string, local net.Addr, reuse bool) (err error) {
+func (s *socket) openAt(at origin, self opened, network string, local net.Addr, reuse bool) (err error) {
 	if at.incarnation.Crashed() {
 		return errCrashedSocket
 	}

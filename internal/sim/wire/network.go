@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/aio/aio/internal/netio/netcap"
+	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sim"
 	"github.com/aio/aio/internal/sim/choice"
 	"github.com/aio/aio/internal/turn"
@@ -103,5 +104,9 @@ func (*Network) LooksUpAtOnce() {}
 // originOf returns where ctx runs.
 func (n *Network) originOf(ctx context.Context) origin {
 	incarnation := n.machines.Of(ctx)
-	return origin{n.byMachine[incarnation.Host()], incarnation}
+	at := origin{host: n.byMachine[incarnation.Host()], incarnation: incarnation}
+	if l := sim.LoopOf(sched.Of(ctx)); l.Started() {
+		at.loop = l
+	}
+	return at
 }

@@ -52,8 +52,12 @@ func declare(op string, h hook) bool {
 	}
 	h.depth = containerDepth()
 	return ginkgo.BeforeEach(func() {
+		ordinaryNodes.Add(-1)
 		if declared == nil {
-			ginkgo.DeferCleanup(func() { declared = nil })
+			ginkgo.DeferCleanup(func() {
+				ordinaryNodes.Add(-1)
+				declared = nil
+			})
 		}
 		declared = append(declared, h)
 	})

@@ -82,6 +82,6 @@ func (s *spec) failWith(err error) {
 		}
 	}
 	if err != nil {
-		s.Fatalf("%s failed:\n%v", opIt, err)
+		s.Fatalf("%s failed:\n%v", opIt, introspect.ErrorText(err))
 	}
 }

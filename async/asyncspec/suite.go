@@ -29,14 +29,23 @@ func RunSpecs(t *testing.T, description string, args ...any) bool {
 	}
 	t.Helper()
 	suiteT = t
+	ordinaryNodes.Add(1) // This stands for the tests that came before the suite.
 	gomega.RegisterFailHandler(fail)
 	defer format.UnregisterCustomFormatter(format.RegisterCustomFormatter(formatHandle))
 	track := ginkgo.AroundNode(func(ctx context.Context) context.Context {
+		ordinaryNodes.Add(1)
 		framework.Enter(newNode(ctx))
 		return ctx
 	})
 	return ginkgo.RunSpecs(t, description, append([]any{track}, args...)...)
 }
+
+// ordinaryNodes counts the nodes that have begun since the last simulated spec, less those that only keep this package's
+// list of hooks.
+var ordinaryNodes atomic.Int64
+
+// FollowsSimulation implements framework.Spec. It saves two garbage collections, which cost more than most specs.
+func (s *spec) FollowsSimulation() bool { return ordinaryNodes.Swap(0) == 1 }
 
 // running is the spec of It that is under way, or nil. Ginkgo runs one spec at a time in each process.
 var running atomic.Pointer[spec]

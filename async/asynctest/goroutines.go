@@ -31,7 +31,9 @@ func (g withGoroutines) apply(p *program) error {
 	if g.t == nil {
 		return errors.New("asynctest.Goroutines: t is nil; pass the test's *testing.T, or under Ginkgo the one that RunSpecs got")
 	}
-	bubble.EmptyPools() // An earlier test may have left a timer in one.
+	if p.spec == nil || !p.spec.FollowsSimulation() {
+		bubble.EmptyPools() // An earlier test may have left a timer in one.
+	}
 	p.bubbleTest = g.t
 	p.setUps = append(p.setUps, func(r *run) { r.bubble.Watch(r.loop) })
 	return nil

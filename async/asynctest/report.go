@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/aio/aio/internal/debug/introspect"
 	"github.com/aio/aio/internal/errs"
 )
 
@@ -29,7 +30,7 @@ type report struct {
 
 // text is err's message without the name of the call, which the headline has. Each of joined errors may start with it.
 func (r *run) text(err error) string {
-	return strings.ReplaceAll("\n"+fmt.Sprint(err), "\n"+r.op+": ", "\n")[1:]
+	return strings.ReplaceAll("\n"+introspect.ErrorText(err), "\n"+r.op+": ", "\n")[1:]
 }
 
 // summary is the failure in one line.

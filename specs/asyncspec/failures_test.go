@@ -207,7 +207,7 @@ var _ = DescribeTableSubtree("A spec that runs", func(mode string) {
 		Entry(nil, "Fail"), Entry(nil, "closing"), Entry(nil, "Eventually"))
 
 	It("fails at its own line for a panic, or an error that nobody read", func() {
-		Expect(failure("panic")).To(ContainSubstring("panic: boom"))
+		Expect(failure("panic")).To(And(MatchRegexp(`(?s)panic: boom\n.*failures_test.go:\d+\n`), Not(ContainSubstring("internal/sched"))))
 		Expect(failure("unread")).To(MatchRegexp("nobody read .*boom"))
 	})
 

@@ -3,6 +3,7 @@ package introspect
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -79,6 +80,19 @@ func (t TaskInfo) activity() string {
 		return "is running" + line
 	}
 	return "waits in " + t.Op + line
+}
+
+// ErrorText returns the text of err, with the stack of a panic cut down to the calls of the program.
+func ErrorText(err error) string {
+	text := fmt.Sprint(err)
+	if p, ok := errors.AsType[*sched.PanicError](err); ok {
+		stack := p.Stack
+		if start := bytes.Index(stack, []byte("\npanic(")); start >= 0 {
+			stack = stack[start:] // Its first line, which is empty, is taken for the goroutine's header.
+		}
+		text = strings.Replace(text, "\n\n"+string(p.Stack), callsOf(stack), 1)
+	}
+	return text
 }
 
 const placeIndent = "\n        "

@@ -47,6 +47,9 @@ type Spec interface {
 	// Interrupt is called on the loop when a run has failed. It reports whether the main task needs the loop to stay open
 	// for its AfterEach functions, after which it returns.
 	Interrupt() bool
+	// FollowsSimulation reports whether all of the program's code that has run since the last such spec was in its
+	// simulation. Nothing can then have put a timer of the real clock in a sync.Pool.
+	FollowsSimulation() bool
 }
 
 var current atomic.Pointer[Node]

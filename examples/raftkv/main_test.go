@@ -47,19 +47,29 @@ func newCluster(t *testing.T) *cluster {
 	return c
 }
 
-// freePorts returns the first of a cluster's ports. They lie below those that the system gives to clients.
+// freePorts returns the first of a cluster's ports. They lie below those that the system gives to clients, in a block whose last
+// port stays open until the test ends. So no other cluster takes the block, even while this one's nodes are down.
 func freePorts(t *testing.T) int {
-	first, found := 10_000+rand.IntN(10_000), 0
-	for found < 2*clusterSize && first < 30_000 {
-		l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", first+found))
+	const block = 2*clusterSize + 1
+	listen := func(port int) (net.Listener, error) { return net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)) }
+blocks:
+	for first := 10_000 + block*rand.IntN(1000); first < 30_000; first += block {
+		claim, err := listen(first + block - 1)
 		if err != nil {
-			first, found = first+found+1, 0
 			continue
 		}
-		check(t, l.Close())
-		found++
+		t.Cleanup(func() { _ = claim.Close() })
+		for port := first; port < first+block-1; port++ {
+			l, err := listen(port)
+			if err != nil {
+				continue blocks
+			}
+			check(t, l.Close())
+		}
+		return first
 	}
-	return first
+	t.Fatal("no block of ports is free")
+	return 0
 }
 
 func check(t *testing.T, err error) {

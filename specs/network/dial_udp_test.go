@@ -61,8 +61,7 @@ var _ = onBothNetworks("Dial over UDP", func(n network) {
 	It("tells of a closed port once, and of a datagram that is too large", func() {
 		linuxOnly("other systems have other errors")
 		n.run(func(ctx context.Context) {
-			c, peer := dialUDP(ctx)
-			Expect(peer.Close()).To(Succeed())
+			c := MustKeep(stream.Dial(ctx, "udp", closedUDPPort(ctx).String()))
 			reader := spawnCall(ctx, func() error { return readByte(c) })
 			WriteText(c, "anybody?")
 			Expect(AwaitErr(ctx, reader)).To(failWith("read", syscall.ECONNREFUSED))
@@ -73,3 +72,11 @@ var _ = onBothNetworks("Dial over UDP", func(n network) {
 		})
 	})
 })
+
+// closedUDPPort returns an address that refuses datagrams, and that no other process can take meanwhile. It is that of a socket
+// which is connected to somebody else.
+func closedUDPPort(ctx context.Context) net.Addr {
+	GinkgoHelper()
+	c, _ := dialUDP(ctx)
+	return c.LocalAddr()
+}

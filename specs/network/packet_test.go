@@ -31,9 +31,8 @@ var _ = onBothNetworks("A UDP socket", func(n network) {
 
 	It("does not mind that nobody listens", func() {
 		n.run(func(ctx context.Context) {
-			c, gone := MustKeep(stream.ListenPacket(ctx, "udp", anyPort)), MustKeep(stream.ListenPacket(ctx, "udp", anyPort))
-			Expect(gone.Close()).To(Succeed())
-			post(c, gone, "lost")
+			c := MustKeep(stream.ListenPacket(ctx, "udp", anyPort))
+			Expect(c.WriteTo([]byte("lost"), closedUDPPort(ctx))).To(Equal(4))
 			post(c, c, "kept")
 			expectDatagram(c, c, "kept")
 		})

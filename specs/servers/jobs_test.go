@@ -41,6 +41,24 @@ var _ = Describe("jobs", func() {
 		return ended
 	}
 	const holdLifeline = "exec 3>lifeline; sleep 60 & "
+	// inTime is for a job that must get somewhere before its timeout, which it shows by making the file "ready". It calls start
+	// with ever longer timeouts until the job gets there in the first half of one, so a slow machine only makes the spec slow.
+	inTime := func(start func(timeout string) *launch.Program) (*launch.Program, time.Duration) {
+		GinkgoHelper()
+		for timeout := time.Second; ; timeout *= 2 {
+			Expect(timeout).To(BeNumerically("<", launch.Patience), "the job never became ready")
+			dir = GinkgoT().TempDir()
+			half, p := time.Now().Add(timeout/2), start(timeout.String())
+			for ready := false; time.Now().Before(half); time.Sleep(time.Millisecond) {
+				if ready {
+					return p, timeout
+				}
+				_, err := os.Stat(filepath.Join(dir, "ready"))
+				ready = err == nil
+			}
+			_ = p.Signal(syscall.SIGTERM)
+		}
+	}
 
 	It("prefixes each line, keeps the two streams apart, and finishes a last line", func() {
 		p := launch.Start(jobs(`echo one; echo oops >&2; echo; printf '100%%d'`))
@@ -87,11 +105,14 @@ var _ = Describe("jobs", func() {
 	})
 
 	It("kills a job that is out of time with all that it started, and keeps its last words", func() {
-		ended := lifeline()
-		p := launch.Start(jobs("-timeout", "1s", holdLifeline+"printf unfinished; wait"))
+		var ended <-chan error
+		p, timeout := inTime(func(timeout string) *launch.Program {
+			ended = lifeline()
+			return launch.Start(jobs("-timeout", timeout, holdLifeline+"printf unfinished; : >ready; wait"))
+		})
 		Expect(p.ExitCode()).To(Equal(1))
 		Expect(p.Stdout.String()).To(Equal("[1] unfinished\n"))
-		Expect(p.Stderr.String()).To(HavePrefix("[1] failed: timed out after 1s\n"))
+		Expect(p.Stderr.String()).To(HavePrefix("[1] failed: timed out after %v\n", timeout))
 		Eventually(ended).Should(Receive(Succeed()))
 	})
 
@@ -137,17 +158,26 @@ var _ = Describe("jobs", func() {
 		}
 
 		It("enforces the timeout while nobody reads", func() {
-			ended := lifeline()
-			p, output := start("-timeout", "1s", holdLifeline+`yes "$(printf %0999d 0)"`)
-			Eventually(ended).Should(Receive(Succeed()))
+			var ended <-chan error
+			var output *os.File
+			p, _ := inTime(func(timeout string) (p *launch.Program) {
+				ended = lifeline()
+				p, output = start("-timeout", timeout, holdLifeline+`: >ready; yes "$(printf %0999d 0)"`)
+				return p
+			})
+			Eventually(ended, launch.Patience).Should(Receive(Succeed()))
 			Expect(io.Copy(io.Discard, output)).To(BeNumerically("<", 1<<20))
 			Expect(p.ExitCode()).To(Equal(1))
 		})
 
 		It("prints all of a job that ended in time, although nobody reads until later", func() {
 			const lines, length = 160, 1000 // More than the console takes, and less than it and the job's pipe do.
-			p, output := start("-timeout", "1s", fmt.Sprintf(`yes "$(printf %%0%dd 0)" | head -n %d`, length-1, lines))
-			time.Sleep(1200 * time.Millisecond)
+			var output *os.File
+			p, timeout := inTime(func(timeout string) (p *launch.Program) {
+				p, output = start("-timeout", timeout, fmt.Sprintf(`yes "$(printf %%0%dd 0)" | head -n %d; : >ready`, length-1, lines))
+				return p
+			})
+			time.Sleep(timeout) // The job's timer had started before it became ready, so it is due by now.
 			Expect(io.Copy(io.Discard, output)).To(BeEquivalentTo(lines * (len("[1] ") + length)))
 			Expect(p.ExitCode()).To(BeZero(), p.Stderr.String)
 		})

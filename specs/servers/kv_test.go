@@ -2,15 +2,18 @@ package servers_test
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"net"
 	"os/exec"
+	"strconv"
 	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/specs/internal/launch"
 )
 
@@ -86,17 +89,35 @@ var _ = Describe("kv", func() {
 		old, fresh, gets := strings.Repeat("o", size), strings.Repeat("n", size), 12<<20/size
 		ask(command("SET", "k", old), lines("+OK"))
 		slow := launch.Dial(server.Addr)
-		send(slow, strings.Repeat(lines("GET k"), gets))
-		replies := bufio.NewReader(slow)
+		send(slow, strings.Repeat(lines("GET k", "INCR answered"), gets))
+		replies, counts := bufio.NewReader(slow), bufio.NewReader(conn)
 		Expect(replies.Peek(1)).To(BeEquivalentTo("$"))
-		time.Sleep(50 * time.Millisecond) // for the sockets to fill
+		// answered returns how many of the GETs the server has got past.
+		answered := func() (n int) {
+			send(conn, lines("GET answered"))
+			if Must(counts.ReadString('\n')) != lines("$-1") {
+				n = Must(strconv.Atoi(strings.TrimSpace(Must(counts.ReadString('\n')))))
+			}
+			return n
+		}
+		// The server has one loop. If that answers here again and again and gets no further there, the sockets are full.
+		before := answered()
+		for still := 0; still < 20; still++ {
+			if now := answered(); now != before {
+				before, still = now, 0
+			}
+		}
 		ask(command("SET", "k", fresh), lines("+OK"))
+		after := answered()
+		Expect(after).To(BeNumerically("<", gets), "the sockets have taken every reply")
 
 		oldReply, freshReply := bulk(old), bulk(fresh)
 		reply := make([]byte, len(oldReply))
 		for i := range gets {
 			Expect(io.ReadFull(replies, reply)).To(Equal(len(reply)))
-			Expect(string(reply) == oldReply || i > 0 && string(reply) == freshReply).To(BeTrue(), "reply %d is torn", i)
+			isOld, isFresh := string(reply) == oldReply, string(reply) == freshReply
+			Expect(isOld && i <= after || isFresh && i >= max(before, 1)).To(BeTrue(), "reply %d is torn, or of the wrong value", i)
+			Expect(replies.ReadString('\n')).To(Equal(lines(fmt.Sprint(":", i+1))))
 		}
 	}, Entry("small", 16<<10), Entry("just past small", 16<<10+1), Entry("larger than the sockets", 12<<20))
 

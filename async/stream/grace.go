@@ -41,7 +41,7 @@ func (s *server) runWithGrace(ctx context.Context, _ *await.Group) error {
 }
 
 func (s *server) awaitHandlers(ctx context.Context) error {
-	if s.open.Load() == 0 {
+	if s.acceptor.Open() == 0 {
 		return nil
 	}
 	return sched.Of(ctx).Running().Park(ctx, &s.idle, opServe)

@@ -5,10 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"math"
 	"net"
-	"os"
-	"sync/atomic"
 	"time"
 
 	"github.com/aio/aio/internal/await"
@@ -22,9 +19,6 @@ const (
 	opServe = "stream.Serve"
 
 	serveHandshakeLimit = 10 * time.Second
-	firstRetry          = 5 * time.Millisecond
-	lastRetry           = time.Second
-	reportEvery         = time.Minute
 )
 
 // ServeOption configures Serve.
@@ -56,7 +50,7 @@ func MaxConns(n int) ServeOption {
 // l still open. So does l's deadline, whose error Serve returns. In each case it waits for them.
 // Grace puts the cancellation off.
 func Serve(ctx context.Context, l *Listener, handle func(context.Context, net.Conn) error, opts ...ServeOption) error {
-	s := &server{listener: l, handle: handle, maxConns: math.MaxInt}
+	s := &server{listener: l, handle: handle}
 	for _, o := range opts {
 		switch {
 		case o.err != nil:
@@ -64,7 +58,7 @@ func Serve(ctx context.Context, l *Listener, handle func(context.Context, net.Co
 		case o.tls != nil:
 			s.tls = o.tls
 		case o.maxConns > 0:
-			s.maxConns = o.maxConns
+			s.acceptor.MaxConns = o.maxConns
 		case o.grace != nil:
 			s.grace = *o.grace
 		}
@@ -75,6 +69,7 @@ func Serve(ctx context.Context, l *Listener, handle func(context.Context, net.Co
 	if handle == nil {
 		return errs.NilFunc(opServe)
 	}
+	s.acceptor.Op, s.acceptor.Listener = opServe, &l.listener
 	if s.grace > 0 {
 		return await.WithGroup(ctx, opServe, s.runWithGrace)
 	}
@@ -85,68 +80,36 @@ type server struct {
 	listener *Listener
 	handle   func(context.Context, net.Conn) error
 	tls      *tls.Config
-	maxConns int
+	acceptor netio.Acceptor
 	grace    time.Duration
 	idle     sched.WaitList // It is woken when the last handler returns.
-	open     atomic.Int64   // The listener's loop, which may be another, reads this count of connections.
-	reported time.Time      // when a failure to accept last went to the error handler
 }
 
 func (s *server) run(ctx context.Context, g *await.Group) error {
 	release := func(*sched.Result) {
-		open := s.open.Add(-1)
-		if open == int64(s.maxConns)-1 {
-			s.listener.listener.Recheck()
-		}
-		if open == 0 {
+		s.acceptor.Release()
+		if s.acceptor.Open() == 0 {
 			s.idle.WakeAll()
 		}
 	}
 	for {
-		c, err := s.accept(ctx)
+		var c net.Conn
+		err := s.acceptor.Next(ctx, func() (err error) {
+			c, err = s.listener.Accept()
+			return err
+		})
 		if errors.Is(err, net.ErrClosed) {
 			return nil
 		}
 		if err != nil {
 			return err
 		}
-		s.open.Add(1)
 		g.Go(opServe, callsite.Address(s.handle), func(ctx context.Context) error {
 			if err := s.serve(ctx, c); err != nil && !sched.IsCancellation(ctx, err) {
 				sched.Of(ctx).Report(fmt.Errorf("%s: the connection from %v: %w", opServe, c.RemoteAddr(), err))
 			}
 			return nil
 		}, release)
-	}
-}
-
-func (s *server) hasRoom() bool { return s.open.Load() < int64(s.maxConns) }
-
-// accept waits for room and then for a connection. It outlasts a shortage of descriptors or memory, which the system
-// reports as the failure of a call.
-func (s *server) accept(ctx context.Context) (net.Conn, error) {
-	if !s.hasRoom() {
-		err := s.listener.listener.WaitUntil(opServe, s.hasRoom)
-		if err != nil && ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		if err != nil {
-			return nil, s.listener.wrap("accept", netio.Final(err))
-		}
-	}
-	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
-		c, err := s.listener.Accept()
-		if _, bySystem := errors.AsType[*os.SyscallError](err); !bySystem {
-			return c, err
-		}
-		l := sched.Of(ctx)
-		if l.Now().Sub(s.reported) >= reportEvery {
-			s.reported = l.Now()
-			l.Report(fmt.Errorf("%s: %w; retrying", opServe, err))
-		}
-		if err := await.Sleep(ctx, pause); err != nil {
-			return nil, err
-		}
 	}
 }
 

@@ -23,7 +23,7 @@ type body struct {
 
 func newBody(x *exchange) *body {
 	b := &body{x: x}
-	b.reader.InitBody("web.Request.Body.Read", x.original.Body, x.original.ContentLength)
+	b.reader.InitBody(opRead, x.original.Body, x.original.ContentLength)
 	b.reader.SetPolicy(x.policy())
 	return b
 }

@@ -92,7 +92,7 @@ func (w hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err := refuseRelay(); err != nil {
 		return nil, nil, err
 	}
-	turn, err := w.out.Acquire("web.ResponseWriter.Hijack")
+	turn, err := w.out.Acquire(opHijack)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -120,10 +120,15 @@ func (w hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	wrapped := blocking.NewConn("web.Hijacked", w.hijacked)
 	wrapped.SetPolicy(w.x.policy())
 	conn := wrapped.WithCloseWrite(&hijackedConn{Conn: wrapped, x: w.x})
-	// WebSocket libraries ask the reader how much it holds, so it must hold what net/http's did.
+	return conn, hijackedBuffers(conn, received), nil
+}
+
+// hijackedBuffers returns the buffers for conn, of which the server has read received already.
+func hijackedBuffers(conn net.Conn, received []byte) *bufio.ReadWriter {
+	// WebSocket libraries ask the reader how much it holds, so it must hold those bytes from the start.
 	reader := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(received), conn), max(len(received), hijackedBuffer))
 	_, _ = reader.Peek(len(received)) // This reads from memory.
-	return conn, bufio.NewReadWriter(reader, bufio.NewWriter(conn)), nil
+	return bufio.NewReadWriter(reader, bufio.NewWriter(conn))
 }
 
 // closeHijacked closes a hijacked connection that nobody else will.

@@ -43,12 +43,16 @@ func Handler(ctx context.Context, h http.Handler) http.Handler {
 	if h == nil {
 		h = http.DefaultServeMux
 	}
-	origin := callsite.Address(http.Handler.ServeHTTP)
-	if fn, ok := h.(http.HandlerFunc); ok && fn != nil {
-		origin = callsite.Address(fn)
-	}
 	order, _ := sched.Supplied[sequencer](l)
-	return &handler{loop: l, values: ctx, next: h, origin: origin, order: order}
+	return &handler{loop: l, values: ctx, next: h, origin: originOf(h), order: order}
+}
+
+// originOf returns the function that snapshots show for the tasks of h.
+func originOf(h http.Handler) uintptr {
+	if fn, ok := h.(http.HandlerFunc); ok && fn != nil {
+		return callsite.Address(fn)
+	}
+	return callsite.Address(http.Handler.ServeHTTP)
 }
 
 type handler struct {

@@ -56,7 +56,7 @@ func Grace(d time.Duration) Option {
 // read or write then fails. Time that the handler spends on anything else does not count, so a stream of events may be quiet
 // for longer.
 //
-// The default is a minute under [ListenAndServe], and none under [Serve]. Zero turns the limit off. So does a handler that
+// The default is a minute under [ListenAndServe] and [ServeOn], and none under [Serve]. Zero turns the limit off. So does a handler that
 // sets a deadline through [http.ResponseController], for that direction of its request, or that hijacks the connection.
 //
 // Under [Serve], net/http does not show how far a call has got. A client has d to take each 64 KiB of a response, and d to

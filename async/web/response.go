@@ -21,6 +21,8 @@ const (
 
 	opWrite       = "web.ResponseWriter.Write"
 	opWriteHeader = "web.ResponseWriter.WriteHeader"
+	opHijack      = "web.ResponseWriter.Hijack"
+	opRead        = "web.Request.Body.Read"
 	opFlush       = "web.ResponseWriter.Flush"
 )
 
@@ -72,9 +74,7 @@ func (w *response) WriteHeader(status int) {
 	if w.begun.Load() {
 		return
 	}
-	if status < 100 || status > 999 {
-		panic(fmt.Sprintf("invalid WriteHeader code %v", status))
-	}
+	checkStatus(status)
 	// As in net/http, a failure shows at the next write.
 	turn, err := w.out.Acquire(opWriteHeader)
 	if err != nil {
@@ -95,6 +95,13 @@ func (w *response) WriteHeader(status int) {
 		w.x.real.WriteHeader(status)
 		return nil
 	})
+}
+
+// checkStatus panics, as net/http does, unless status has three digits.
+func checkStatus(status int) {
+	if status < 100 || status > 999 {
+		panic(fmt.Sprintf("invalid WriteHeader code %v", status))
+	}
 }
 
 // begin fixes the status and the header, unless that has happened.

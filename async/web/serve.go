@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/aio/aio/async/gonet"
+	"github.com/aio/aio/async/stream"
 	"github.com/aio/aio/threadpool"
 )
 
@@ -19,9 +20,10 @@ const (
 	idleTimeout       = 2 * time.Minute
 )
 
-// ListenAndServe is Serve on a TCP address, which it opens through package gonet. A client has 10 s to send a request's
-// header, which may take 1 MiB, and a connection may be idle for 2 minutes. [StallTimeout] is a minute. Bodies have no other
-// limit of size or time, so that they can stream: use http.MaxBytesReader and async.Timeout in the handler.
+// ListenAndServe is [ServeOn] on a TCP address, which it opens with stream.Listen. An empty address is ":http".
+//
+// With [Unwrapped], or on a loop that has no network, it is [Serve] instead, on a listener of package gonet. The limits of time
+// are then the same, and a request's header may take 1 MiB.
 func ListenAndServe(ctx context.Context, address string, h http.Handler, opts ...Option) error {
 	const op = "web.ListenAndServe"
 	c, err := newConfig(ctx, op, defaultStall, opts)
@@ -31,11 +33,20 @@ func ListenAndServe(ctx context.Context, address string, h http.Handler, opts ..
 	if address == "" {
 		address = ":http"
 	}
+	if !c.unwrapped {
+		l, err := stream.Listen(ctx, "tcp", address)
+		if err == nil {
+			return serveOn(ctx, c, l, h)
+		}
+		if !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+	}
 	l, err := listen(ctx, address)
 	if err != nil {
 		return err
 	}
-	return serve(ctx, c, l, &http.Server{Handler: h, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: idleTimeout})
+	return serve(ctx, c, l, standardServer(h))
 }
 
 // listen leaves the loop only if address has a name to look up.

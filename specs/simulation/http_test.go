@@ -12,6 +12,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/asynctest"
+	"github.com/aio/aio/async/gonet"
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/web"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -36,8 +37,20 @@ func postUntilAnswered(ctx context.Context, client *http.Client, order string) e
 	return nil
 }
 
+type httpServer func(context.Context, http.Handler) error
+
+func serveByNetHTTP(ctx context.Context, h http.Handler) error {
+	l, err := gonet.Listen(ctx, "tcp", ":80")
+	if err != nil {
+		return err
+	}
+	return web.Serve(ctx, l, &http.Server{Handler: h, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute})
+}
+
+func serveOnLoop(ctx context.Context, h http.Handler) error { return web.ListenAndServe(ctx, ":80", h) }
+
 // retriedOrders has net/http carry three orders to a shop under Chaos. The twin's shop knows an order again.
-func retriedOrders(fixed bool) Proc {
+func retriedOrders(fixed bool, serve httpServer) Proc {
 	return func(ctx context.Context) error {
 		shop, buyer := simnet.NewHost(ctx, "shop"), simnet.NewHost(ctx, "buyer")
 		buyer.SetLink(shop, simnet.Link{MaxDelay: 50 * time.Millisecond})
@@ -60,7 +73,7 @@ func retriedOrders(fixed bool) Proc {
 			return err
 		})
 		err := simnet.Chaos(ctx, time.Second, 100*time.Millisecond, func(h *simnet.Host) {
-			h.Spawn(func(ctx context.Context) error { return web.ListenAndServe(ctx, ":80", ship) })
+			h.Spawn(func(ctx context.Context) error { return serve(ctx, ship) })
 		}, shop)
 		if err == nil {
 			err = AwaitErr(ctx, buying)
@@ -78,9 +91,13 @@ var _ = Describe("A program on net/http, with Goroutines and every fault", func(
 	}
 
 	It("is caught shipping an order twice, and the report has few faults", func() {
-		report := RecordExplore(200, retriedOrders(false), options()...).Fatal
+		report := RecordExplore(200, retriedOrders(false, serveByNetHTTP), options()...).Fatal
 		Expect(report).To(ContainSubstring("shipped once is false"))
 		Expect(len(departures(report))).To(BeNumerically("~", 4, 3), report)
+	})
+
+	It("is caught in the same way when its server is on the loop", func() {
+		Expect(RecordExplore(200, retriedOrders(false, serveOnLoop), options()...).Fatal).To(ContainSubstring("shipped once is false"))
 	})
 
 	It("passes once the shop knows an order again", func() {
@@ -88,6 +105,7 @@ var _ = Describe("A program on net/http, with Goroutines and every fault", func(
 		if *full {
 			runs = 1000
 		}
-		asynctest.Explore(GinkgoT(), runs, retriedOrders(true), options()...)
+		asynctest.Explore(GinkgoT(), runs, retriedOrders(true, serveByNetHTTP), options()...)
+		asynctest.Explore(GinkgoT(), runs, retriedOrders(true, serveOnLoop), options()...)
 	})
 })

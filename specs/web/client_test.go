@@ -81,7 +81,7 @@ var _ = Describe("NewClient", func() {
 	}))
 })
 
-var _ = overBothProtocols("A client in a task", func(p protocol) {
+var _ = underServe("A client in a task", func(p protocol) {
 	var (
 		s       *site
 		client  *http.Client

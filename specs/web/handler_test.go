@@ -54,24 +54,6 @@ type valueKey string
 var _ = Describe("Handler", func() {
 	background := context.Background()
 
-	It("runs concurrent requests as tasks, which share a plain map and switch where they await", func() {
-		const clients = 50
-		arrived := map[string]bool{}
-		s := http1.serve(withPing(func(w http.ResponseWriter, r *http.Request) {
-			arrived[r.URL.Path] = true
-			Until(r.Context(), func() bool { return len(arrived) == clients })
-			fmt.Fprint(w, len(arrived))
-		}))
-		var all sync.WaitGroup
-		for i := range clients {
-			all.Go(func() {
-				defer GinkgoRecover()
-				Expect(s.get("/" + strconv.Itoa(i))).To(Equal(strconv.Itoa(clients)))
-			})
-		}
-		all.Wait()
-	})
-
 	It("makes one trip to the loop for a small response, however many writes it takes", func() {
 		counter := &postCounter{Loop: Must(loopimpl.New())}
 		_, ctx := NewRunningLoop(async.WithLoop(counter))
@@ -215,67 +197,6 @@ var _ = Describe("Handler", func() {
 		Expect(w.Result().Header.Get("X-Kept")).To(Equal("outer"))
 	})
 
-	It("removes the temporary files of a multipart form", func() {
-		dir := GinkgoT().TempDir()
-		GinkgoT().Setenv("TMPDIR", dir)
-		GinkgoT().Setenv("TMP", dir)
-		s := http1.serve(withPing(func(w http.ResponseWriter, r *http.Request) {
-			fmt.Fprint(w, r.ParseMultipartForm(1), len(Must(os.ReadDir(dir))))
-		}))
-		Expect(bodyOf(Must(s.client.Post(s.url, formHeader.Get("Content-Type"), form())))).To(Equal("<nil> 1"))
-		Expect(os.ReadDir(dir)).To(BeEmpty())
-	})
-
-	It("gives a handler the error of a body that is cut short, and sends its answer", func() {
-		s := http1.serve(withPing(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, ErrOf(io.ReadAll(r.Body))) }))
-		c, answer := s.send("POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 10\r\nExpect: 100-continue\r\n\r\n")
-		Expect(Must(http.ReadResponse(answer, nil)).StatusCode).To(Equal(http.StatusContinue))
-		Expect(c.CloseWrite()).To(Succeed())
-		Expect(bodyOf(Must(http.ReadResponse(answer, nil)))).To(Equal("unexpected EOF"))
-	})
-
-	It("sends no 100 Continue once the handler has begun its answer", func() {
-		s := http1.serve(withPing(func(w http.ResponseWriter, r *http.Request) {
-			w.WriteHeader(http.StatusAccepted)
-			_, _ = io.Copy(w, r.Body)
-		}))
-		_, answer := s.send("POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\nExpect: 100-continue\r\n\r\nhi")
-		Expect(Must(http.ReadResponse(answer, nil)).StatusCode).To(Equal(http.StatusAccepted))
-	})
-
-	It("gives a handler the trailers that a request did not announce", func() {
-		s := http1.serve(withPing(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, len(Must(io.ReadAll(r.Body))), r.Trailer) }))
-		_, answer := s.send("POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\nX-Sum: 42\r\n\r\n")
-		Expect(bodyOf(Must(http.ReadResponse(answer, nil)))).To(Equal("2 map[X-Sum:[42]]"))
-	})
-
-	It("hands over a hijacked connection with what has arrived on it, to outlast the handler", func() {
-		s := http1.serve(withPing(func(w http.ResponseWriter, r *http.Request) {
-			c, buffers, err := http.NewResponseController(w).Hijack()
-			Expect(err).NotTo(HaveOccurred())
-			fmt.Fprint(c, buffers.Reader.Buffered())
-			async.Spawn(context.WithoutCancel(r.Context()), func(context.Context) error {
-				defer c.Close()
-				return ErrOf(io.Copy(c, buffers))
-			})
-		}))
-		c, answer := s.send("GET / HTTP/1.1\r\nHost: a\r\n\r\nearly")
-		ExpectText(answer, "5early")
-		Expect(s.get("/ping")).To(Equal("pong"))
-		WriteText(c, "late")
-		Expect(c.CloseWrite()).To(Succeed())
-		Expect(io.ReadAll(answer)).To(BeEquivalentTo("late"))
-	})
-
-	It("closes a hijacked connection if the handler panics", func() {
-		s := http1.serve(withPing(func(w http.ResponseWriter, _ *http.Request) {
-			Expect(ErrOf2(http.NewResponseController(w).Hijack())).To(Succeed())
-			panic(http.ErrAbortHandler)
-		}))
-		_, answer := s.send("GET / HTTP/1.1\r\nHost: a\r\n\r\n")
-		Expect(io.ReadAll(answer)).To(BeEmpty())
-	})
-
 	It("lets the loop close while a handler's job waits on a hijacked connection", func() {
 		loop, ctx := NewRunningLoop()
 		s := http1.plain(asTask(ctx, func(w http.ResponseWriter, r *http.Request) {
@@ -355,5 +276,86 @@ var _ = overBothProtocols("Handler", func(p protocol) {
 			next <- n
 			ExpectText(resp.Body, fmt.Sprintf("data: %d\n\n", n))
 		}
+	})
+})
+
+var _ = overHTTP1("A server", func(p protocol) {
+	It("runs concurrent requests as tasks, which share a plain map and switch where they await", func() {
+		const clients = 50
+		arrived := map[string]bool{}
+		s := p.serve(withPing(func(w http.ResponseWriter, r *http.Request) {
+			arrived[r.URL.Path] = true
+			Until(r.Context(), func() bool { return len(arrived) == clients })
+			fmt.Fprint(w, len(arrived))
+		}))
+		var all sync.WaitGroup
+		for i := range clients {
+			all.Go(func() {
+				defer GinkgoRecover()
+				Expect(s.get("/" + strconv.Itoa(i))).To(Equal(strconv.Itoa(clients)))
+			})
+		}
+		all.Wait()
+	})
+
+	It("removes the temporary files of a multipart form", func() {
+		dir := GinkgoT().TempDir()
+		GinkgoT().Setenv("TMPDIR", dir)
+		GinkgoT().Setenv("TMP", dir)
+		s := p.serve(withPing(func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprint(w, r.ParseMultipartForm(1), len(Must(os.ReadDir(dir))))
+		}))
+		Expect(bodyOf(Must(s.client.Post(s.url, formHeader.Get("Content-Type"), form())))).To(Equal("<nil> 1"))
+		Expect(os.ReadDir(dir)).To(BeEmpty())
+	})
+
+	It("gives a handler the error of a body that is cut short, and sends its answer", func() {
+		s := p.serve(withPing(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, ErrOf(io.ReadAll(r.Body))) }))
+		c, answer := s.send("POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 10\r\nExpect: 100-continue\r\n\r\n")
+		Expect(Must(http.ReadResponse(answer, nil)).StatusCode).To(Equal(http.StatusContinue))
+		Expect(c.CloseWrite()).To(Succeed())
+		Expect(bodyOf(Must(http.ReadResponse(answer, nil)))).To(Equal("unexpected EOF"))
+	})
+
+	It("sends no 100 Continue once the handler has begun its answer", func() {
+		s := p.serve(withPing(func(w http.ResponseWriter, r *http.Request) {
+			w.WriteHeader(http.StatusAccepted)
+			_, _ = io.Copy(w, r.Body)
+		}))
+		_, answer := s.send("POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\nExpect: 100-continue\r\n\r\nhi")
+		Expect(Must(http.ReadResponse(answer, nil)).StatusCode).To(Equal(http.StatusAccepted))
+	})
+
+	It("gives a handler the trailers that a request did not announce", func() {
+		s := p.serve(withPing(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, len(Must(io.ReadAll(r.Body))), r.Trailer) }))
+		_, answer := s.send("POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\nX-Sum: 42\r\n\r\n")
+		Expect(bodyOf(Must(http.ReadResponse(answer, nil)))).To(Equal("2 map[X-Sum:[42]]"))
+	})
+
+	It("hands over a hijacked connection with what has arrived on it, to outlast the handler", func() {
+		s := p.serve(withPing(func(w http.ResponseWriter, r *http.Request) {
+			c, buffers, err := http.NewResponseController(w).Hijack()
+			Expect(err).NotTo(HaveOccurred())
+			fmt.Fprint(c, buffers.Reader.Buffered())
+			async.Spawn(context.WithoutCancel(r.Context()), func(context.Context) error {
+				defer c.Close()
+				return ErrOf(io.Copy(c, buffers))
+			})
+		}))
+		c, answer := s.send("GET / HTTP/1.1\r\nHost: a\r\n\r\nearly")
+		ExpectText(answer, "5early")
+		Expect(s.get("/ping")).To(Equal("pong"))
+		WriteText(c, "late")
+		Expect(c.CloseWrite()).To(Succeed())
+		Expect(io.ReadAll(answer)).To(BeEquivalentTo("late"))
+	})
+
+	It("closes a hijacked connection if the handler panics", func() {
+		s := p.serve(withPing(func(w http.ResponseWriter, _ *http.Request) {
+			Expect(ErrOf2(http.NewResponseController(w).Hijack())).To(Succeed())
+			panic(http.ErrAbortHandler)
+		}))
+		_, answer := s.send("GET / HTTP/1.1\r\nHost: a\r\n\r\n")
+		Expect(io.ReadAll(answer)).To(BeEmpty())
 	})
 })

@@ -148,7 +148,7 @@ var _ = overHTTP1("StallTimeout", func(p protocol) {
 	}))
 })
 
-var _ = overBothProtocols("Under StallTimeout and Unwrapped, a handler", func(p protocol) {
+var _ = underServe("Under StallTimeout and Unwrapped, a handler", func(p protocol) {
 	It("answers as under net/http alone", func() {
 		plain := newStage(p.plain)
 		watched := newStage(func(h http.Handler) *site { return p.serve(h, web.Unwrapped(), web.StallTimeout(time.Hour)) })

@@ -95,6 +95,10 @@ var _ = overBothProtocols("Serve", func(p protocol) {
 		Expect(s.rig.Reports.All()).To(BeEmpty())
 	})
 
+	if p == onLoop {
+		return // The rest need an http.Server or a net.Listener.
+	}
+
 	It("waits for the requests, and returns nil, if the server is shut down from elsewhere", func() {
 		s := p.serve(h, web.Grace(0))
 		answer := ask(s)
@@ -161,24 +165,6 @@ var _ = overBothProtocols("Serve", func(p protocol) {
 })
 
 var _ = Describe("Serve", func() {
-	const upgrade = "GET / HTTP/1.1\r\nHost: a\r\n\r\n"
-
-	It("gives a hijacked request its grace, cancels it, and waits for its last words", func() {
-		s := http1.serve(withPing(func(w http.ResponseWriter, r *http.Request) {
-			c, _, _ := http.NewResponseController(w).Hijack()
-			defer c.Close()
-			WriteText(c, "ready")
-			_, err := io.Copy(c, c)
-			_ = async.Shield(r.Context(), func(ctx context.Context) error {
-				Pause(ctx, moment)
-				return ErrOf(fmt.Fprint(c, errors.Is(err, context.Canceled)))
-			})
-		}), web.Grace(moment))
-		_, answer := s.send(upgrade)
-		ExpectText(answer, "ready")
-		Expect(s.stop()).To(MatchError(context.Canceled))
-		Expect(io.ReadAll(answer)).To(BeEquivalentTo("true"))
-	})
 
 	It("closes the connection of a hijacked request that ignores its ctx, and waits for the handler", func() {
 		var returned atomic.Bool
@@ -189,7 +175,7 @@ var _ = Describe("Serve", func() {
 			time.Sleep(moment)
 			returned.Store(true)
 		}), web.Grace(0), web.Unwrapped())
-		_, answer := s.send(upgrade)
+		_, answer := s.send(bareGet)
 		ExpectText(answer, "ready")
 		Expect(s.stop()).To(MatchError(context.Canceled))
 		Expect(returned.Load()).To(BeTrue())
@@ -285,5 +271,24 @@ var _ = Describe("Serve", func() {
 		s.start(taggingListener{l})
 		Expect(s.get("/")).To(Equal("true [tag]"))
 		Expect(s.stop()).To(MatchError(context.Canceled))
+	})
+})
+
+var _ = overHTTP1("A server", func(p protocol) {
+	It("gives a hijacked request its grace, cancels it, and waits for its last words", func() {
+		s := p.serve(withPing(func(w http.ResponseWriter, r *http.Request) {
+			c, _, _ := http.NewResponseController(w).Hijack()
+			defer c.Close()
+			WriteText(c, "ready")
+			_, err := io.Copy(c, c)
+			_ = async.Shield(r.Context(), func(ctx context.Context) error {
+				Pause(ctx, moment)
+				return ErrOf(fmt.Fprint(c, errors.Is(err, context.Canceled)))
+			})
+		}), web.Grace(moment))
+		_, answer := s.send(bareGet)
+		ExpectText(answer, "ready")
+		Expect(s.stop()).To(MatchError(context.Canceled))
+		Expect(io.ReadAll(answer)).To(BeEquivalentTo("true"))
 	})
 })

@@ -65,8 +65,12 @@ func (w *world) link(l simnet.Link) {
 
 func (w *world) boot(ctx context.Context, fn handlerFunc) {
 	w.server = w.back.Spawn(func(ctx context.Context) error {
-		if w.protocol == http1 {
+		switch w.protocol {
+		case onLoop:
 			return web.ListenAndServe(ctx, ":80", withPing(fn), w.opts...)
+		case http1: // With the limits of ListenAndServe.
+			srv := &http.Server{Handler: withPing(fn), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+			return web.Serve(ctx, Must(gonet.Listen(ctx, "tcp", ":80")), srv, append([]web.Option{web.StallTimeout(time.Minute)}, w.opts...)...)
 		}
 		srv := &http.Server{Handler: withPing(fn), TLSConfig: ServerTLS(certificate()), ErrorLog: log.New(io.Discard, "", 0)}
 		srv.TLSConfig.CurvePreferences = []tls.CurveID{tls.X25519}
@@ -108,7 +112,7 @@ func sleepThenAnswer(w http.ResponseWriter, r *http.Request) {
 var _ = overBothProtocols("A simulated server and client", func(p protocol) {
 	It("exchange a megabyte each way", inBubbles(func(ctx context.Context) {
 		w := p.newWorld(ctx, func(w http.ResponseWriter, r *http.Request) {
-			Expect(r.ProtoMajor).To(BeEquivalentTo(p))
+			Expect(r.ProtoMajor).To(Equal(p.major()))
 			Must(w.Write(Must(io.ReadAll(r.Body))))
 		})
 		body := strings.Repeat(large, 4)[:1<<20]
@@ -207,7 +211,7 @@ var _ = overBothProtocols("A simulated server and client", func(p protocol) {
 		Expect(len(distinct)).To(BeNumerically(">", seeds/2))
 		Expect(replayed).To(BeNumerically(">=", 8))
 		if *replaySeeds > 0 {
-			fmt.Printf("\nHTTP/%d: %d of %d seeds replay\n", p, replayed, seeds)
+			fmt.Printf("\n%s: %d of %d seeds replay\n", CurrentSpecReport().ContainerHierarchyTexts[0], replayed, seeds)
 			Expect(100 * replayed).To(BeNumerically(">=", 99*seeds))
 		}
 	})
@@ -250,12 +254,12 @@ func (p protocol) histories(seeds int) (all []string) {
 	return all
 }
 
-var _ = Describe("A simulated server", func() {
+var _ = overHTTP1("A simulated server", func(p protocol) {
 	DescribeTable("takes the same steps to stop when a seed runs again",
 		func(stop func(*world)) {
 			asynctest.Explore(GinkgoT(), 20, func(ctx context.Context) error {
 				for i := range 10 {
-					w := &world{protocol: http1, back: simnet.NewHost(ctx, fmt.Sprint("server", i))}
+					w := &world{protocol: p, back: simnet.NewHost(ctx, fmt.Sprint("server", i))}
 					w.boot(ctx, func(http.ResponseWriter, *http.Request) {})
 					Pause(ctx, time.Second)
 					stop(w)
@@ -275,7 +279,7 @@ var _ = Describe("A simulated server", func() {
 	}
 
 	It("closes a connection whose header takes 10 s, or that is idle for 2 minutes", inBubbles(func(ctx context.Context) {
-		http1.newWorld(ctx, nil)
+		p.newWorld(ctx, nil)
 		elapsed := Stopwatch(ctx)
 		slow, idle := dial(ctx, "GET /ping HTTP/1.1\r\nHost: a\r\n"), dial(ctx, "GET /ping HTTP/1.1\r\nHost: a\r\n\r\n")
 		Must(io.ReadAll(slow))
@@ -285,7 +289,7 @@ var _ = Describe("A simulated server", func() {
 	}))
 
 	It("reads a body that comes at a byte a second, and serves others meanwhile", inBubbles(func(ctx context.Context) {
-		w := http1.newWorld(ctx, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, len(Must(io.ReadAll(r.Body))), " bytes") })
+		w := p.newWorld(ctx, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, len(Must(io.ReadAll(r.Body))), " bytes") })
 		c := dial(ctx, "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 15\r\nConnection: close\r\n\r\n")
 		for range 15 {
 			Pause(ctx, time.Second)
@@ -304,7 +308,7 @@ var _ = Describe("A simulated server", func() {
 	}))
 
 	It("hands over a hijacked connection, whose reads a Timeout bounds", inBubbles(func(ctx context.Context) {
-		http1.newWorld(ctx, func(w http.ResponseWriter, r *http.Request) {
+		p.newWorld(ctx, func(w http.ResponseWriter, r *http.Request) {
 			c, _, _ := http.NewResponseController(w).Hijack()
 			defer c.Close()
 			fmt.Fprint(c, " ", ErrOf(async.Timeout(r.Context(), time.Hour, func(context.Context) (int64, error) { return io.Copy(c, c) })))

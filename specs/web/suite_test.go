@@ -21,6 +21,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/stream"
 	"github.com/aio/aio/async/web"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -39,27 +40,38 @@ var certificate = sync.OnceValue(func() tls.Certificate {
 	return SelfSigned(Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), "localhost")
 })
 
-// protocol is a version of HTTP. HTTP/2 runs over TLS.
+// protocol is a version of HTTP, and the server that speaks it. HTTP/2 runs over TLS.
 type protocol int
 
 const (
-	http1 protocol = 1
-	http2 protocol = 2
+	http1  protocol = iota + 1 // under web.Serve
+	http2                      // under web.Serve
+	onLoop                     // HTTP/1 under web.ServeOn
 )
 
+func (p protocol) major() int { return map[protocol]int{http1: 1, http2: 2, onLoop: 1}[p] }
+
+// overBothProtocols describes subject under both servers.
 func overBothProtocols(subject string, specs func(protocol)) bool { //nolint:unparam // For var _ =, as Describe.
+	Describe(subject+" over HTTP/1.1 on the loop", func() { specs(onLoop) })
+	return underServe(subject, specs)
+}
+
+// underServe is overBothProtocols for specs that need an http.Server, or that are about the client.
+func underServe(subject string, specs func(protocol)) bool {
 	Describe(subject+" over HTTP/1.1", func() { specs(http1) })
 	return Describe(subject+" over HTTP/2", func() { specs(http2) })
 }
 
 // site is a server on loopback, and an ordinary client for it. Both are stopped after the spec.
 type site struct {
-	address string
-	url     string
-	client  *http.Client
-	srv     *http.Server
+	protocol protocol
+	address  string
+	url      string
+	client   *http.Client
+	srv      *http.Server
 
-	// These are set if web.Serve runs the server.
+	// These are set if package web runs the server.
 	rig    *Rig
 	server *async.Task[struct{}]
 }
@@ -68,10 +80,11 @@ func (p protocol) newSite(h http.Handler) (*site, net.Listener) {
 	l := Must(net.Listen("tcp", anyPort))
 	transport := &http.Transport{ExpectContinueTimeout: time.Minute, DisableCompression: true}
 	s := &site{
-		address: l.Addr().String(),
-		url:     "http://" + l.Addr().String(),
-		client:  &http.Client{Transport: transport, Timeout: time.Minute},
-		srv:     &http.Server{Handler: h, ErrorLog: log.New(io.Discard, "", 0)},
+		protocol: p,
+		address:  l.Addr().String(),
+		url:      "http://" + l.Addr().String(),
+		client:   &http.Client{Transport: transport, Timeout: time.Minute},
+		srv:      &http.Server{Handler: h, ErrorLog: log.New(io.Discard, "", 0)},
 	}
 	if p == http2 {
 		s.url, s.srv.TLSConfig = "https://"+s.address, ServerTLS(certificate())
@@ -97,7 +110,7 @@ func (p protocol) plain(h http.Handler) *site {
 	return s
 }
 
-// serve serves h with web.Serve, on a loop of its own.
+// serve serves h with web.Serve or web.ServeOn, on a loop of its own.
 func (p protocol) serve(h http.Handler, opts ...web.Option) *site {
 	s, l := p.newSite(h)
 	s.start(l, opts...)
@@ -109,7 +122,14 @@ func (s *site) start(l net.Listener, opts ...web.Option) {
 		s.rig = NewRig()
 	}
 	stopped := s.rig.Start()
-	s.server = async.Spawn(s.rig.Ctx, func(ctx context.Context) error { return web.Serve(ctx, l, s.srv, opts...) })
+	serve := func(ctx context.Context) error { return web.Serve(ctx, l, s.srv, opts...) }
+	if s.protocol == onLoop {
+		Expect(l.Close()).To(Succeed())
+		own := Must(stream.Listen(s.rig.Ctx, "tcp", anyPort))
+		s.address, s.url = own.Addr().String(), "http://"+own.Addr().String()
+		serve = func(ctx context.Context) error { return web.ServeOn(ctx, own, s.srv.Handler, opts...) }
+	}
+	s.server = async.Spawn(s.rig.Ctx, serve)
 	DeferCleanup(func() {
 		s.client.CloseIdleConnections()
 		Expect(s.rig.Close()).To(Succeed())

@@ -28,6 +28,7 @@ const bareGet = "GET / HTTP/1.1\r\nHost: a\r\n\r\n"
 
 // overHTTP1 is overBothProtocols for specs that speak HTTP/1 themselves.
 func overHTTP1(subject string, specs func(protocol)) bool {
+	Describe(subject+" over HTTP/1.1 on the loop", func() { specs(onLoop) })
 	return Describe(subject+" over HTTP/1.1", func() { specs(http1) })
 }
 
@@ -78,10 +79,12 @@ var _ = overBothProtocols("A response", func(p protocol) {
 		Expect(ends(http.StatusServiceUnavailable)).To(Equal("503 "))
 	})
 
-	It("is aborted in the same way under Unwrapped", func() {
-		Expect(ErrOf(ends(0, web.Unwrapped()))).To(HaveOccurred())
-		Expect(ends(http.StatusServiceUnavailable, web.Unwrapped())).To(Equal("503 "))
-	})
+	if p != onLoop {
+		It("is aborted in the same way under Unwrapped", func() {
+			Expect(ErrOf(ends(0, web.Unwrapped()))).To(HaveOccurred())
+			Expect(ends(http.StatusServiceUnavailable, web.Unwrapped())).To(Equal("503 "))
+		})
+	}
 
 	It("arrives while the body that its handler has given up on is still stalled", func() {
 		arrived := make(chan struct{})

@@ -92,15 +92,20 @@ type Conn interface {
 	CloseWrite() error
 }
 
+// Resetter is a Conn that can end in an error for its peer.
+type Resetter interface {
+	// Reset is Close, except that a TCP peer gets a reset in place of the end of the stream.
+	Reset()
+}
+
 // SimulatedConn is a stream of the simulated network.
 type SimulatedConn interface {
 	Conn
+	Resetter
 	// KeepWritesApart makes a Read stop at the end of each of the peer's later writes.
 	KeepWritesApart()
 	// Room returns how many bytes a Write would take now.
 	Room() int
-	// Reset is Close for a connection with bytes that its user has not read: the peer gets a reset.
-	Reset()
 }
 
 // Listener accepts streams.

@@ -9,16 +9,19 @@ type call struct {
 	finished chan struct{} // nil unless a call is under way or uncollected
 }
 
-// start runs fn on a new goroutine, and then posts c.notify to the loop.
+// start runs fn on a new goroutine, and then posts c to the loop.
 func (c *call) start(n *Network, fn func()) {
-	finished, notify := make(chan struct{}), c.notify
+	finished := make(chan struct{})
 	c.finished = finished
 	go func() {
 		fn()
 		close(finished)
-		n.Core.Inbox.Post(notify)
+		n.Core.Inbox.Post(c)
 	}()
 }
+
+// Run tells the socket's observer, which may have changed since the call started.
+func (c *call) Run() { c.notify.Run() }
 
 func (c *call) started() bool { return c.finished != nil }
 

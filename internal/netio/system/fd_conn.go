@@ -108,7 +108,15 @@ func (c *conn) Write(p []byte) (written int, _ error) {
 
 func (c *conn) AbortWrite() int {
 	c.selector.Disarm(c.entry, Writable)
+	// The next write asks the system. Linux takes bytes long before it reports a socket as writable.
+	c.ready |= Writable
 	return 0
+}
+
+// Reset implements netcap.Resetter.
+func (c *conn) Reset() {
+	c.whileOpen(func(fd int) { _ = unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}) })
+	_ = c.Close()
 }
 
 func (c *conn) CloseWrite() error {

@@ -129,6 +129,14 @@ func (c *conn) CloseWrite() error {
 	return errors.ErrUnsupported
 }
 
+// Reset implements netcap.Resetter.
+func (c *conn) Reset() {
+	if tcp, ok := c.stream.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0)
+	}
+	_ = c.Close()
+}
+
 type packetConn struct {
 	portable
 	inner net.PacketConn

@@ -10,11 +10,12 @@ import (
 	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/sim"
+	"github.com/aio/aio/internal/sim/hooks"
 )
 
 // maxUnsent bounds what a socket has been given to send and the network has not taken. It is high because a write that
 // waits there may hold a mutex. Without a bound, a goroutine that writes for ever would never let the clock move.
-const maxUnsent = 16 << 20
+const maxUnsent = hooks.MaxUnsent
 
 // socket is what connections, listeners and datagram sockets share.
 type socket struct {

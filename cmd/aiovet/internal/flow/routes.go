@@ -111,7 +111,7 @@ func (g *graph) defaultRoutes(callee target, arg ast.Expr) []target {
 	if callee.fn == nil || !g.info.Types[arg].IsNil() {
 		return nil
 	}
-	if key := effect.Key(callee.fn); key != "async/web.Handler" && key != "async/web.ListenAndServe" {
+	if !slices.Contains([]string{"async/web.Handler", "async/web.ListenAndServe", "async/web.ServeOn"}, effect.Key(callee.fn)) {
 		return nil
 	}
 	return resolver{g, map[ast.Expr]bool{}}.traceRegistered(&g.defaultMux)

@@ -11,7 +11,7 @@ import (
 
 const idleConnections = 10_000
 
-// An exchange is a request and the reply that it must get.
+// An exchange is a request and how the reply that it must get ends.
 type exchange struct{ request, reply string }
 
 func (e exchange) on(c net.Conn) error {
@@ -21,9 +21,13 @@ func (e exchange) on(c net.Conn) error {
 	if _, err := io.WriteString(c, e.request); err != nil {
 		return err
 	}
-	reply := make([]byte, len(e.reply))
-	if n, err := io.ReadFull(c, reply); err != nil || string(reply) != e.reply {
-		return errors.Join(fmt.Errorf("the reply to %q is %q, not %q", e.request, reply[:n], e.reply), err)
+	reply := make([]byte, 1024)
+	for total := 0; !strings.HasSuffix(string(reply[:total]), e.reply); {
+		n, err := io.ReadAtLeast(c, reply[total:], 1)
+		if err != nil {
+			return fmt.Errorf("the reply to %q is %q, not %q: %w", e.request, reply[:total], e.reply, err)
+		}
+		total += n
 	}
 	return nil
 }
@@ -38,6 +42,7 @@ func (s *serverSet) printIdleMemory() error {
 	}{
 		{s.echoServers(), exchange{message, message}},
 		{s.kvServers(), exchange{"*1\r\n$4\r\nPING\r\n", "+PONG\r\n"}},
+		{s.httpServers(), exchange{"GET /hello HTTP/1.1\r\nHost: a\r\n\r\n", greeting}},
 	} {
 		for _, server := range kind.servers {
 			name := "idle/" + server.key

@@ -43,15 +43,13 @@ func (s *serverSet) kvServers() []server {
 func (s *serverSet) rows() []row {
 	const echoWork = "`examples/echo`: server CPU per request, 256 connections, 128 bytes"
 	const kvWork = "`examples/kv`: server CPU per request, SET and GET from 50 connections"
-	const httpWork = "`web.Serve`: server CPU per request, a small response to 64 connections of wrk"
 	echo, kv := s.echoServers(), s.kvServers()
-	tasks, goroutines := server{"web", "`web.Serve`", s.peer("serve-web")}, server{"http", "`net/http` alone", s.peer("serve-http")}
 	ours := under(echoLoad, echo[0])
 	paced := func(name, text string, rate int) row {
 		work := "`examples/echo`: server CPU per request, at " + text + " requests a second"
 		return versus(name, work, 1, under(pacedEchoLoad(rate), echo[0]), under(pacedEchoLoad(rate), echo[1]))
 	}
-	return []row{
+	return append([]row{
 		versus("echo/net", echoWork, 0.9, ours, under(echoLoad, echo[1])),
 		versus("echo/gnet", echoWork, 1.05, ours, under(echoLoad, echo[2])),
 		versus("echo/epoll", echoWork, 1.05, ours, under(echoLoad, echo[3])),
@@ -59,8 +57,7 @@ func (s *serverSet) rows() []row {
 		paced("echo/paced20k", "20,000", 20_000),
 		versus("kv/plain", kvWork, 1.1, under(redisLoad(1), kv[0]), under(redisLoad(1), kv[1])),
 		versus("kv/pipelined", kvWork+", 16 in a pipeline", 1.1, under(redisLoad(16), kv[0]), under(redisLoad(16), kv[1])),
-		versus("http", httpWork, 1.25, under(wrkLoad, tasks), under(wrkLoad, goroutines)),
-	}
+	}, s.httpRows()...)
 }
 
 // under returns a subject that keeps one process for all rounds, and warms it up first.

@@ -46,19 +46,25 @@ const meterGrace = 10 * time.Second
 // pageData is what the page's script draws. The first travels inside the page, so a saved copy still works. Its times
 // are in milliseconds.
 type pageData struct {
-	Taken    int64  `json:"taken"`
-	Interval int64  `json:"interval"` // until the next request
-	Stacks   bool   `json:"stacks"`
-	Closed   bool   `json:"closed"`
-	Stall    *stall `json:"stall,omitempty"` // set if the only row holds the loop
-	Usage    usage  `json:"usage"`
-	Counts   Counts `json:"counts"`
-	Rows     []row  `json:"rows"`
+	Taken     int64   `json:"taken"`
+	Interval  int64   `json:"interval"` // until the next request
+	Stacks    bool    `json:"stacks"`
+	Closed    bool    `json:"closed"`
+	Debugging bool    `json:"debugging"`
+	Stalled   bool    `json:"stalled"` // The first of Stalls still holds the loop.
+	Stalls    []stall `json:"stalls"`
+	Usage     usage   `json:"usage"`
+	Counts    Counts  `json:"counts"`
+	Rows      []row   `json:"rows"`
 }
 
 type stall struct {
-	Held int64  `json:"held"`
-	Line string `json:"line"`
+	ID    uint64 `json:"id"`
+	Name  string `json:"name"`
+	Began int64  `json:"began"`
+	Held  int64  `json:"held"`
+	Line  string `json:"line"`
+	Stack string `json:"stack"`
 }
 
 // usage is a watchdog.Usage. It holds totals, so any number of pages can each work out the share since their last reply.
@@ -68,13 +74,24 @@ type usage struct {
 	Busy    float64 `json:"busy"`
 }
 
+func stallsOf(t *Tree) []stall {
+	stalls, stacks := []stall{}, stackTidier{seen: map[string]string{}}
+	for _, s := range t.stalls {
+		stalls = append(stalls, stall{
+			ID: s.ID, Name: shorten(s.Name), Began: s.Began.UnixMilli(), Held: s.Held.Milliseconds(),
+			Line: callsite.LineIn(s.Stack), Stack: stacks.tidy(s.Stack),
+		})
+	}
+	return stalls
+}
+
 func newPageData(l *async.Loop, t *Tree, stacks bool) pageData {
-	data := pageData{Taken: time.Now().UnixMilli(), Stacks: stacks, Closed: t.Closed, Counts: t.Counts, Rows: t.rows()}
-	if t.Partial && len(t.Tasks) > 0 {
-		data.Stall = &stall{Held: t.held.Milliseconds(), Line: callsite.LineIn(t.Tasks[0].Stack)}
+	data := pageData{
+		Taken: time.Now().UnixMilli(), Stacks: stacks, Closed: t.Closed, Debugging: t.debugging,
+		Stalled: t.held > 0, Stalls: stallsOf(t), Counts: t.Counts, Rows: t.rows(),
 	}
 
-	interval := time.Duration(len(t.Tasks))*waitPerTask + time.Duration(len(data.Rows))*waitPerRow
+	interval := time.Duration(t.Counts.Tasks)*waitPerTask + time.Duration(len(data.Rows))*waitPerRow
 	if stacks {
 		interval += time.Duration(runtime.NumGoroutine()) * waitPerGoroutine
 	}

@@ -1,13 +1,18 @@
 package inspect
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 )
 
-// maxAwaitedName is in runes. Any number of rows may repeat that name.
-const maxAwaitedName = 60
+const (
+	// maxQuotedName bounds, in runes, a name that stands outside its own row. Any number of rows may repeat it.
+	maxQuotedName = 40
+	// maxMembers is how many of a row's tasks the page lists when the row is opened.
+	maxMembers = 10
+)
 
 // row stands for the tasks that look alike and whose parents share a row. The text and the page both show rows.
 type row struct {
@@ -19,9 +24,17 @@ type row struct {
 	// count of tasks that were started in a regular pattern.
 	Gaps []uint64 `json:"gaps,omitempty"`
 	Age  string   `json:"age,omitempty"`
+	// Members is the oldest of the tasks, if there are several.
+	Members []member `json:"members,omitempty"`
 
-	ids    []uint64
+	all    []member // those that have an ID
 	oldest time.Duration
+}
+
+type member struct {
+	ID  uint64 `json:"id"`
+	Age string `json:"age,omitempty"`
+	age time.Duration
 }
 
 // look is what the tasks of a row have in common.
@@ -90,7 +103,7 @@ func (t *Tree) awaitedNames() map[uint64]string {
 }
 
 func shorten(name string) string {
-	short := fmt.Sprintf("%.*s", maxAwaitedName, name)
+	short := fmt.Sprintf("%.*s", maxQuotedName, name)
 	if short != name {
 		return short + "…"
 	}
@@ -101,29 +114,40 @@ func (r *row) add(t Task) {
 	r.Count++
 	r.oldest = max(r.oldest, t.Age)
 	if t.ID != 0 {
-		r.ids = append(r.ids, t.ID)
+		r.all = append(r.all, member{ID: t.ID, age: t.Age})
 	}
 }
 
 func (r *row) finish() {
-	slices.Sort(r.ids)
-	if len(r.ids) > 0 {
-		r.ID, r.Gaps = r.ids[0], gapsOf(r.ids)
+	slices.SortFunc(r.all, func(a, b member) int { return cmp.Compare(a.ID, b.ID) })
+	if len(r.all) > 0 {
+		r.ID, r.Gaps = r.all[0].ID, gapsOf(r.all)
 	}
-	switch {
-	case r.oldest >= time.Minute:
-		r.Age = r.oldest.Round(time.Second).String()
-	case r.oldest >= time.Millisecond:
-		r.Age = r.oldest.Round(time.Millisecond).String()
-	case r.oldest > 0:
-		r.Age = "<1ms"
+	r.Age = formatAge(r.oldest)
+	if r.Count > 1 {
+		r.Members = r.all[:min(len(r.all), maxMembers)]
+		for i, m := range r.Members {
+			r.Members[i].Age = formatAge(m.age)
+		}
 	}
 }
 
+func formatAge(age time.Duration) string {
+	switch {
+	case age >= time.Minute:
+		return age.Round(time.Second).String()
+	case age >= time.Millisecond:
+		return age.Round(time.Millisecond).String()
+	case age > 0:
+		return "<1ms"
+	}
+	return ""
+}
+
 // gapsOf encodes rising IDs as row.Gaps.
-func gapsOf(ids []uint64) (gaps []uint64) {
-	for i := 1; i < len(ids); i++ {
-		step, n := ids[i]-ids[i-1], len(gaps)
+func gapsOf(members []member) (gaps []uint64) {
+	for i := 1; i < len(members); i++ {
+		step, n := members[i].ID-members[i-1].ID, len(gaps)
 		if n > 0 && gaps[n-2] == step {
 			gaps[n-1]++
 		} else {

@@ -20,7 +20,9 @@ type Tree struct {
 	// flat so that no reader, encoding/json included, needs recursion for a deep one.
 	Tasks []Task `json:"tasks"`
 
-	held time.Duration // in a partial tree, for how long at least its task has been running
+	held      time.Duration // in a partial tree, for how long at least its task has been running
+	debugging bool
+	stalls    []introspect.Stall
 }
 
 // Task is one task of a Tree.
@@ -70,7 +72,10 @@ func newTree(s *introspect.Snapshot, detail introspect.Detail) *Tree {
 			parents[i], tasks[i].Depth = at, tasks[at].Depth+1
 		}
 	}
-	return &Tree{Partial: s.Partial, Closed: s.Closed, Counts: countsOf(s), Tasks: inReadingOrder(tasks, parents), held: s.Held}
+	return &Tree{
+		Partial: s.Partial, Closed: s.Closed, Counts: countsOf(s), Tasks: inReadingOrder(tasks, parents),
+		held: s.Held, debugging: s.Debugging, stalls: s.Stalls,
+	}
 }
 
 // none is the parent of a root.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/aio/aio/loopimpl"
 )
@@ -82,9 +83,9 @@ func CheckFuncs[T any](op string, fns []func(context.Context) (T, error)) error 
 	return nil
 }
 
-// Printable returns s, quoted if it holds a line break or anything else that is not plain text.
+// Printable returns s, quoted if it holds a line break or anything else that is not plain text, or has a space at either end.
 func Printable(s string) string {
-	if quoted := strconv.Quote(s); quoted[1:len(quoted)-1] != s {
+	if quoted := strconv.Quote(s); quoted[1:len(quoted)-1] != s || strings.TrimSpace(s) != s {
 		return quoted
 	}
 	return s

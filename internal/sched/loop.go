@@ -116,6 +116,9 @@ func (l *Loop) Tree() *scope.Tree { return &l.tree }
 // Owner returns what guards l. Any goroutine may call it.
 func (l *Loop) Owner() *Owner { return &l.owner }
 
+// Debugging reports whether tasks record where they start and where they wait.
+func (l *Loop) Debugging() bool { return l.cfg.Debug }
+
 // Watchdog returns the watchdog that l tells of each step. Any goroutine may call it.
 func (l *Loop) Watchdog() *watchdog.Watchdog { return &l.watchdog }
 

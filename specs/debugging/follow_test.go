@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -72,10 +73,10 @@ func followSpecs(shared func() *browser) {
 	It("keeps its folds, open stacks and filter", func() {
 		_, ctx := b.visitShop()
 		b.click("#stacks")
-		soon(b.texts, "td > button").ShouldNot(BeEmpty())
+		soon(b.texts, ".stack-toggle").ShouldNot(BeEmpty())
 		b.filter("suspended")
 		b.click("tr.task:nth-child(4) .twist")
-		b.click("tr.task:nth-child(3) button")
+		b.click("tr.task:nth-child(3) .stack-toggle")
 		spawn(ctx, "not suspended", sleepLong)
 		spawn(ctx, "filtered out", sleepLong)
 		b.click("#refresh")
@@ -161,11 +162,77 @@ func followSpecs(shared func() *browser) {
 		Expect(b.text("#tasks-now")).To(Equal("2"))
 		b.filter("bystander")
 		soon(b.text, "#notice").Should(MatchRegexp(`stalled: task .hog. #2 has held it for at least [1-9][\d.]* s, at %s`, hog.line))
+		b.click("#stalls button")
 		Expect(b.text("#culprit")).To(ContainSubstring(hog.line))
 		b.saveScreenshot("stalled.png")
 
 		hog.release()
 		soon(b.names).Should(Equal([]string{"bystander"}))
 		Expect(b.text("#notice")).NotTo(ContainSubstring("stalled"))
+	})
+
+	It("keeps still while stalls come and go, and lists them with task, line and time", func() {
+		l, ctx := NewRunningLoop(async.WithStallLimit(0))
+		spawn(ctx, "bystander", sleepLong)
+		b.visit(l)
+		top := func() float64 { return eval[float64](b, `document.querySelector("table").getBoundingClientRect().top`) }
+		before := top()
+		for _, name := range []string{"hog", strings.Repeat("long", 600)} {
+			hog := newBlocker()
+			spawn(ctx, name, hog.task)
+			Eventually(hog.entered).Should(BeClosed())
+			b.click("#refresh")
+			soon(b.text, "#notice").Should(And(ContainSubstring(name[:3]), ContainSubstring(hog.line)))
+			Expect(len(b.text("#notice"))).To(BeNumerically("<", 200))
+			Expect(top()).To(Equal(before))
+			b.saveScreenshot("stalls.png")
+			hog.release()
+			b.click("#refresh")
+			soon(b.text, "#notice").ShouldNot(ContainSubstring("stalled"))
+			Expect(top()).To(Equal(before))
+		}
+		Expect(b.texts("#stalls button")).To(ContainElements(
+			MatchRegexp(`^\d+:\d\d:\d\d.*(long)+…#3suite_test.go:\d+≥ [\d.]+ s$`), ContainSubstring("hog#2suite_test.go:")))
+	})
+
+	It("gives no hint to pass WithDebug to a loop that has it, while a callback stalls", func() {
+		l, _ := NewRunningLoop(async.WithDebug())
+		hog := newBlocker()
+		l.CallSoon(hog.block)
+		Eventually(hog.entered).Should(BeClosed())
+		b.visit(l)
+		Expect(b.text("#notice")).To(ContainSubstring("a callback has held it"))
+		Expect(b.text("footer")).NotTo(ContainSubstring("WithDebug"))
+	})
+
+	It("moves the focus to a neighbour when the focused task ends", func() {
+		l, ctx := NewLoop()
+		var third *async.Task[struct{}]
+		for _, name := range []string{"a", "b", "c", "d"} {
+			if t := spawn(ctx, name, sleepLong); name == "c" {
+				third = t
+			}
+		}
+		runUntilIdle(l)
+		b.visit(l)
+		b.click("tr.task:nth-child(3) .name")
+		third.Cancel()
+		Expect(l.RunOnce()).To(Succeed())
+		runUntilIdle(l)
+		soon(b.names).Should(Equal([]string{"a", "b", "d"}))
+		Expect(b.texts(":focus .name")).To(Equal([]string{"d"}))
+	})
+
+	It("opens a shared row, where the one task that stays stands first, also without WithDebug", func() {
+		l, ctx := NewLoop()
+		spawn(ctx, "GET /orders", sleepLong)
+		quick := spawn(ctx, "GET /orders", sleepLong)
+		runUntilIdle(l)
+		b.visit(l)
+		b.click("button.count")
+		quick.Cancel()
+		spawn(ctx, "GET /orders", sleepLong)
+		runUntilIdle(l)
+		soon(b.text, "tr.members").Should(MatchRegexp(`^#1\tat least [\d.]+ s old\n#3`))
 	})
 }

@@ -5,6 +5,7 @@ package debugging_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -74,7 +75,7 @@ var _ = Describe("The page, in a browser", Ordered, ContinueOnFailure, func() {
 		b.visitShop()
 		b.click("tr.task:nth-child(4) .twist")
 		Expect(names()).To(Equal([]string{"shop", "warehouse", "packer", "server", "flush"}))
-		Expect(b.texts(`[aria-expanded="false"]`)).To(HaveExactElements(ContainSubstring("+2,400 below")))
+		Expect(b.texts(`tr[aria-expanded="false"]`)).To(HaveExactElements(ContainSubstring("+2,400 below")))
 		b.click("#fold")
 		Expect(names()).To(Equal([]string{"shop"}))
 		b.click("#unfold")
@@ -118,6 +119,61 @@ var _ = Describe("The page, in a browser", Ordered, ContinueOnFailure, func() {
 		Expect(b.text("#status")).To(Equal("1 of 200 tasks match"))
 		b.filter("#201")
 		Expect(names()).To(BeEmpty())
+	})
+
+	It("lists the oldest tasks of a shared row, with their ages", func() {
+		b.visitShop()
+		b.click("tr.task:nth-child(5) button.count")
+		Expect(strings.Split(strings.Join(b.texts("tr.members"), ""), "\n")).To(And(
+			HaveLen(11), ContainElement(MatchRegexp(`^#\d+\t12s$`)), ContainElement("and 1,190 newer")))
+		b.saveScreenshot("members.png")
+		b.press("o")
+		Expect(b.texts("tr.members")).To(BeEmpty())
+	})
+
+	It("finds a row by any text that it shows", func() {
+		b.visitShop()
+		for text, name := range map[string]string{"for reserve": "checkout", "×8": "packer", "×1200 for": "checkout", "4m12s queue": "packer"} {
+			b.filter(text)
+			Expect(b.texts("tr.task:not(.context) .name")).To(Equal([]string{name}), text)
+		}
+		l, ctx := NewLoop()
+		for range 302 {
+			spawn(ctx, "crowd", sleepLong)
+		}
+		spawn(ctx, "last", sleepLong)
+		b.visit(l)
+		b.filter("303")
+		Expect(names()).To(Equal([]string{"last"}))
+		b.filter("150")
+		Expect(b.texts("tr.task")).To(HaveExactElements(ContainSubstring("crowd#150")))
+	})
+
+	It("keeps its query in the links to text and JSON", func() {
+		l, _ := NewLoop()
+		site := b.visit(l)
+		site.answerWith(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Query().Get("token") != "t" {
+				http.Error(w, "no token", http.StatusForbidden)
+				return
+			}
+			site.page.ServeHTTP(w, r)
+		})
+		for link, text := range map[string]string{"#text": "tasks 0,", "#json": `"tasks":0`} {
+			b.open(site.URL + pagePath + "?token=t")
+			b.open(eval[string](b, `document.querySelector("`+link+`").href`))
+			Expect(b.text("body")).To(ContainSubstring(text))
+		}
+	})
+
+	It("spells out a name that would be blank or read backwards", func() {
+		l, ctx := NewLoop()
+		for _, name := range []string{"   ", "\u200b", "safe\u202eexe.txt", "שלום"} {
+			spawn(ctx, name, sleepLong)
+		}
+		b.visit(l)
+		Expect(names()).To(Equal([]string{`"   "`, `"\u{200b}"`, `safe\u{202e}exe.txt`, "שלום"}))
+		Expect(snapshot(l).String()).To(And(ContainSubstring(`"   " #1`), ContainSubstring(`"safe\u202eexe.txt" #3`)))
 	})
 
 	It("shows a name as it is and as text, and finds it, whatever is in it", func() {

@@ -31,7 +31,9 @@ var _ = Describe("A very large tree", func() {
 		Expect(rowsOf(tree)).To(Equal([]string{"worker ×100000: pending"}))
 		page, _ := get(l, "")
 		Expect(page).To(ContainSubstring(`"count":100000`))
-		Expect(len(page)).To(BeNumerically("<", 30_000))
+		empty, _ := NewLoop()
+		emptyPage, _ := get(empty, "")
+		Expect(len(page) - len(emptyPage)).To(BeNumerically("<", 1000))
 	})
 
 	It("that is one chain takes room in proportion to its length, in every format", func() {

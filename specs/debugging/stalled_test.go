@@ -2,7 +2,11 @@ package debugging_test
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"os"
+	"runtime"
+	"runtime/metrics"
 	"sync"
 	"time"
 
@@ -13,6 +17,16 @@ import (
 	"github.com/aio/aio/async/inspect"
 	. "github.com/aio/aio/specs/internal/harness"
 )
+
+// worldStops counts the times that the world has been stopped, other than to collect garbage.
+func worldStops() (n uint64) {
+	sample := []metrics.Sample{{Name: "/sched/pauses/total/other:seconds"}}
+	metrics.Read(sample)
+	for _, count := range sample[0].Value.Float64Histogram().Counts {
+		n += count
+	}
+	return n
+}
 
 var _ = Describe("Inspecting a stalled loop", func() {
 	CheckLeaks()
@@ -94,6 +108,45 @@ var _ = Describe("Inspecting a stalled loop", func() {
 			awaitGoroutines()
 		})
 		Expect(tree.String()).To(ContainSubstring("has held it for at least 6.85s"))
+	})
+
+	It("names the task, and its line, whose step ends as soon as its stack has been collected", func() {
+		l, ctx := NewRunningLoop(async.WithStallLimit(0))
+		for range 2000 {
+			spawn(ctx, "bystander", sleepLong)
+		}
+		started := make(chan struct{})
+		spawn(ctx, "hog", func(ctx context.Context) error {
+			before := worldStops()
+			close(started)
+			for worldStops() == before && ctx.Err() == nil {
+				runtime.Gosched()
+			}
+			return sleepLong(ctx)
+		})
+		Eventually(started).Should(BeClosed())
+		Expect(inspect.Snapshot(ctx, l)).To(HaveField("Tasks", HaveExactElements(
+			And(HaveField("Name", "hog"), HaveField("Stack", ContainSubstring("stalled_test.go"))))))
+	})
+
+	It("remembers the last ten stalls for the page, once each, though nobody was looking", func() {
+		var data struct{ Stalls []struct{ Name, Line string } }
+		inBubble(func(ctx context.Context) {
+			for i := range 12 {
+				_, _ = spawn(ctx, fmt.Sprint(i), oversleep).Await(ctx)
+			}
+			go func() {
+				for range 3 {
+					time.Sleep(time.Second)
+					body, _ := get(async.RunningLoop(ctx), "?format=page")
+					_ = json.Unmarshal([]byte(body), &data)
+				}
+			}()
+			_, _ = spawn(ctx, "watched", oversleep).Await(ctx)
+			awaitGoroutines()
+		})
+		Expect(data.Stalls).To(And(HaveLen(10), HaveEach(HaveField("Line", HavePrefix("watchdog_test.go:")))))
+		Expect(data.Stalls[:3]).To(HaveExactElements(HaveField("Name", "watched"), HaveField("Name", "11"), HaveField("Name", "10")))
 	})
 
 	It("blames no task when a turn is long because it has many short steps", func() {

@@ -10,24 +10,21 @@ let treeTaken; // when the last whole tree was taken
 let withStacks, paused = false;
 let request, timer, due;
 
-const clock = (time) => new Date(time).toLocaleTimeString();
-
 function load(data) {
   latest = data;
   drawOverview(data);
   // A stalled loop cannot list its tasks, so the last whole tree stays.
   const keepsTree = data.counts.partial && treeTaken !== undefined;
   if (!data.counts.partial) treeTaken = data.taken;
-  if (!keepsTree) setRows(data.rows);
+  if (!keepsTree) setRows(data.rows, data.counts.partial ? undefined : data.taken);
   let note = "";
-  if (keepsTree) note = `These are the tasks as they were at ${clock(treeTaken)}, when the loop last answered.`;
-  else if (data.counts.partial) note = "The other tasks will be listed when the loop answers.";
+  if (keepsTree) note = `(as they were at ${clock(treeTaken)})`;
+  else if (data.counts.partial) note = "(the others are not known yet)";
   show($("earlier"), note);
   document.body.classList.toggle("earlier", keepsTree);
 
-  const debugging = rows.some((row) => row.age || row.startedAt);
-  document.querySelector("table").classList.toggle("debugging", debugging);
-  $("no-lines").hidden = debugging || rows.length === 0;
+  document.querySelector("table").classList.toggle("debugging", data.debugging);
+  $("no-lines").hidden = data.debugging;
   draw();
 }
 
@@ -38,6 +35,15 @@ function drawControls() {
   $("refresh").hidden = $("stacks").hidden = saved;
   $("stacks").ariaPressed = withStacks;
   $("no-stacks").hidden = withStacks || saved;
+  for (const format of ["text", "json"]) Object.assign($(format), { href: addressOf(format), hidden: saved });
+}
+
+// addressOf keeps the rest of the page's query, which may hold a token.
+function addressOf(format) {
+  const url = new URL(location.href);
+  url.searchParams.set("format", format);
+  url.searchParams.set("stacks", withStacks);
+  return url;
 }
 
 // askIn sets when the next request is due. A hidden or paused tab makes none.
@@ -70,12 +76,9 @@ async function refresh(manual) {
 
 // fetchData returns the program's data, or else in plain words why there is none.
 async function fetchData(signal) {
-  const url = new URL(location.href);
-  url.searchParams.set("format", "page");
-  url.searchParams.set("stacks", withStacks);
   const timeLimit = BASE_TIME_LIMIT + latest.counts.tasks * (withStacks ? 0.5 : 0.05);
   try {
-    const response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(timeLimit)]), redirect: "manual" });
+    const response = await fetch(addressOf("page"), { signal: AbortSignal.any([signal, AbortSignal.timeout(timeLimit)]), redirect: "manual" });
     if (response.status >= 500 || response.status === 404) return { failure: `the server answered with status ${response.status}` };
     const data = response.ok && response.headers.get("Content-Type")?.startsWith("application/json") && await response.json();
     if (data?.usage && data.rows) return { data };

@@ -1,11 +1,12 @@
-// This file draws what stands above the rows: the charts, the counters, and what is wrong with the loop.
+// This file draws what stands above the rows: the charts, the counters, the last stalls, and what is wrong with the loop.
 
 const MINUTE = 60_000;
 const BUSY = 0.8; // the share of the time from which the page calls a loop busy
-const COUNTERS = { ready: "Ready", timers: "Timers", descriptors: "Descriptors", poolQueue: "Pool queue", turns: "Turns", stalls: "Stalls" };
+const COUNTERS = { ready: "Ready", timers: "Timers", descriptors: "Descriptors", poolQueue: "Pool queue", turns: "Turns", stalls: "Stall reports" };
 
 let samples = []; // one for each reply of the last minute, and one before those
 
+const clock = (time) => new Date(time).toLocaleTimeString();
 const percent = (share) => `${Math.round(share * 100)}%`;
 const duration = (ms) => (ms < 2 * MINUTE ? `${number(Math.round(ms / 100) / 10)} s` : `${number(Math.round(ms / MINUTE))} min`);
 
@@ -49,17 +50,42 @@ function drawOverview(data) {
     add(pair, "dd", key === "stalls" && data.counts.stalls ? "bad" : "", number(data.counts[key]));
   }
 
+  drawStalls(data.stalls);
   const notice = noticeFor(data, busy);
-  show($("notice"), notice);
-  show($("culprit"), data.stall && data.rows[0].stack);
-  $("trouble").hidden = !notice;
-  $("trouble").classList.toggle("mild", !data.stall);
+  show($("notice"), notice || "The loop is answering.");
+  $("trouble").className = `banner ${data.stalled ? "" : notice ? "mild" : "well"}`;
 }
 
-function noticeFor({ stall, rows: [culprit], counts, closed }, busy) {
-  if (stall) {
-    const who = culprit.id ? `task \u2068${culprit.name}\u2069 #${culprit.id}` : "a callback";
-    return `The loop is stalled: ${who} has held it for at least ${duration(stall.held)}${stall.line ? `, at ${stall.line}` : ""}.`;
+const culpritOf = (stall) => (stall.id ? `task \u2068${legible(stall.name)}\u2069 #${stall.id}` : "a callback");
+const stallKey = (stall) => `${stall.began} ${stall.id}`;
+
+let stallViews = new Map(); // the buttons of the list, by stallKey
+let openStall; // the key of the one whose stack is shown
+
+// drawStalls leaves the buttons of earlier stalls in place, so that one keeps the focus.
+function drawStalls(stalls) {
+  const old = stallViews;
+  stallViews = new Map(stalls.map((stall) => [stallKey(stall), old.get(stallKey(stall)) ?? add(null, "button", "")]));
+  arrange($("stalls"), new Set(stallViews.values()));
+  for (const stall of stalls) {
+    const key = stallKey(stall), button = stallViews.get(key);
+    fill(button, [
+      ["dim", clock(stall.began)], ["who", legible(stall.name)], ["dim", stall.id && `#${stall.id}`], ["code dim", stall.line],
+      ["held", `≥ ${duration(stall.held)}`],
+    ]);
+    button.title = "Show its stack";
+    button.ariaPressed = key === openStall;
+    button.onclick = () => {
+      openStall = key === openStall ? undefined : key;
+      show($("culprit"), openStall && `The stack of ${culpritOf(stall)}, at ${clock(stall.began)}:\n${stall.stack || "(none was collected)"}`);
+      drawStalls(stalls);
+    };
+  }
+}
+
+function noticeFor({ stalled, stalls: [stall], counts, closed }, busy) {
+  if (stalled) {
+    return `The loop is stalled: ${culpritOf(stall)} has held it for at least ${duration(stall.held)}${stall.line ? `, at ${stall.line}` : ""}.`;
   }
   if (closed) return "The loop is closed.";
   if (counts.partial) return "The loop did not answer in time, though no task holds it.";

@@ -21,20 +21,34 @@ function show(element, text = "") {
   element.hidden = !text;
 }
 
+// arrange makes a set of elements the children of parent, and moves none that is already in its place.
+function arrange(parent, wanted) {
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  let next = parent.firstChild;
+  for (const child of wanted) {
+    if (child === next) next = child.nextSibling;
+    else parent.insertBefore(child, next);
+  }
+}
+
+// nearest returns the row of the cursor or, if that has gone, the closest of its neighbours in the earlier rows.
+function nearest(earlier) {
+  const at = Math.max(0, earlier.findIndex((row) => row.key === cursor));
+  for (let distance = 0; distance < earlier.length; distance++) {
+    const view = views.get(earlier[at + distance]?.key) ?? views.get(earlier[at - distance]?.key);
+    if (view) return view.row;
+  }
+  return drawn[Math.min(at, drawn.length - 1)];
+}
+
 // draw leaves the elements of unchanged rows in place, so that a refresh disturbs no selection, scrolling or click.
 function draw() {
   const body = $("rows"), hadFocus = body.contains(document.activeElement);
-  const shown = select(), closed = folds();
+  const shown = select(), closed = folds(), earlier = drawn;
   drawn = shown.slice(0, limit);
   views = new Map(drawn.map((row) => [row.key, viewOf(row, closed.has(row.key))]));
-  const wanted = new Set([...views.values()].flatMap((view) => (view.stack ? [view.tr, view.stack] : view.tr)));
-  for (const tr of [...body.children]) if (!wanted.has(tr)) tr.remove();
-  let next = body.firstChild;
-  for (const tr of wanted) {
-    if (tr === next) next = tr.nextSibling;
-    else body.insertBefore(tr, next);
-  }
-  moveTo(drawn.find((row) => row.key === cursor) ?? drawn[0], false);
+  arrange(body, new Set([...views.values()].flatMap((view) => [view.tr, view.members, view.stack]).filter(Boolean)));
+  moveTo(nearest(earlier), false);
   if (hadFocus) views.get(cursor)?.tr.focus({ preventScroll: true });
 
   const total = (field) => rows.reduce((sum, row) => sum + row[field], 0);
@@ -50,31 +64,43 @@ function viewOf(row, folded) {
   tr.ariaLevel = row.depth + 1;
   tr.ariaExpanded = row.below ? !folded : null;
 
-  const alone = row.count === 1 || row.picked, id = row.picked || row.id;
-  const [name, state, waits, started, age] = tr.children;
-  fill(name, [
-    ["twist", " "],
-    ["name", row.name],
-    alone ? ["dim", id && `#${id}`] : ["pill count", `×${number(row.count)}`],
-    ["dim", alone && row.count > 1 && `one of ${number(row.count)} alike`],
-    ["dim", row.depth > MAX_INDENT && `depth ${number(row.depth)}`],
-    ["dim", folded && row.below && `+${number(row.below)} below`],
-  ]);
-  name.title = row.name;
-  fill(state, [row.state, row.job && "job", row.cancelled && "cancelled"].map((word) => [`pill ${word}`, word]));
-  fill(waits, [
-    ["code", row.waitsIn],
-    ["", row.awaits && `for ${row.awaits}`],
-    ["code dim", row.waitingAt],
-    ["", row.stack && (stack ? "hide stack" : "stack"), "button"],
-  ]);
-  fill(started, [["", row.startedAt]]);
-  fill(age, [["", row.age && (alone && row.count > 1 ? `≤ ${row.age}` : row.age)]]);
+  const opened = openRows.has(row.key) && row.members;
+  const cells = cellsOf(row, { picked: row.picked, folded });
+  cells[2].push(["stack-toggle", row.stack && (stack ? "hide stack" : "stack"), "button"]);
+  cells.forEach((parts, i) => fill(tr.children[i], parts));
+  tr.firstChild.title = row.name;
+  const opener = tr.querySelector("button.count");
+  if (opener) Object.assign(opener, { title: "List the oldest of these tasks", ariaExpanded: Boolean(opened) });
 
-  if (!stack) view.stack = null;
-  else if (view.stack?.textContent !== stack) view.stack = newStack(stack);
-  for (const element of [tr, view.stack]) element?.style.setProperty("--indent", Math.min(row.depth, MAX_INDENT));
+  view.members = detailOf(view.members, "members", opened && membersOf(row));
+  view.stack = detailOf(view.stack, "stack", stack);
+  for (const element of [tr, view.members, view.stack]) element?.style.setProperty("--indent", Math.min(row.depth, MAX_INDENT));
   return view;
+}
+
+// cellsOf returns the parts of each of a row's cells, for fill. picked is the one task of the row that the filter asks for.
+function cellsOf(row, { picked, folded }) {
+  const alone = row.count === 1 || picked, id = picked || row.id, shared = picked && row.count > 1;
+  const age = shared ? row.members?.find((member) => member.id === id)?.age ?? (row.age && `≤ ${row.age}`) : row.age;
+  return [
+    [
+      ["twist", " "],
+      ["name", row.name],
+      alone ? ["dim", id && `#${id}`] : ["pill count", `×${number(row.count)}`, row.members ? "button" : "span"],
+      ["dim", shared && `one of ${number(row.count)} alike`],
+      ["dim", row.depth > MAX_INDENT && `depth ${number(row.depth)}`],
+      ["dim", folded && row.below && `+${number(row.below)} below`],
+    ],
+    [row.state, row.job && "job", row.cancelled && "cancelled"].map((word) => [`pill ${word}`, word]),
+    [["code", row.waitsIn], ["", row.awaits && `for ${row.awaits}`], ["code dim", row.waitingAt]],
+    [["", row.startedAt]],
+    [["", age]],
+  ];
+}
+
+function membersOf(row) {
+  const lines = row.members.map((member) => `#${member.id}\t${ageOf(member)}`.trim()), more = row.count - row.members.length;
+  return [...lines, ...(more ? [`and ${number(more)} newer`] : [])].join("\n");
 }
 
 function newView() {
@@ -86,14 +112,17 @@ function newView() {
     const onButton = event.target.matches("button");
     if (!onButton && !getSelection().isCollapsed) return; // The reader is copying a name.
     moveTo(view.row, true);
-    if (onButton) toggle(openStacks, view.row);
+    if (onButton) toggle(event.target.matches(".count") ? openRows : openStacks, view.row);
     else if (view.row.below) toggle(folds(), view.row);
   };
   return view;
 }
 
-function newStack(text) {
-  const tr = add(null, "tr", "stack");
+// detailOf returns the element that shows text under a row, if there is any text. That is old if nothing has changed.
+function detailOf(old, className, text) {
+  if (!text) return null;
+  if (old?.textContent === text) return old;
+  const tr = add(null, "tr", className);
   add(add(tr, "td", ""), "pre", "", text);
   return tr;
 }
@@ -139,6 +168,7 @@ function onRowKey(event, row) {
     End: () => moveTo(drawn.at(-1), true),
     Enter: fold,
     " ": fold,
+    o: () => row.members && toggle(openRows, row),
     s: () => row.stack && toggle(openStacks, row),
   }[event.key];
   if (action && plain(event)) {

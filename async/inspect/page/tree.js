@@ -8,9 +8,17 @@ const $ = (id) => document.getElementById(id);
 const number = (n) => n.toLocaleString("en");
 const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
+// HIDDEN matches the control characters, and those that change the direction of the text around them.
+const HIDDEN = /(?!\n)[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+const BLANK = /^[\s\p{Default_Ignorable_Code_Point}\u2800]+$/u;
+const escaped = (character) => `\\u{${character.codePointAt(0).toString(16)}}`;
+
+// legible spells out what would make a text blank or read backwards.
+const legible = (text = "") => (BLANK.test(text) ? `"${text.replace(/[^ ]/gu, escaped)}"` : text.replace(HIDDEN, escaped));
+
 let rows = [];
 // These hold keys, which outlast a refresh. A filter starts with nothing folded, and leaves the tree's folds alone.
-const treeFolds = new Set(), filterFolds = new Set(), openStacks = new Set();
+const treeFolds = new Set(), filterFolds = new Set(), openStacks = new Set(), openRows = new Set();
 const canonical = (text) => text.normalize().toLowerCase();
 const words = () => canonical($("filter").value).split(/\s+/).filter(Boolean);
 const folds = () => (words().length ? filterFolds : treeFolds);
@@ -19,11 +27,13 @@ let lastKey = 0;
 let keysByLook = new Map();
 
 // setRows gives each new row the key of the row that it continues: the one with the same task, or one that looked the same.
-function setRows(fresh) {
+// time is that of a whole tree.
+function setRows(fresh, time) {
   const keysByTask = new Map(rows.filter((row) => row.id).map((row) => [row.id, row.key]));
   const known = keysByLook, taken = new Set(), path = [];
-  keysByLook = new Map([...known].filter(([, key]) => treeFolds.has(key) || filterFolds.has(key) || openStacks.has(key)));
+  keysByLook = new Map([...known].filter(([, key]) => [treeFolds, filterFolds, openStacks, openRows].some((set) => set.has(key))));
   for (const row of fresh) {
+    for (const field of ["name", "awaits", "waitsIn"]) row[field] = legible(row[field]);
     row.parent = path[row.depth - 1];
     path[row.depth] = row;
     const look = [row.parent?.key, row.name, row.state, row.cancelled, row.waitsIn, row.waitingAt, row.startedAt].join("\n");
@@ -34,6 +44,21 @@ function setRows(fresh) {
     keysByLook.set(look, row.key);
   }
   rows = fresh;
+  if (time) noteSightings(time);
+}
+
+// Without WithDebug a task has no age. The page then knows only since when it has listed the task.
+let firstSeen = new Map(), lastSeen;
+
+function noteSightings(time) {
+  const ids = rows.flatMap((row) => row.members?.map((member) => member.id) ?? row.id);
+  firstSeen = new Map(ids.map((id) => [id, firstSeen.get(id) ?? time]));
+  lastSeen = time;
+}
+
+function ageOf(member) {
+  const seen = lastSeen - firstSeen.get(member.id);
+  return member.age ?? (seen > 0 ? `at least ${duration(seen)} old` : "");
 }
 
 // hasTask reports whether a row stands for the task with this ID. Its gaps are pairs: a step, and how often that repeats.
@@ -46,19 +71,21 @@ function hasTask(row, id) {
   return at === id;
 }
 
+// searchText is what a row's cells show, and its stack.
 function searchText(row) {
-  return row.text ??= canonical([
-    row.name, row.state, row.job && "job", row.cancelled && "cancelled", row.waitsIn, row.awaits, row.waitingAt,
-    row.startedAt, row.stack,
-  ].filter(Boolean).join("\n"));
+  const shown = cellsOf(row, {}).flat().map(([, text]) => text);
+  return row.text = canonical([...shown, row.count > 1 && `×${row.count}`, row.stack].filter(Boolean).join("\n"));
 }
 
 // testFor returns a function that says whether a row has a word. "#12" is that task, or those very digits in a name.
+// "12" is that task too, or any text with those digits.
 function testFor(word) {
-  if (!/^#\d+$/.test(word)) return (row) => searchText(row).includes(word);
-  const id = Number(word.slice(1)), inName = new RegExp(`${word}(?!\\d)`);
+  const inText = (row) => (row.text ?? searchText(row)).includes(word);
+  if (!/^#?\d+$/.test(word)) return inText;
+  const id = Number(word.replace("#", "")), inName = new RegExp(`${word}(?!\\d)`);
   return (row) => {
-    if (!hasTask(row, id)) return inName.test(row.name);
+    if (word[0] !== "#" && inText(row)) return true;
+    if (!id || !hasTask(row, id)) return inName.test(row.name);
     row.picked = id;
     return true;
   };

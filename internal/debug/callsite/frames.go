@@ -3,6 +3,7 @@ package callsite
 import (
 	"bytes"
 	"iter"
+	"path"
 	"reflect"
 	"strings"
 )
@@ -60,3 +61,21 @@ var internalPrefix = []byte(strings.TrimSuffix(reflect.TypeFor[Site]().PkgPath()
 
 // IsInternal reports whether a line of a stack trace names a function in one of aio's internal packages.
 func IsInternal(line []byte) bool { return bytes.HasPrefix(line, internalPrefix) }
+
+// UsersLine returns f's place as Site.String does, or "" if that is aio's or the standard library's.
+func (f Frame) UsersLine() string {
+	if f.Place == nil || !IsUsers(string(beforeLast(f.Place, ":"))) {
+		return ""
+	}
+	return path.Base(string(f.Place))
+}
+
+// LineIn is Site.String for a goroutine's stack trace.
+func LineIn(stack []byte) string {
+	for f := range Frames(stack) {
+		if line := f.UsersLine(); line != "" && !f.Creator() {
+			return line
+		}
+	}
+	return ""
+}

@@ -42,18 +42,6 @@ func (s *Site) String() string {
 	return ""
 }
 
-// LineIn is Site.String for a stack trace, from which the offsets have been taken.
-func LineIn(stack string) string {
-	for line := range strings.Lines(stack) {
-		place, isPlace := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "\t")
-		file := place[:max(0, strings.LastIndexByte(place, ':'))]
-		if isPlace && !inLibrary(file) && !inStandardLibrary(file) {
-			return path.Base(place)
-		}
-	}
-	return ""
-}
-
 // Qualified is String for a report. It passes over the lines of dependencies, if there is one of the program's own. A file
 // that is not of the main package, or of the one under test, comes with its package's folder, as "store/wal.go:31".
 func (s *Site) Qualified() string {

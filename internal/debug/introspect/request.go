@@ -65,11 +65,14 @@ func ask(l *sched.Loop, detail Detail, cancel <-chan struct{}) *Snapshot {
 		return nil
 	case <-timer.C:
 	}
-	if r.leave(detail) {
-		return r.partialSnapshot(detail, began)
+	if !r.leave(detail) {
+		<-r.done // The loop is at it, and runs none of the user's code until it has finished.
+		return r.answer
 	}
-	<-r.done // The loop is at it, and runs none of the user's code until it has finished.
-	return r.answer
+	if s := r.partialSnapshot(detail, began); s != nil {
+		return s
+	}
+	return ask(l, detail, cancel)
 }
 
 func joinRequest(l *sched.Loop, detail Detail) *request {

@@ -34,6 +34,8 @@ type Counts struct {
 type Snapshot struct {
 	Counts          Counts
 	Partial, Closed bool
+	Debugging       bool          // Tasks have lines and ages.
+	Stalls          []Stall       // the last few, newest first
 	Held            time.Duration // for how long, at least, the record of a partial one has been running
 	records         []record      // by rising ID, and then the jobs that are no tasks
 	now             time.Duration
@@ -77,7 +79,7 @@ func newSnapshot(l *sched.Loop) *Snapshot {
 	core, _ := l.Capability(turn.Key{}).(*turn.Core)
 	c := peekCounts(l, core)
 	c.PoolQueue, c.Stalls = offload.Pool(l).Queued(), l.Watchdog().Stalls()
-	return &Snapshot{Counts: c, Closed: l.IsClosed(), now: l.Elapsed()}
+	return &Snapshot{Counts: c, Closed: l.IsClosed(), Debugging: l.Debugging(), Stalls: recentStalls(l), now: l.Elapsed()}
 }
 
 // peekCounts reads the counters that belong to the loop, even from another goroutine while a step is stalled.

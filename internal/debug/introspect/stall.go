@@ -24,16 +24,23 @@ func (r watched) BetweenSteps() { requestsOf.Of(r.loop).answer(r.loop) }
 
 func (r watched) Stalled(limit time.Duration) {
 	const cure = "move blocking work to async.ToThread or async.ToGoroutine"
-	who, stack := "a callback", []byte(nil)
-	var ctx context.Context
+	var (
+		who   = "a callback"
+		task  *sched.Task
+		ctx   context.Context
+		stack []byte
+		step  = r.loop.Watchdog().StepNumber()
+		held  = max(limit, r.loop.Watchdog().Held())
+	)
 	if f := r.loop.Current(); f != nil {
-		if t := f.Task(); t != nil {
-			who, ctx = "task "+errs.Printable(t.Title()), t.Scope()
+		if task = f.Task(); task != nil {
+			who, ctx = "task "+errs.Printable(task.Title()), task.Scope()
 		}
 		if r.loop.Watchdog().StillStalled() { // Otherwise the stack would blame an innocent line.
 			stack = stackOf(f, callsite.MaxDumpedUnasked)
 		}
 	}
+	noteStall(r.loop, step, task, held, stack)
 	if len(stack) == 0 {
 		stack = []byte("(no stack: the step ended before it could be collected)")
 	}

@@ -8,6 +8,9 @@ import (
 	"github.com/aio/aio/internal/sched"
 )
 
+// callbackName stands for the name of a plain callback.
+const callbackName = "(callback)"
+
 // TaskInfo is a task in a Snapshot, as package inspect documents it.
 type TaskInfo struct {
 	ID, Parent, Awaits   uint64
@@ -36,7 +39,7 @@ func (s *Snapshot) Tasks(detail Detail) iter.Seq[TaskInfo] {
 		}
 		for _, r := range s.records {
 			info := TaskInfo{
-				Name: "(callback)", State: r.state, Op: r.op + r.labels.String(), WaitingAt: known.line(r.site),
+				Name: callbackName, State: r.state, Op: r.op + r.labels.String(), WaitingAt: known.line(r.site),
 				Awaits: awaited[r.waitList], Cancelled: r.cancelled, Stack: s.runningStack,
 			}
 			switch t := r.task; {

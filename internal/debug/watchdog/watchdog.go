@@ -37,6 +37,7 @@ type Watchdog struct {
 	flags   atomic.Uint32
 	between atomic.Bool // Loop.BetweenSteps is running.
 	stalls  atomic.Uint64
+	noted   atomic.Uint64 // the steps that have found a flag
 	loop    Loop
 	limit   time.Duration
 	meter   meter
@@ -63,6 +64,7 @@ func (w *Watchdog) Step() {
 }
 
 func (w *Watchdog) noteStep() {
+	w.noted.Add(1)
 	flags := w.flags.Swap(0)
 	if flags&interrupted != 0 {
 		w.between.Store(true)
@@ -93,6 +95,10 @@ func (w *Watchdog) Held() time.Duration {
 	}
 	return time.Since(w.tickedAt)
 }
+
+// StepNumber tells apart the steps that have been seen to stall. It has changed by the first step after an Interrupt or a
+// call of Loop.Stalled.
+func (w *Watchdog) StepNumber() uint64 { return w.noted.Load() }
 
 // Stalls returns how many stalls w has noticed.
 func (w *Watchdog) Stalls() uint64 { return w.stalls.Load() }

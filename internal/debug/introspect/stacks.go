@@ -68,7 +68,7 @@ func Activity(t *sched.Task) string {
 func (t TaskInfo) activity() string {
 	line := t.WaitingAt
 	if line == "" {
-		line = callsite.LineIn(strings.ReplaceAll(callsOf(t.Stack), placeIndent, "\n\t"))
+		line = callsite.LineIn(t.Stack)
 	}
 	if line != "" {
 		line = " at " + line
@@ -95,14 +95,12 @@ func ErrorText(err error) string {
 	return text
 }
 
-const placeIndent = "\n        "
-
 // callsOf returns the frames of a stack trace, less those of internal packages, each beginning with a line break.
 func callsOf(stack []byte) string {
 	var b strings.Builder
 	for f := range callsite.Frames(stack) {
 		if !f.Internal() && f.Place != nil {
-			fmt.Fprintf(&b, "\n    %s%s%s", f.Function, placeIndent, f.Place)
+			fmt.Fprintf(&b, "\n    %s\n        %s", f.Function, f.Place)
 		}
 	}
 	return b.String()

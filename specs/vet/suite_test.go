@@ -22,7 +22,7 @@ func TestVet(t *testing.T) { Suite(t, "aiovet") }
 const (
 	checkout = "../.."
 	// The stubs keep these specs quick: on its own, aiovet type-checks every dependency.
-	stubs = checkout + "/cmd/aiovet/internal/check/testdata/src/github.com/aio/aio"
+	stubs = checkout + "/cmd/aiovet/analyzer/testdata/src/github.com/aio/aio"
 )
 
 // aiovet is the path of the installed command.

@@ -1,7 +1,9 @@
 package vet_test
 
 import (
+	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -57,3 +59,18 @@ var _ = DescribeTableSubtree("aiovet", func(command func() []string) {
 	Entry("on its own", func() []string { return []string{aiovet} }),
 	Entry("under go vet", func() []string { return []string{"go", "vet", "-vettool=" + aiovet} }),
 )
+
+var _ = Describe("aiovet", func() {
+	It("refuses a later Go than the one that built it, in one line that has the cure", func() {
+		if runtime.GOOS == "windows" {
+			Skip("the stand-in for go is a shell script")
+		}
+		bin := GinkgoT().TempDir()
+		Expect(os.WriteFile(filepath.Join(bin, "go"), []byte("#!/bin/sh\necho go1.999.0\n"), 0o700)).To(Succeed())
+		project := newProject()
+		project.env = append(project.env, "PATH="+bin)
+		out, ok := project.run(aiovet, "./quiet")
+		Expect(out).To(MatchRegexp(`^aiovet: .* cannot read the code of go1.999; .*go tool aiovet.*\n$`))
+		Expect(ok).To(BeFalse())
+	})
+})

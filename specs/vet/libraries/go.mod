@@ -3,7 +3,9 @@ module github.com/aio/aio/specs/vet/libraries
 go 1.26.0
 
 require (
+	github.com/coder/websocket v1.8.17
 	github.com/go-chi/chi/v5 v5.5.0
+	github.com/gorilla/websocket v1.5.3
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/onsi/gomega v1.44.0
 	github.com/redis/go-redis/v9 v9.24.1

@@ -40,25 +40,11 @@ func ofAio(fn *types.Func) *Summary {
 		s.Returned = &Summary{Returned: &Summary{Awaits: Name(fn)}}
 	}
 
-	s.Starts = startsOf(sig)
 	s.Encloses = s.Awaits != "" && slices.ContainsFunc(s.Params, func(p Param) bool { return p.Mode == Task })
 	if correct := exceptions[key]; correct != nil {
 		correct(s)
 	}
 	return s
-}
-
-// startsOf tells a call that returns its one task, or takes a list of functions, from one that runs a function for each item or request.
-func startsOf(sig *types.Signature) Starts {
-	takesList := false
-	if sig.Variadic() {
-		list := sig.Params().At(sig.Params().Len() - 1).Type().(*types.Slice)
-		_, takesList = list.Elem().Underlying().(*types.Signature)
-	}
-	if takesList || Is(lastResult(sig), Module+"/task", "Task") {
-		return OneTask
-	}
-	return ManyTasks
 }
 
 // doesIO reports whether fn is a method that reads, writes or accepts. Every call on a file does.
@@ -128,14 +114,11 @@ var exceptions = func() table[func(*Summary)] {
 	t.add("async async/asynctest", "Run", main)
 	t.add("async", "RunValue", main)
 	t.add("async/asynctest", "Explore", main)
-	t.add("gather", "All2 All3 All4", func(s *Summary) { s.Starts = OneTask })
-	t.add("async task", "WithGroup", func(s *Summary) { s.Starts = NoTask })
 
 	t.add("async/stream.TLSConn", "Close", func(s *Summary) { s.Awaits = "stream.TLSConn.Close" })
 	t.add("async/stream.TLSConn", "CloseWrite", func(s *Summary) { s.Awaits = "stream.TLSConn.CloseWrite" })
 
 	t.add("async/flow", "From", func(s *Summary) { s.Returned = nil })
-	t.add("async/flow", "Generate", func(s *Summary) { s.Starts = OneTask })
 	inCaller := func(s *Summary) {
 		runIn(s, Inline)
 		s.Encloses = false

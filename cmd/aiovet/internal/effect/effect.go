@@ -4,7 +4,9 @@
 package effect
 
 import (
+	"cmp"
 	"go/types"
+	"slices"
 	"strings"
 )
 
@@ -18,7 +20,7 @@ type Summary struct {
 	Lock     LockOp   // what it does to a lock
 	Params   []Param  // the function parameters that it runs
 	Returned *Summary // the function that it returns
-	Starts   Starts   // for a function of aio: how many tasks run each of its parameters
+	Calls    []Call   // the methods of the user's interfaces that it reaches
 	Encloses bool     // for a function of aio: it runs its parameters in a group or under a time limit
 }
 
@@ -28,7 +30,7 @@ func (*Summary) AFact() {}
 // IsZero reports whether there is nothing to know about the function.
 func (s *Summary) IsZero() bool {
 	return s.Cure == "" && s.Blocks == "" && s.Awaits == "" && s.Lock == NoLock &&
-		len(s.Params) == 0 && s.Returned == nil
+		len(s.Params) == 0 && len(s.Calls) == 0 && s.Returned == nil
 }
 
 // A Param says how a function runs one of its parameters.
@@ -48,18 +50,24 @@ const (
 	Callback              // on the loop, where it cannot await
 	Wrapped               // in whoever calls the returned function
 	Goroutine             // on another goroutine, by a go statement
-	Job                   // on another goroutine, by ToThread, ToGoroutine or Submit
+	Job                   // on another goroutine, as by ToThread
 )
 
-// Starts says how many new tasks a call starts for one function.
-type Starts uint8
+// A Call is a call of a method of one of the user's interfaces.
+type Call struct {
+	Method string // as Key spells it
+	At     string // the file and the line, or empty for the call of the summarised method itself
+}
 
-// The main task of a loop and the body of a group count as no new task.
-const (
-	NoTask Starts = iota
-	OneTask
-	ManyTasks
-)
+// AddCalls adds the calls whose methods s lacks, and reports whether there were any. Those without a place get at.
+func (s *Summary) AddCalls(calls []Call, at string) (added bool) {
+	for _, call := range calls {
+		if !slices.ContainsFunc(s.Calls, func(known Call) bool { return known.Method == call.Method }) {
+			s.Calls, added = append(s.Calls, Call{call.Method, cmp.Or(call.At, at)}), true
+		}
+	}
+	return added
+}
 
 // A LockOp is what a call does to a lock.
 type LockOp uint8

@@ -84,7 +84,7 @@ func IsDefaultClientCall(fn *types.Func) bool {
 func LocksAround(fn *types.Func) string { return locksAround[Key(fn)] }
 
 var locksAround = func() table[string] {
-	const log = "log to a buffer or a queue.Queue, and let one task write to the connection"
+	const log = "log to an os.File, or to a queue.Queue and let one task write"
 	t := table[string]{}
 	t.add("crypto/tls", "Client", "use stream.TLSClient")
 	t.add("crypto/tls", "Server", "use stream.TLSServer")

@@ -60,6 +60,7 @@ func (g *graph) findings() []Finding {
 			all = append(all, fault)
 		}
 		for s, e := range v.f.edges(effect.Inline) {
+			g.noteOnLoop(e)
 			reach(visit{e.local, v.inCallback, v.holding || e.hold(s) != ""})
 		}
 	}
@@ -67,12 +68,13 @@ func (g *graph) findings() []Finding {
 		for _, mode := range onLoop {
 			for _, e := range f.edges(mode) {
 				all = append(all, g.unsilenced(edgeFaults(e, e.under))...)
+				g.noteOnLoop(e)
 				reach(visit{e.local, mode == effect.Callback, e.under != ""})
 			}
 		}
 		all = append(all, g.unsilenced(append(pinnedReturns(f), enclosedYields(f)...))...)
 	}
-	all = append(all, g.unsilenced(g.sharedMapWrites())...)
+	all = append(all, g.blockingHandovers()...)
 	return merge(all)
 }
 

@@ -30,7 +30,7 @@ var Analyzer = &analysis.Analyzer{
 	Name:       "aioflow",
 	Doc:        "find what runs on an aio event loop",
 	Run:        run,
-	FactTypes:  []analysis.Fact{new(effect.Summary), new(library.Wait), new(library.Methods), new(source.UserPackage)},
+	FactTypes:  []analysis.Fact{new(effect.Summary), new(library.Wait), new(library.Methods), new(source.UserPackage), new(Interfaces)},
 	ResultType: reflect.TypeFor[*Result](),
 }
 
@@ -53,6 +53,9 @@ type graph struct {
 
 	groups     map[*ast.CallExpr]*variable // the routers that calls make from others
 	defaultMux variable                    // http.DefaultServeMux
+
+	methods   map[string]*InterfaceMethod // those of the user's interfaces, by key
+	handovers []handover
 
 	origins *origin.Tracer // nil until it is known which functions are tasks
 }
@@ -90,7 +93,9 @@ func run(pass *analysis.Pass) (any, error) {
 		vars:     map[*types.Var]*variable{},
 		buffered: map[types.Object]bool{},
 		groups:   map[*ast.CallExpr]*variable{},
+		methods:  map[string]*InterfaceMethod{},
 	}
+	g.importInterfaces()
 	for _, file := range pass.Files {
 		g.collectBuffered(file)
 		g.collectFuncs(file)
@@ -104,10 +109,17 @@ func run(pass *analysis.Pass) (any, error) {
 	}
 	// Parameters again, now that it is known what is held while they run.
 	g.fixpoint(g.link, g.learnParams, g.learnAwaits)
-	g.fixpoint(g.learnBlocks)
+	g.collectHandovers()
+	g.learnImplementations() // A method that turns out to be offloaded must not have been taken to block.
+	for again := true; again; again = g.learnImplementations() {
+		g.fixpoint(g.learnBlocks)
+		g.fixpoint(g.learnCalls)
+	}
 
+	findings := g.findings()
 	g.exportFacts()
-	return &Result{Findings: g.findings(), Ignores: g.ignores}, nil
+	g.exportInterfaces()
+	return &Result{Findings: findings, Ignores: g.ignores}, nil
 }
 
 // fixpoint applies the rules to every function until none learns anything new.

@@ -116,7 +116,9 @@ func (h holds) apply(s *step) {
 			case s.deferred:
 			case held:
 				delete(h, hold)
-			default: // it may be any of them under another name
+			case hold != "" && e.Lock == effect.Release: // it may be any of the mutexes under another name
+				maps.DeleteFunc(h, func(other effect.Hold, _ bool) bool { return other != effect.Thread })
+			default: // a helper may let go of anything
 				clear(h)
 			}
 		}

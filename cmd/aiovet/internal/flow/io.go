@@ -47,7 +47,7 @@ func (g *graph) judgeIO(callee target, call *ast.CallExpr) target {
 
 	switch cure := effect.LocksAround(callee.fn); {
 	case cure != "" && operand(0).Is(origin.Aio):
-		callee.Summary = &effect.Summary{Misuse: "holds a sync.Mutex while its connection awaits, which can freeze the loop; " + cure}
+		callee.Summary = &effect.Summary{Misuse: "holds a sync.Mutex while its connection or file awaits, which can freeze the loop; " + cure}
 	case effect.IsClientCall(callee.fn):
 		callee.Summary = g.judgeClient(callee, operand(effect.Receiver))
 	case callee.viaHTTP:

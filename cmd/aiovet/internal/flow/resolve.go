@@ -120,10 +120,18 @@ func (g *graph) implementation(e *ast.SelectorExpr, sel *types.Selection) *types
 		return sel
 	}
 	dynamic := g.origins.DynamicType(e.X)
-	if dynamic == nil {
-		return sel
+	if dynamic != nil {
+		return cmp.Or(types.NewMethodSet(dynamic).Lookup(owner, e.Sel.Name), sel)
 	}
-	return cmp.Or(types.NewMethodSet(dynamic).Lookup(owner, e.Sel.Name), sel)
+	// A library's interface may hold a value that does not wait, as go-redis's Cmdable may hold a pipeline.
+	if !g.isUsers(owner) {
+		for _, t := range g.origins.KnownTypes(e.X) {
+			if narrower := types.NewMethodSet(t).Lookup(owner, e.Sel.Name); narrower != nil && library.OnlyQueues(t) {
+				return narrower
+			}
+		}
+	}
+	return sel
 }
 
 // isUsers reports whether pkg is this package or another of the user's.
@@ -167,6 +175,8 @@ func (g *graph) named(fn *types.Func, sel *types.Selection) []target {
 	}
 	if call, waits := library.Lookup(g.pass, fn, sel); waits {
 		found.name, found.Cure, found.viaHTTP = call.Name, call.Cure, call.HTTP
+	} else if m := g.interfaceMethod(fn); m != nil {
+		found.Summary = &m.Summary
 	}
 	return []target{found}
 }

@@ -19,7 +19,6 @@ type step struct {
 	cure     string   // and what to do instead
 	deferred bool
 	inGo     bool // the call of a go statement
-	unused   bool // a call whose results are dropped
 
 	edges []edge      // set by link
 	held  effect.Hold // set by trackHolds
@@ -70,10 +69,6 @@ func (g *graph) collectSteps(f *function, root ast.Node) {
 			stmtOf[n.Call] = n
 		case *ast.DeferStmt:
 			stmtOf[n.Call] = n
-		case *ast.ExprStmt:
-			if call, ok := n.X.(*ast.CallExpr); ok {
-				stmtOf[call] = n
-			}
 		case *ast.SelectStmt:
 			if !markCases(n, selected) {
 				waits(n, "select without default", "use async.Select")
@@ -107,8 +102,7 @@ func (g *graph) collectSteps(f *function, root ast.Node) {
 			if fun := g.info.Types[n.Fun]; !fun.IsType() && !fun.IsBuiltin() {
 				_, inGo := stmtOf[n].(*ast.GoStmt)
 				_, deferred := stmtOf[n].(*ast.DeferStmt)
-				_, unused := stmtOf[n].(*ast.ExprStmt)
-				f.steps = append(f.steps, &step{node: n, callee: n.Fun, inGo: inGo, deferred: deferred, unused: unused})
+				f.steps = append(f.steps, &step{node: n, callee: n.Fun, inGo: inGo, deferred: deferred})
 			}
 		}
 	}
@@ -168,11 +162,6 @@ func walk(root ast.Node, enter, leave func(ast.Node)) {
 
 func isChan(t types.Type) bool {
 	_, ok := shape(t).(*types.Chan)
-	return ok
-}
-
-func isMap(t types.Type) bool {
-	_, ok := shape(t).(*types.Map)
 	return ok
 }
 

@@ -3,6 +3,7 @@ package flow
 import (
 	"cmp"
 	"fmt"
+	"go/ast"
 	"path/filepath"
 	"slices"
 
@@ -94,9 +95,7 @@ func (g *graph) learnBlocks(f *function) bool {
 	}
 	if faults := g.faults(f); len(faults) > 0 {
 		first := faults[0]
-		at := g.pass.Fset.Position(first.Pos())
-		here := fmt.Sprintf("%s at %s:%d", first.Subject(), filepath.Base(at.Filename), at.Line)
-		f.summary.Blocks = cmp.Or(first.Cause, here)
+		f.summary.Blocks = cmp.Or(first.Cause, first.Subject()+" at "+g.place(first))
 		return true
 	}
 	for _, e := range f.edges(effect.Inline) {
@@ -108,6 +107,12 @@ func (g *graph) learnBlocks(f *function) bool {
 	return false
 }
 
+// place returns where n is, as "store.go:5".
+func (g *graph) place(n ast.Node) string {
+	at := g.pass.Fset.Position(n.Pos())
+	return fmt.Sprintf("%s:%d", filepath.Base(at.Filename), at.Line)
+}
+
 // returned summarises the function that f returns, or gives nil.
 func (g *graph) returned(f *function) *effect.Summary {
 	var made effect.Summary
@@ -115,6 +120,7 @@ func (g *graph) returned(f *function) *effect.Summary {
 		for _, t := range g.resolve(result) {
 			made.Blocks = cmp.Or(made.Blocks, t.Blocks)
 			made.Awaits = cmp.Or(made.Awaits, t.Awaits)
+			made.AddCalls(t.Calls, "")
 		}
 	}
 	if made.IsZero() {

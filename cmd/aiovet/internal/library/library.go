@@ -104,7 +104,7 @@ func Lookup(pass *analysis.Pass, fn *types.Func, sel *types.Selection) (Call, bo
 	}
 	// Closing waits only for the library's own goroutines to notice, unless it needs a context for that.
 	closes := (fn.Name() == "Close" || fn.Name() == "Stop") && !effect.TakesContext(fn.Signature())
-	return call, wait.Waits && !closes
+	return call, wait.Waits && !closes || slices.Contains(unseen, effect.Key(fn))
 }
 
 // imported returns the recorded fact about fn. For a method that is selected
@@ -131,16 +131,28 @@ func imported(pass *analysis.Pass, fn *types.Func, recv types.Type, index []int)
 	if fn.Pkg() != nil {
 		pass.ImportObjectFact(fn.Origin(), &wait)
 	}
-	wait.Waits = wait.Waits || effect.Key(fn) == singleflight
+	wait.Waits = wait.Waits || slices.Contains(unseen, effect.Key(fn))
 	return wait, nil
 }
 
-// No rule sees this one: it takes no context, and waits only while another caller has the same key.
-const singleflight = "golang.org/x/sync/singleflight.Group.Do"
+const (
+	singleflight = "golang.org/x/sync/singleflight.Group.Do"
+	gorilla      = "github.com/gorilla/websocket."
+	coder        = "github.com/coder/websocket."
+)
+
+// unseen holds the calls that no rule sees. They wait only at times, or behind an io.Writer: for another caller with the same
+// key, or for a WebSocket's peer.
+var unseen = []string{
+	singleflight,
+	gorilla + "Conn.WriteMessage", gorilla + "Conn.WriteJSON", gorilla + "Conn.WriteControl", gorilla + "Conn.WritePreparedMessage",
+	gorilla + "Conn.NextWriter", gorilla + "Conn.ReadMessage", gorilla + "Conn.ReadJSON", gorilla + "Conn.NextReader",
+	coder + "Conn.Close", coder + "Conn.CloseNow", "github.com/coder/websocket/wsjson.Write",
+}
 
 // cures holds the calls for which aio has something better than a goroutine.
 var cures = map[string]string{
-	singleflight:                                   "use DoChan and async.Recv, or let every caller await one task",
+	singleflight:                                   "use DoChan and async.Recv, or aio's package singleflight",
 	"golang.org/x/sync/errgroup.Group.Wait":        "use async.WithGroup, or wait in async.ToGoroutine",
 	"golang.org/x/sync/semaphore.Weighted.Acquire": "use lock.Semaphore, or " + effect.Offload,
 	"golang.org/x/time/rate.Limiter.Wait":          "use Reserve and async.Sleep, or " + effect.Offload,

@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/aio/aio/cmd/aiovet/internal/effect"
 )
@@ -44,6 +45,9 @@ func (g *graph) collectImplementations(owner *types.TypeName, iface *types.Inter
 		if types.IsInterface(candidate.Type()) || !implements(candidate, owner, iface) || decorates(candidate, owner) {
 			continue
 		}
+		if OnlyQueues(t) && strings.HasSuffix(owner.Name(), "Cmdable") {
+			continue
+		}
 		for m := range iface.Methods() {
 			obj, index, _ := types.LookupFieldOrMethod(t, false, m.Pkg(), m.Name())
 			n := g.methodOf(owner, m.Name())
@@ -51,6 +55,13 @@ func (g *graph) collectImplementations(owner *types.TypeName, iface *types.Inter
 			n.calls = append(n.calls, call{node: g.method(t, obj.(*types.Func), index)})
 		}
 	}
+}
+
+// OnlyQueues reports whether t is one of go-redis's pipelines. A pipeline implements Cmdable, but programs use that interface
+// to stand for a client, so the clients alone answer for it.
+func OnlyQueues(t types.Type) bool {
+	name := effect.TypeName(t)
+	return name != nil && name.Pkg() != nil && strings.Contains(name.Pkg().Path(), "go-redis") && strings.HasPrefix(name.Name(), "Pipeline")
 }
 
 func (g *graph) methodOf(owner *types.TypeName, name string) *node {

@@ -33,6 +33,18 @@ func (t *Tracer) DynamicType(e ast.Expr) types.Type {
 	return found
 }
 
+// KnownTypes returns the static types of the values that this package shows to reach an expression of interface type.
+func (t *Tracer) KnownTypes(e ast.Expr) (known []types.Type) {
+	seen := map[*types.Var]bool{}
+	for pending := []value{t.valueOf(e)}; len(pending) > 0; pending = pending[1:] {
+		if static, from := t.source(pending[0]); static != nil && !seen[from] {
+			known, seen[from] = append(known, static), from != nil
+			pending = append(pending, t.values[from]...)
+		}
+	}
+	return known
+}
+
 // source returns the static type of v, and the variable, field or result that it is read from. Either may be nil.
 func (t *Tracer) source(v value) (types.Type, *types.Var) {
 	static := t.info.TypeOf(v.expr)

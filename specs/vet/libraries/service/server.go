@@ -11,6 +11,7 @@ import (
 	"io"
 	"iter"
 	"log"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -18,12 +19,16 @@ import (
 	"sync"
 	"time"
 
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
+	gorilla "github.com/gorilla/websocket"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/file"
 	"github.com/aio/aio/async/flow"
 	"github.com/aio/aio/async/gonet"
 	"github.com/aio/aio/async/queue"
@@ -48,7 +53,6 @@ type server struct {
 	store  store
 	cache  redis.Cmdable
 	client *http.Client
-	hits   map[string]int
 }
 
 func serve(ctx context.Context) error {
@@ -56,7 +60,7 @@ func serve(ctx context.Context) error {
 	r := chi.NewRouter()
 	r.Use(middleware.Logger, middleware.Timeout(time.Second))
 	r.With(middleware.NoCache).Get("/", s.home)
-	r.Route("/hits", func(r chi.Router) { r.Post("/", s.count) })
+	r.Route("/chat", func(r chi.Router) { r.Post("/", s.chat) })
 	web.ListenAndServe(ctx, "", r)
 
 	sockets, _ := gonet.Listen(ctx, "", "")
@@ -81,12 +85,20 @@ func (s *server) home(w http.ResponseWriter, r *http.Request) {
 	json.NewEncoder(w).Encode(nil) // want while s.mu is held
 }
 
-func (s *server) count(w http.ResponseWriter, r *http.Request) {
-	fmt.Fprint(w, s.hits[""])
-	async.ToThread(r.Context(), func(context.Context) (int, error) {
-		s.hits[""]++ // want a job's write to s.hits
-		return 0, nil
-	})
+func (s *server) chat(w http.ResponseWriter, r *http.Request) {
+	c, _ := websocket.Accept(w, r, nil)
+	c.Write(r.Context(), websocket.MessageText, nil) // want websocket.Conn.Write
+	wsjson.Write(r.Context(), c, nil)                // want wsjson.Write
+	c.Read(r.Context())                              // want websocket.Conn.Read
+	c.Close(websocket.StatusNormalClosure, "")       // want websocket.Conn.Close
+	defer c.CloseNow()                               // want websocket.Conn.CloseNow
+	c.SetReadLimit(1)
+
+	g, _ := new(gorilla.Upgrader).Upgrade(w, r, nil)
+	g.WriteMessage(gorilla.TextMessage, nil) // want websocket.Conn.WriteMessage
+	g.WriteJSON(nil)                         // want websocket.Conn.WriteJSON
+	g.ReadMessage()                          // want websocket.Conn.ReadMessage
+	g.Close()
 }
 
 func (s *server) talk(_ context.Context, c net.Conn) error {
@@ -100,6 +112,8 @@ func (s *server) talk(_ context.Context, c net.Conn) error {
 
 func standard(ctx context.Context) error {
 	tls.Dial("", "", nil) // want use stream.Dial and stream.TLSClient
+	f, _ := file.Create(ctx, "")
+	slog.NewTextHandler(f, nil) // want log to an os.File
 	c, _ := stream.Dial(ctx, "", "")
 	tls.Client(c, nil)                // want use stream.TLSClient
 	new(os.Process).Wait()            // want use subprocess.Start

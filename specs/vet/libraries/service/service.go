@@ -49,6 +49,11 @@ func postgres(ctx context.Context) error {
 	return nil
 }
 
+// Commands may be set by any package.
+var Commands redis.Cmdable
+
+func queueOn(ctx context.Context, c redis.Cmdable) { c.Incr(ctx, "") }
+
 func cache(ctx context.Context) error {
 	client := redis.NewClient(&redis.Options{})
 	reply := client.Get(ctx, "") // want redis.Client.Get
@@ -59,6 +64,9 @@ func cache(ctx context.Context) error {
 	pipeline.Incr(ctx, "")
 	pipeline.Exec(ctx) // want redis.Pipeliner.Exec
 	redis.NewStringCmd(ctx)
+	Commands.Get(ctx, "") // want redis.Cmdable.Get
+	Commands.Pipeline()
+	queueOn(ctx, pipeline)
 
 	var subscription *redis.PubSub
 	subscription.ReceiveMessage(ctx) // want redis.PubSub.ReceiveMessage

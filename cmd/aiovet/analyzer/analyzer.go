@@ -1,5 +1,4 @@
-// Package check words the findings of package flow as diagnostics.
-package check
+package analyzer
 
 import (
 	"golang.org/x/tools/go/analysis"
@@ -18,7 +17,7 @@ In tasks, callbacks and the functions that they call, aiovet reports blocking
 calls, also those of other modules, and channel operations, and awaits made
 while a sync mutex is held, inside sync.Once, under iter.Pull or under
 runtime.LockOSThread. It also reports an iterator that yields inside a group or
-a timeout, and a job that writes a map which tasks use.
+a timeout.
 
 The comment "` + ignore.Directive + ` reason" silences one line.`,
 	Requires: []*analysis.Analyzer{flow.Analyzer},

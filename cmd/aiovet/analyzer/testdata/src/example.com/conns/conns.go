@@ -58,7 +58,7 @@ func serve(ctx context.Context, r *room) {
 	stream.Serve(ctx, nil, r.join)
 	stream.Serve(ctx, nil, func(ctx context.Context, c net.Conn) error {
 		either(c)
-		log.New(c, "", 0)                // want `^log.New holds a sync.Mutex while its connection awaits, which can freeze the loop; log to a buffer`
+		log.New(c, "", 0)                // want `^log.New holds a sync.Mutex while its connection or file awaits, which can freeze the loop; log to an os.File`
 		log.SetOutput(io.MultiWriter(c)) // want `log.SetOutput holds a sync.Mutex`
 		slog.NewTextHandler(c, nil)      // want `slog.NewTextHandler holds a sync.Mutex`
 		tls.Server(c, nil)               // want `tls.Server holds a sync.Mutex .*; use stream.TLSServer`

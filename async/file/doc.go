@@ -31,7 +31,8 @@
 // A call by a goroutine or a job takes no virtual time, because libraries hold a sync.Mutex across their writes, and the clock
 // cannot move while another goroutine waits for that. So a crash comes between a goroutine's Write and its Sync only if it
 // waits for something there. The exception keeps an endless writer from stopping the clock: after 16,384 calls on one disk
-// with no pause between them, each further one takes its usual time.
+// with no pause between them, each further one takes its usual time, unless another goroutine is waiting for a mutex. Packages
+// log and log/slog get a million such calls.
 //
 // # Crashes
 //

@@ -5,6 +5,9 @@
 //
 // On a simulated loop gonet never opens a real socket. Under asynctest.Goroutines it uses the simulated network, with the
 // hosts, links and crashes of package simnet, and closing the loop closes its sockets. Without that option it fails.
+//
+// A simulated run also fails, at that line, if a task dials, accepts, reads, or writes to a stream. A task may send a datagram
+// and close a socket, and a Close method that it calls may write, as that of a tls.Conn does.
 package gonet
 
 import (

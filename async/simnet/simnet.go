@@ -83,6 +83,7 @@ func NewHost(ctx context.Context, name string) *Host {
 // Spawn starts fn as a task on h, named after it. The tasks that fn starts are on h too. After a crash, this is how h
 // restarts.
 //
+// Spawn only queues the task, so a client that starts beside its server may dial first and be refused, as in production.
 // fn's ctx ends on the task's Cancel, when h crashes, when the loop closes, or when fn returns.
 func (h *Host) Spawn(fn func(context.Context) error) *task.Task[struct{}] {
 	h.mustBeOnLoop("simnet.Host.Spawn")
@@ -90,8 +91,14 @@ func (h *Host) Spawn(fn func(context.Context) error) *task.Task[struct{}] {
 }
 
 // Crash resets h's connections and frees its ports, and then cancels its tasks, detached ones too, and closes the loops that
-// they have started. It does not wait for them: they run their defers, but can send nothing and open no socket, and what they start meanwhile is cancelled once
-// they have ended. A peer gets what was already written and then the reset, as the link allows.
+// they have started. It does not wait for them: they run their defers, but can send nothing and open no socket, and what they
+// start meanwhile is cancelled once they have ended. The error of their sockets and files counts as a cancellation, so returning
+// it fails no test.
+//
+// A peer gets what was already written and then the reset, as the link allows, so take that down first to model a machine that
+// vanishes without a word. A callback that h's tasks, jobs or callbacks have set with CallLater or CallAt never runs. The disk
+// keeps what was synced, and of the rest what the seed picks; see package file. Memory is not wiped, so await the old task
+// before you hand its state to a new one.
 func (h *Host) Crash() {
 	h.mustBeOnLoop("simnet.Host.Crash")
 	h.event(func() string { return h.machine.Name() + " crashed" })
@@ -137,7 +144,11 @@ func afterAll(tasks []*sched.Task, fn func()) {
 // sockets deliver nothing. Its timeouts still expire. Afterwards the tasks go on in their order, and nothing is lost.
 //
 // A task of h that calls Pause runs on until it is next suspended. Pauses that overlap end with the latest; a crash or the
-// closing of the loop ends them all. Jobs, goroutines and plain callbacks are not stopped. It panics if d is negative.
+// closing of the loop ends them all. The timers that h has set with CallLater or CallAt wait too. It panics if d is negative.
+//
+// A pause cannot stop a job, a goroutine, or a callback that is ready. So under asynctest.Goroutines a library's timers still
+// fire, and what it writes still leaves the host: a paused leader goes on sending heartbeats, but hears no answer. Add a
+// [Partition] to silence it.
 func (h *Host) Pause(d time.Duration) {
 	const op = "simnet.Host.Pause"
 	h.mustBeOnLoop(op)

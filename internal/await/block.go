@@ -110,6 +110,10 @@ func Signal(ctx context.Context, f *sched.Fiber, op string, s *sched.Signal) (er
 		return nil
 	}
 	if s.Channel() != nil {
+		if job := callersJob(f); job != nil {
+			job.WaitFor(s, ctx, nil)
+			defer job.WaitFor(nil, nil, nil)
+		}
 		return Block(ctx, f, op, func(cancel <-chan struct{}) bool { return receive(s, cancel) })
 	}
 	defer CountSignalled(f.Loop())()
@@ -117,6 +121,14 @@ func Signal(ctx context.Context, f *sched.Fiber, op string, s *sched.Signal) (er
 		err = f.Park(ctx, s.Waiters(), op)
 	}
 	return err
+}
+
+// callersJob returns the job that the caller, whose fiber is f, runs, or nil.
+func callersJob(f *sched.Fiber) sched.RunningJob {
+	if f != nil {
+		return nil
+	}
+	return sched.CurrentGoroutine().Job
 }
 
 // receive blocks until s is set and reports true, or until cancel is closed.

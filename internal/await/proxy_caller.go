@@ -40,6 +40,10 @@ func (p *proxyTask) waitUntilOver(ctx context.Context, f *sched.Fiber, r Request
 	if !r.guarded(f) {
 		return Signal(ctx, f, r.Op, &p.call.over)
 	}
+	if job := callersJob(f); job != nil {
+		job.WaitFor(&p.call.over, ctx, r.IfWaiting)
+		defer job.WaitFor(nil, nil, nil)
+	}
 	err := Block(ctx, f, r.Op, func(cancel <-chan struct{}) (ended bool) {
 		ended, reason = p.watch(r, cancel)
 		return ended

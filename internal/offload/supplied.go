@@ -21,6 +21,8 @@ type Execution interface {
 	Cancelled()
 	// Ended sees to it that the loop calls Job.Run, even if it has been sealed. Any goroutine may call it.
 	Ended()
+	// WaitFor is sched.RunningJob's method.
+	WaitFor(s *sched.Signal, ctx, other context.Context)
 }
 
 // Job is a job as an Executor sees it. It is valid until Run is called.
@@ -62,6 +64,13 @@ func (j Job) Start() {
 
 // Run completes j, on the loop.
 func (j Job) Run() { j.job.Run() }
+
+// WaitFor implements sched.RunningJob.
+func (j *job) WaitFor(s *sched.Signal, ctx, other context.Context) {
+	if j.execution != nil {
+		j.execution.WaitFor(s, ctx, other)
+	}
+}
 
 // suppliedExecutor is an Executor as an executor.
 type suppliedExecutor struct{ Executor }

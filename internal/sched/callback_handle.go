@@ -36,9 +36,26 @@ type Handle struct {
 	repeats bool
 }
 
+// CallbackPlacer is supplied by a loop on which a callback belongs to where it was scheduled from, such as a simulated host.
+// Its methods are called there.
+type CallbackPlacer interface {
+	// PlaceCallback returns what to call in place of fn.
+	PlaceCallback(fn func()) func()
+	// PlaceTimer returns a function that gives the callback for a handle's timer.
+	PlaceTimer() func(*Handle) loopimpl.Callback
+}
+
+// placed returns fn, as l wants it to be called. l and fn may be nil.
+func placed(l *Loop, fn func()) func() {
+	if placer, ok := Supplied[CallbackPlacer](l); ok && fn != nil {
+		return placer.PlaceCallback(fn)
+	}
+	return fn
+}
+
 // newHandle has schedule called on the loop, unless the call is refused.
 func newHandle(l *Loop, op string, fn func(), schedule func(*Handle)) *Handle {
-	h := &Handle{loop: l, fn: fn}
+	h := &Handle{loop: l, fn: placed(l, fn)}
 	if fn == nil {
 		h.err = errs.NilFunc(op)
 		return h
@@ -71,8 +88,12 @@ func At(l *Loop, op string, t time.Time, fn func()) *Handle {
 }
 
 func startTimer(l *Loop, op string, at time.Duration, fn func()) *Handle {
+	callback := func(h *Handle) loopimpl.Callback { return h }
+	if placer, ok := Supplied[CallbackPlacer](l); ok {
+		callback = placer.PlaceTimer()
+	}
 	return newHandle(l, op, fn, func(h *Handle) {
-		timer := l.StartTimer(at, h)
+		timer := l.StartTimer(at, callback(h))
 		h.undo = func() { l.StopTimer(timer) }
 	})
 }

@@ -48,10 +48,16 @@ func (l *Loop) After(d time.Duration) time.Duration { return turn.After(l.Elapse
 // ErrRealDeadline is the error of CheckDeadline.
 var ErrRealDeadline = errors.New("the deadline comes from time.Now, but the loop is on virtual time; take it from async.Now")
 
+// DeadlineChecker is supplied by a loop whose clock is not the real one.
+type DeadlineChecker interface {
+	// CheckDeadline returns ErrRealDeadline if t comes from the real clock. Any goroutine may call it.
+	CheckDeadline(t time.Time) error
+}
+
 // CheckDeadline refuses a time from the real clock in a simulation, where it would lie decades ahead. l may be nil.
 func (l *Loop) CheckDeadline(t time.Time) error {
-	if l != nil && l.hooks != nil && l.clock.Virtual && turn.Monotonic(t) {
-		return ErrRealDeadline
+	if checker, ok := Supplied[DeadlineChecker](l); ok {
+		return checker.CheckDeadline(t)
 	}
 	return nil
 }

@@ -17,6 +17,9 @@ type RunningJob interface {
 	Context() context.Context
 	// Lend lets another job use this one's place in the pool, until reclaim is called.
 	Lend() (reclaim func())
+	// WaitFor says that the job does nothing until s is set or ctx or other, which may be nil, ends. With a nil s, it says
+	// that the wait is over.
+	WaitFor(s *Signal, ctx, other context.Context)
 }
 
 // Goroutine is what is known about one goroutine.

@@ -8,7 +8,7 @@ import (
 // OnDone queues fn on r's loop once r is done. With no loop left to queue it on, it calls fn itself.
 func OnDone(r *Result, fn func()) (remove func() bool) {
 	l := r.Loop()
-	w := &doneWaiter{handle: Handle{loop: l, fn: fn}, result: r}
+	w := &doneWaiter{handle: Handle{loop: l, fn: placed(l, fn)}, result: r}
 	switch {
 	case l != nil && l.OnLoop():
 		w.register()

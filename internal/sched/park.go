@@ -145,6 +145,9 @@ func (s *Slot) Wake(decided bool) bool {
 // ScopeEnded implements scope.Watcher.
 func (w *wait) ScopeEnded() { w.end(byScope) }
 
+// WaitScope returns the scope that f's task is parked under, or nil.
+func (f *Fiber) WaitScope() *scope.Scope { return f.wait.scope }
+
 // WaitCancelled reports whether f's task is parked under a scope that has ended, although the loop has not been told.
 func (f *Fiber) WaitCancelled() bool { return f.wait.scope != nil && f.wait.scope.Ended() }
 

@@ -34,11 +34,12 @@ var calmStream = choice.Stream(0, "no delays")
 
 // Delays is the delays of one simulation.
 type Delays struct {
-	core    *turn.Core
-	choices *choice.Source
-	limit   time.Duration
-	stopped bool
-	shut    container.List[*Gate]
+	core      *turn.Core
+	choices   *choice.Source
+	limit     time.Duration
+	stopped   bool
+	suspended int
+	shut      container.List[*Gate]
 
 	busyTurns int           // since the loop was last idle, or last took time for being busy
 	busyTime  time.Duration // what it took then
@@ -61,7 +62,15 @@ func (d *Delays) SetLimit(limit time.Duration) {
 // Limit returns the longest delay, which is zero if there are none.
 func (d *Delays) Limit() time.Duration { return d.limit }
 
-func (d *Delays) allowed() bool { return d.limit > 0 && d.core.Clock.Elapsed() < lastDelay }
+// Suspend lets no delay start until Resume has been called as often.
+func (d *Delays) Suspend() { d.suspended++ }
+
+// Resume undoes one call of Suspend.
+func (d *Delays) Resume() { d.suspended-- }
+
+func (d *Delays) allowed() bool {
+	return d.limit > 0 && d.suspended == 0 && d.core.Clock.Elapsed() < lastDelay
+}
 
 // Pick returns how much longer than usual the seed makes something take, which is mostly zero. It is up to the caller to
 // wait. p is of one of this package's kinds, and what names the thing for a report, as "a write to wal on n1".

@@ -112,11 +112,43 @@ func (o *opening) Run() { (*Gate)(o).Open() }
 // String names the timer in a report.
 func (*opening) String() string { return "a delay" }
 
-// Hold has the loop run then after length, or as soon as it starts to close.
-func (d *Delays) Hold(length time.Duration, then turn.Callback) {
+// HoldsFor is Holds for work of the incarnation in, which may be nil. A crash ends the wait.
+func (g *Gate) HoldsFor(in *Incarnation, cb turn.Callback) bool {
+	if in == nil || !g.IsShut() {
+		return g.Holds(cb)
+	}
+	if in.Crashed() {
+		return false
+	}
+	w := &hostWait{core: g.delays.core, in: in, then: cb}
+	w.node.Value = w
+	in.Attach(&w.node)
+	return g.Holds(w)
+}
+
+// hostWait is a callback that waits for a gate to open or for a crash, whichever comes first.
+type hostWait struct {
+	core *turn.Core
+	in   *Incarnation
+	node container.Node[Resource]
+	then turn.Callback
+}
+
+func (w *hostWait) Run() {
+	if w.node.Linked() {
+		w.in.Detach(&w.node)
+		w.then.Run()
+	}
+}
+
+// Crash implements Resource.
+func (w *hostWait) Crash() { w.core.CallSoon(w.then) }
+
+// Hold has the loop run then after length, or as soon as it starts to close or in crashes. in may be nil.
+func (d *Delays) Hold(length time.Duration, in *Incarnation, then turn.Callback) {
 	g := new(Gate)
 	d.Shut(g, length)
-	if !g.Holds(then) {
+	if !g.HoldsFor(in, then) {
 		d.core.CallSoon(then)
 	}
 }

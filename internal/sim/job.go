@@ -1,11 +1,13 @@
 package sim
 
 import (
+	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/offload/pool"
+	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sim/choice"
 	"github.com/aio/aio/internal/turn"
 )
@@ -13,7 +15,7 @@ import (
 // Job is offloaded work that holds the simulated clock.
 type Job struct {
 	queue   *Jobs
-	subject any
+	subject *sched.Task
 	point   choice.Point
 	pool    *pool.Pool // nil if it may overtake any job
 	due     uint64     // the turn at which it completes, if the loop has not fallen idle before
@@ -29,6 +31,10 @@ type Job struct {
 	outlasted bool      // The loop has stopped waiting for it.
 	done      turn.Callback
 	finished  atomic.Bool // publishes done
+
+	wait      atomic.Pointer[jobWait] // nil unless the job waits for the loop
+	seenWait  *jobWait                // nil unless the job is in Jobs.waiting
+	seenSince time.Duration           // when it was put there, on the loop's clock
 }
 
 // StartWith has start called once: when the loop is ready to wait for j, or else after Patience.
@@ -100,7 +106,7 @@ func (j *Job) running() bool { return !j.heldSince.IsZero() && !j.finished.Load(
 
 // holdLeft returns how much longer the loop must wait for j, which has begun.
 func (j *Job) holdLeft() time.Duration {
-	if j.finished.Load() || j.outlasted {
+	if j.finished.Load() || j.waitsForLoop() || j.outlasted {
 		return 0
 	}
 	since := j.heldSince
@@ -108,7 +114,13 @@ func (j *Job) holdLeft() time.Duration {
 		since = *last
 	}
 	left := max(Patience-time.Since(since), 0)
-	j.outlasted = left == 0
+	if left == 0 {
+		j.outlasted = true
+		j.queue.note(func() string {
+			return fmt.Sprintf("a job of %s has run for %v of real time, so the clock goes on without it; if it waits on a "+
+				"channel, a mutex or package time, run the test with asynctest.Goroutines", j.subject.Label(), Patience)
+		})
+	}
 	return left
 }
 

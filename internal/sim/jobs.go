@@ -8,6 +8,7 @@ import (
 
 	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/offload/pool"
+	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sim/choice"
 	"github.com/aio/aio/internal/turn"
 )
@@ -17,7 +18,7 @@ import (
 // A job starts only when the loop is about to wait for it, so it never runs beside a task, and it sees the same state, its
 // ctx included, on every run. Real time comes in only when a job outlasts Patience or calls into the loop.
 //
-// Everything here belongs to the loop, except Job.Finish.
+// Everything here belongs to the loop, except Job.Finish and Job.WaitFor.
 
 // Patience is the real time for which a simulation waits on anything outside it.
 const Patience = time.Second
@@ -36,10 +37,12 @@ type Jobs struct {
 	core    *turn.Core
 	waker   *turn.ChanWaker
 	choices *choice.Source
+	note    func(describe func() string)
 
 	open    []*Job // not yet completed on the loop, oldest first
 	begun   int    // open[:begun] have started
-	settled int    // open[:settled] have also finished, or outlasted their hold
+	settled int    // open[:settled] have also finished, outlasted their hold, or are in waiting
+	waiting []*Job // those that were found waiting for the loop; see job_wait.go
 	nextDue uint64 // No job is due before this turn.
 	picks   uint64
 
@@ -53,21 +56,20 @@ type Jobs struct {
 	unstarted container.List[*Job]
 }
 
-func (q *Jobs) init(core *turn.Core, waker *turn.ChanWaker, choices *choice.Source) {
-	q.core, q.waker, q.choices = core, waker, choices
+func (q *Jobs) init(s *Simulation) {
+	q.core, q.waker, q.choices, q.note = &s.Core, s.Waker, &s.Choices, s.Event
 }
 
 // Len returns how many jobs have not been completed.
 func (q *Jobs) Len() int { return len(q.open) }
 
 // Add holds the clock for a job. The caller goes on to Job.StartWith. A job overtakes no more of the older jobs of p than
-// its workers allow. A nil p allows any order. While gate is shut, the job neither starts nor holds the clock.
+// its workers allow. A nil p allows any order. While gate holds it up for in, the job neither starts nor holds the clock.
 // point is where the seed chooses whether it completes early.
-func (q *Jobs) Add(subject any, point choice.Point, p *pool.Pool, gate *Gate) *Job {
-	j := &Job{queue: q, subject: subject, point: point, pool: p, delayed: gate.IsShut()}
-	if j.delayed {
-		gate.Holds(turn.Func(func() { q.enter(j) }))
-	} else {
+func (q *Jobs) Add(subject *sched.Task, point choice.Point, p *pool.Pool, gate *Gate, in *Incarnation) *Job {
+	j := &Job{queue: q, subject: subject, point: point, pool: p}
+	j.delayed = gate.HoldsFor(in, turn.Func(func() { q.enter(j) }))
+	if !j.delayed {
 		q.enter(j)
 	}
 	return j
@@ -125,11 +127,16 @@ func (q *Jobs) CompleteOne(wait bool) bool {
 	for ; q.begun < len(q.open); q.begun++ {
 		q.open[q.begun].begin()
 	}
+	q.anyResumed()
 	for ; wait && q.settled < len(q.open); q.settled++ {
 		if left := q.open[q.settled].holdLeft(); left > 0 {
 			q.core.WaitForPost(q.waker, left)
 			return true // The turn ends here, since whatever cuts this wait short may have brought work.
 		}
+	}
+	// A job sends the loop its call before it waits for the answer.
+	if wait && len(q.waiting) > 0 && (q.anyResumed() || q.core.Inbox.Pending()) {
+		return true
 	}
 	oldest := slices.IndexFunc(q.open, func(j *Job) bool { return j.finished.Load() })
 	if oldest < 0 {

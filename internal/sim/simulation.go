@@ -39,6 +39,8 @@ type Simulation struct {
 
 	// Goroutines is nil unless the loop is in a synctest bubble with the program's goroutines. Any of them may use it.
 	Goroutines *Requests
+	// Contended is set with Goroutines. It reports whether another goroutine waits for a mutex, which the caller may hold.
+	Contended func() bool
 	// ServedDependency says that code from another module has dialled or accepted a connection of package gonet.
 	ServedDependency atomic.Bool
 
@@ -55,7 +57,7 @@ type Simulation struct {
 // Init readies the zero Simulation, apart from its Idler.
 func (s *Simulation) Init() {
 	s.Waker, s.First.sim = turn.NewChanWaker(), s
-	s.Jobs.init(&s.Core, s.Waker, &s.Choices)
+	s.Jobs.init(s)
 	s.Delays.init(&s.Core, &s.Choices)
 	s.Core.Dispatch = s.dispatch
 	s.Core.Clock.Epoch, s.Core.Clock.Virtual = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC), true

@@ -258,11 +258,14 @@ var _ = Describe("gonet", func() {
 		Expect(ErrOf(gonet.NewDialer(p.client.Ctx).Dial("tcp", "server:80"))).To(MatchError(async.ErrClosed))
 	})
 
-	It("refuses a call that would block a task", InBubble(func(ctx context.Context) {
-		p := connect(ctx)
-		cure := MatchError(ContainSubstring("async.ToGoroutine"))
-		Expect(ErrOf(p.near.Read(make([]byte, 1)))).To(cure)
-		Expect(ErrOf(p.listener.Accept())).To(cure)
-		Expect(ErrOf(gonet.NewDialer(ctx).Dial("tcp", "server:80"))).To(cure)
-	}))
+	It("refuses a call that would block a task", func() {
+		report := reportOf(func(ctx context.Context) {
+			p := connect(ctx)
+			cure := MatchError(ContainSubstring("async.ToGoroutine"))
+			Expect(ErrOf(p.near.Read(make([]byte, 1)))).To(cure)
+			Expect(ErrOf(p.listener.Accept())).To(cure)
+			Expect(ErrOf(gonet.NewDialer(ctx).Dial("tcp", "server:80"))).To(cure)
+		})
+		Expect(report).To(ContainSubstring("a gonet call would block the loop"))
+	})
 })

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"time"
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/timeout"
@@ -65,6 +66,9 @@ func (w *world) standardContext(outer context.Context, s *step) error {
 	if !s.is("WithValue") {
 		var cancel context.CancelFunc
 		switch {
+		case s.is("WithTimeout") && w.unruly && w.simulated: // A real deadline would fail the run, so this ends as one does.
+			ctx, cancel = context.WithCancel(ctx)
+			defer time.AfterFunc(w.duration(s.ticks), cancel).Stop()
 		case s.is("WithTimeout") && w.unruly:
 			ctx, cancel = context.WithTimeout(ctx, w.duration(s.ticks))
 		case s.is("WithCancel, cancelled off the loop"):

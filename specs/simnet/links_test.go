@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
 	"github.com/aio/aio/loopimpl/sim"
@@ -58,6 +59,16 @@ var _ = Describe("A stream", func() {
 			})
 			Expect(bytes.Equal(Must(io.ReadAll(p.server)), sent)).To(BeTrue())
 		})
+	})
+
+	It("carries a long write in large pieces, however a seed cuts it", func() {
+		data := make([]byte, 8<<20)
+		asynctest.Explore(GinkgoT(), 10, func(ctx context.Context) error {
+			l := Must(stream.Listen(ctx, "tcp", ":1"))
+			client, server := Must(stream.Dial(ctx, "tcp", l.Addr().String())), Must(l.Accept())
+			async.Spawn(ctx, func(context.Context) error { return ErrOf(client.Write(data)) })
+			return ErrOf(io.CopyN(io.Discard, server, int64(len(data))))
+		}, asynctest.MaxSteps(20_000))
 	})
 
 	It("suspends its writer once 256 KiB are unread, and goes on as they are read", func() {

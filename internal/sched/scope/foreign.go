@@ -22,6 +22,14 @@ type ForeignRoot struct {
 	armed     atomic.Bool // The end of the context will be told, and need not be asked for.
 }
 
+// ForeignDone returns the Done channel of the foreign context above s, or nil if there is none.
+func (s *Scope) ForeignDone() <-chan struct{} {
+	if s.env.foreign == nil {
+		return nil
+	}
+	return s.env.foreign.env.values.Done()
+}
+
 // Serial numbers the roots of a tree in the order of their creation.
 func (r *ForeignRoot) Serial() uint64 { return r.serial }
 

@@ -58,6 +58,7 @@ type Bubble struct {
 	ticks     atomic.Int64  // the real time that has passed, in the watchdog's ticks
 	inStep    atomic.Bool   // The driver is running a task or a callback, as opposed to waiting for goroutines.
 	abandoned atomic.Bool
+	look      atomic.Pointer[look] // nil unless contended is under way
 
 	// These are made in the bubble.
 	left chan struct{} // closed when a goroutine of the bubble abandons the run
@@ -74,6 +75,7 @@ func Run(t *testing.T, body func(*Bubble) (failed bool)) Outcome {
 			"take synctest.Test away, since each run gets a bubble of its own")}
 	}
 	warmResolver()
+	warmSignals()
 	t.Context().Done() // If the bubble made this channel, the end of the test would close it from outside.
 	b := new(Bubble)
 	b.requests = sim.NewRequests(b.requestArrived)

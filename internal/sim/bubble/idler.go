@@ -27,6 +27,7 @@ type idler struct {
 // Adopt puts a simulation on the bubble's clock. It has no scheduler yet.
 func (b *Bubble) Adopt(sim *sim.Simulation) {
 	i := &idler{bubble: b, sim: sim}
+	sim.Contended = b.contended
 	b.sim.Store(sim)
 	sim.Core.Clock.Virtual, sim.Core.Clock.Bubble = false, true
 	sim.Idler, sim.AfterStep, sim.Goroutines = i, i.afterStep, b.requests

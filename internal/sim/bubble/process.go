@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"net"
+	"os"
+	"os/signal"
 	"runtime"
 	"sync"
 )
@@ -18,6 +20,13 @@ var warmResolver = sync.OnceFunc(func() {
 	}}
 	_, _ = offline.LookupHost(context.Background(), "localhost") // This makes those of Go's resolver.
 	_, _ = net.LookupPort("tcp", "http")                         // This makes the one of the system's.
+})
+
+// warmSignals has package os/signal and the runtime start their goroutines, and make their channels, outside any bubble.
+var warmSignals = sync.OnceFunc(func() {
+	c := make(chan os.Signal, 1)
+	signal.Notify(c, harmlessSignal)
+	signal.Stop(c)
 })
 
 // EmptyPools empties every sync.Pool, where libraries such as go-redis keep timers and channels. It takes two collections,

@@ -47,7 +47,7 @@ func (m *hostMount) passTime(f *sched.Fiber, c filecap.Call) {
 	delay := m.sim.Delays.Pick(point, func() string { return fmt.Sprintf("%s of %s on %s", c.Op, c.Name, m.disk.hostName) })
 	done := new(completion)
 	if delay > 0 {
-		m.sim.Delays.Hold(delay, done)
+		m.sim.Delays.Hold(delay, m.incarnation, done)
 		f.ParkUntilWoken(&done.WaitList, c.Op)
 	}
 	l.StartTimer(l.After(length(c, m.sim.Choices.Draw(point.Stream, point.N))), done)

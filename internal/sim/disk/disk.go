@@ -50,8 +50,9 @@ type hostDisk struct {
 // hostMount is a host's disk, as one incarnation sees it.
 type hostMount struct {
 	*mount
-	sim  *sim.Simulation
-	disk *hostDisk
+	sim         *sim.Simulation
+	disk        *hostDisk
+	incarnation *sim.Incarnation // nil on the default host
 }
 
 // OpenFile implements filecap.Disk.
@@ -79,7 +80,7 @@ func (all *Disks) Disk(ctx context.Context) filecap.Disk {
 	if m == nil {
 		m = d.Mount()
 	}
-	return &hostMount{mount: m, sim: all.sim, disk: d}
+	return &hostMount{mount: m, sim: all.sim, disk: d, incarnation: in}
 }
 
 // of returns the disk of in's host, or of the default host if in is nil.

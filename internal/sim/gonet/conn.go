@@ -46,6 +46,9 @@ func (c *conn) RemoteAddr() net.Addr { return c.remote }
 
 // Read implements net.Conn.
 func (c *conn) Read(p []byte) (int, error) {
+	if err := checkOffLoop("a read"); err != nil {
+		return 0, c.wrap("read", err)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	err := c.read.await(func() bool { return len(p) == 0 || c.in.Len() > 0 || c.readErr != nil })
@@ -62,6 +65,9 @@ func (c *conn) Read(p []byte) (int, error) {
 
 // Write implements net.Conn. It waits only if maxUnsent bytes have yet to be sent.
 func (c *conn) Write(p []byte) (int, error) {
+	if err := checkWrite(); err != nil {
+		return 0, c.wrap("write", err)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := c.write.await(func() bool { return !c.writing }); err != nil {

@@ -40,7 +40,7 @@ func (h *home) Dial(ctx context.Context, network, address string) (net.Conn, err
 		err = netio.ErrNoAddress
 	case ctx.Err() != nil:
 		err = contextError(ctx)
-	case h.sim.Inside():
+	case checkOffLoop("a dial") != nil:
 		err = errOnLoop
 	default:
 		return (&dial{home: h, target: target, done: make(chan struct{})}).await(ctx, address)

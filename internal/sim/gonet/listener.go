@@ -37,6 +37,9 @@ func (l *listener) Addr() net.Addr { return l.local }
 
 // Accept implements net.Listener.
 func (l *listener) Accept() (net.Conn, error) {
+	if err := checkOffLoop("an accept"); err != nil {
+		return nil, l.wrap("accept", err)
+	}
 	l.home.noteCaller()
 	l.mu.Lock()
 	defer l.mu.Unlock()

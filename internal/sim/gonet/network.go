@@ -29,10 +29,7 @@ import (
 	"github.com/aio/aio/loopimpl"
 )
 
-var (
-	errLoopClosed = fmt.Errorf("%w: %w", net.ErrClosed, loopimpl.ErrClosed)
-	errOnLoop     = errors.New("a gonet call would block the loop; make it under async.ToGoroutine, or use package stream")
-)
+var errLoopClosed = fmt.Errorf("%w: %w", net.ErrClosed, loopimpl.ErrClosed)
 
 // sockets is what a loop keeps for this package. It belongs to the loop, apart from homes.
 type sockets struct {

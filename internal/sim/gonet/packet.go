@@ -59,6 +59,9 @@ func (h *home) ListenPacket(ctx context.Context, network, address string) (net.P
 
 // ReadFrom implements net.PacketConn.
 func (c *packetConn) ReadFrom(p []byte) (int, net.Addr, error) {
+	if err := checkOffLoop("a read"); err != nil {
+		return 0, nil, c.wrap("read", err)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	err := c.read.await(func() bool {

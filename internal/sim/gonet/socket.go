@@ -91,8 +91,8 @@ func (d *side) Run() {
 // wait blocks until something may have changed. The caller holds the mutex, and has just called checkUsable.
 func (d *side) wait() error {
 	s := d.socket
-	if s.home.sim.Inside() {
-		return errOnLoop
+	if err := checkOffLoop("a wait for a socket"); err != nil {
+		return err
 	}
 	if !d.deadline.IsZero() {
 		timer := time.AfterFunc(time.Until(d.deadline), func() {

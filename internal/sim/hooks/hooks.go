@@ -46,6 +46,9 @@ type shared struct {
 	onHost map[*sim.Incarnation]*container.List[*sched.Task]
 	faults offLoopFaults
 
+	deadlines    realDeadlines
+	callbackHost *sim.Incarnation // that of the running callback, or nil
+
 	jobs      uint64 // how many have been planned
 	poolGates map[*pool.Pool]*gates
 }
@@ -55,6 +58,7 @@ type task struct {
 	forGoroutine bool   // It is a proxy task, and its caller is no task of the simulation.
 	mayPause     bool   // The seed has yet to say whether time passes before the task's next step.
 	mayLag       bool   // It has yet to say whether the other loops run ahead of that step.
+	underMutex   bool   // see mutexes.go
 	awaits       uint64 // numbers its yields and pauses
 	steps        uint64 // since its last await began
 	lineage      lineage
@@ -67,6 +71,8 @@ func stateOf(t *sched.Task) *task { return t.HookData().(*task) }
 
 var (
 	_ sched.Hooks              = (*Hooks)(nil)
+	_ sched.CallbackPlacer     = (*Hooks)(nil)
+	_ sched.DeadlineChecker    = (*Hooks)(nil)
 	_ sched.Sandbox            = (*Hooks)(nil)
 	_ offload.Executor         = (*Hooks)(nil)
 	_ blocking.GoroutineWaiter = (*Hooks)(nil)
@@ -126,6 +132,8 @@ func (h *Hooks) BeforeTurn() error {
 	}
 	if h.loop.Phase() != sched.PhaseOpen {
 		h.sim.Delays.Stop()
+	} else if err := h.deadlines.check(h.loop.Elapsed()); err != nil {
+		return err
 	}
 	if length := h.sim.Delays.BeforeTurn(); length > 0 {
 		h.sim.Event(func() string { return length.String() + " passed, because the loop never fell idle" })
@@ -144,6 +152,7 @@ func (h *Hooks) Observe(e sched.Event) {
 		return // The caller may be any goroutine.
 	case sched.TaskSuspended:
 		stateOf(e.Task).mayLag = true
+		h.noteWait(e.Task)
 	case sched.TaskStarted:
 		h.taskStarted(e.Task)
 	case sched.TaskFinished:
@@ -190,6 +199,9 @@ func (h *Hooks) taskStarted(t *sched.Task) {
 		state.forGoroutine = true
 	default:
 		state = newState(t, &h.orphans)
+		if h.sim.Core.Turns() == 0 {
+			h.exemptDeadline(t)
+		}
 	}
 	if state.host == nil {
 		return
@@ -203,6 +215,7 @@ func (h *Hooks) taskStarted(t *sched.Task) {
 
 func (h *Hooks) taskFinished(t *sched.Task) {
 	state := stateOf(t)
+	h.setUnderMutex(state, false)
 	if tasks := h.onHost[state.host]; tasks != nil {
 		tasks.Remove(&state.node)
 		if tasks.Empty() {

@@ -1,6 +1,8 @@
 package hooks
 
 import (
+	"context"
+
 	"github.com/aio/aio/internal/offload"
 	"github.com/aio/aio/internal/offload/pool"
 	"github.com/aio/aio/internal/sched"
@@ -12,7 +14,7 @@ import (
 // This file is the executor of a simulated loop. It leaves the start of a job, and the news of its end, to the seed.
 //
 // A job's body runs at one instant, so a delay passes before it or after it. Either way the job counts as running meanwhile,
-// and cancelling it does not keep the body from being called.
+// and cancelling it does not keep the body from being called. A crash of its host ends the delay.
 
 // maxLateTurns bounds the turns by which a seed puts off the start of a job in a bubble.
 const maxLateTurns = 8
@@ -23,8 +25,9 @@ var lateStart = choice.NewKind("late start of a job", choice.Often)
 type execution struct {
 	hooks  *Hooks
 	job    offload.Job
-	serial uint64 // orders the jobs that end together
-	gates  *gates // nil unless the run has delays
+	serial uint64           // orders the jobs that end together
+	host   *sim.Incarnation // nil on the default host
+	gates  *gates           // nil unless the run has delays
 }
 
 // gates is where a job waits before its body and after it.
@@ -33,8 +36,8 @@ type gates struct{ start, end sim.Gate }
 // Plan implements offload.Executor.
 func (h *Hooks) Plan(j offload.Job) offload.Execution {
 	h.jobs++
-	e := execution{hooks: h, job: j, serial: h.jobs}
-	if h.sim.Delays.Limit() > 0 {
+	e := execution{hooks: h, job: j, serial: h.jobs, host: sim.IncarnationOf(j.Context())}
+	if h.sim.Delays.Limit() > 0 && (e.host == nil || !e.host.Crashed()) {
 		e.pickDelays()
 	}
 	if h.sim.Goroutines != nil {
@@ -53,8 +56,8 @@ func (e *execution) pickDelays() {
 	delay(&e.gates.start, "the work of job ")
 	delay(&e.gates.end, "the result of job ")
 	j.SetBegun(e.gates.start.IsShut() && (p == nil || offload.Running(h.loop) <= p.Limit()))
-	if host := sim.IncarnationOf(j.Context()); host != nil {
-		e.gates.start.Holds(turn.Func(func() {
+	if host := e.host; host != nil {
+		e.gates.start.HoldsFor(host, turn.Func(func() {
 			if host.Crashed() { // The worker has gone with its machine.
 				j.SetBegun(false)
 			}
@@ -84,7 +87,7 @@ func (e *execution) startGate() *sim.Gate {
 
 // Run completes the job, once any delay of its result has passed.
 func (e *execution) Run() {
-	if e.gates == nil || !e.hooks.holds(&e.gates.end, e) {
+	if e.gates == nil || !e.gates.end.HoldsFor(e.host, e.hooks.place.Own(e)) {
 		e.job.Run()
 	}
 }
@@ -107,11 +110,13 @@ type heldJob struct {
 
 func (e *heldJob) Submit() {
 	t := e.job.Task()
-	e.held = e.hooks.sim.Jobs.Add(t, e.hooks.Point(t, choice.JobTime), e.job.Pool(), e.startGate())
+	e.held = e.hooks.sim.Jobs.Add(t, e.hooks.Point(t, choice.JobTime), e.job.Pool(), e.startGate(), e.host)
 	e.held.StartWith(e.job.Start)
 }
 
 func (e *heldJob) Cancelled() { e.held.Renew() }
+
+func (e *heldJob) WaitFor(s *sched.Signal, ctx, other context.Context) { e.held.WaitFor(s, ctx, other) }
 
 func (e *heldJob) Ended() {
 	switch h := e.hooks; {
@@ -136,7 +141,7 @@ func (e *goroutineJob) Submit() {
 		turns = e.hooks.sim.Choices.Choose(e.hooks.Point(e.job.Task(), lateStart), maxLateTurns+1, describe)
 	}
 	start := turn.Func(func() { e.startAfter(turns) })
-	if !e.startGate().Holds(start) {
+	if !e.startGate().HoldsFor(e.host, start) {
 		start()
 	}
 }
@@ -151,6 +156,8 @@ func (e *goroutineJob) startAfter(turns int) {
 }
 
 func (*goroutineJob) Cancelled() {}
+
+func (*goroutineJob) WaitFor(*sched.Signal, context.Context, context.Context) {}
 
 func (e *goroutineJob) Ended() {
 	if e.endedLate() {

@@ -33,9 +33,10 @@ func (h *Hooks) HandleDeadlock(r *sched.Result) (why string, stuck bool) {
 	case slices.ContainsFunc(loops, func(l *sched.Loop) bool { return l.Tree().AwaitsRealDeadline() }):
 		expected = "the deadline of a standard context, which is on the real clock (use async.Timeout)"
 	default:
-		return "no task can run and no timer is set", true
+		return h.deadlines.explainRefusal("no task can run and no timer is set"), true
 	}
-	return fmt.Sprintf("no task can run, after %v of real time for %s", sim.Patience, expected), !h.sim.WaitOutside(sim.Patience)
+	why = fmt.Sprintf("no task can run, after %v of real time for %s", sim.Patience, expected)
+	return h.deadlines.explainRefusal(why), !h.sim.WaitOutside(sim.Patience)
 }
 
 // waitsForOutside reports whether something outside the simulation may yet wake a task of l. Among several loops, a wait for

@@ -29,6 +29,7 @@ func (p Pause) Yields() bool { return p.With != "" && p.Before != "" }
 // BeforeStep holds the step of a paused host, and lets the seed pause after an await, or let the other loops run ahead.
 func (h *Hooks) BeforeStep(t *sched.Task, step loopimpl.Callback) bool {
 	state := stateOf(t)
+	delete(h.deadlines.waits, t)
 	if h.holds(h.gateOf(state), step) {
 		return false
 	}
@@ -36,6 +37,7 @@ func (h *Hooks) BeforeStep(t *sched.Task, step loopimpl.Callback) bool {
 		state.mayPause = false
 		h.pause(t, "")
 	}
+	delete(h.deadlines.waits, t)
 	if h.holds(h.gateOf(state), step) {
 		return false
 	}
@@ -50,12 +52,10 @@ func (h *Hooks) holds(gate *sim.Gate, step loopimpl.Callback) bool {
 
 // BeforeAwait lets the seed pause before the call, and make it yield first.
 func (h *Hooks) BeforeAwait(f *sched.Fiber, op string) {
-	if !h.sim.Choices.Seeded() {
-		return
-	}
 	t := f.Task()
 	state := stateOf(t)
-	if t.Kind() == sched.Proxy {
+	h.noteMutex(state, op)
+	if !h.sim.Choices.Seeded() || t.Kind() == sched.Proxy {
 		return
 	}
 	state.awaits++
@@ -71,7 +71,7 @@ func (h *Hooks) BeforeAwait(f *sched.Fiber, op string) {
 // gateOf returns where a task waits during a pause, or nil. No pause stops a goroutine.
 func (h *Hooks) gateOf(state *task) *sim.Gate {
 	switch {
-	case state.forGoroutine:
+	case state.forGoroutine || state.underMutex:
 	case state.host == nil && h != h.first:
 		return &h.place.Gate
 	case state.host != nil && !state.host.Crashed():

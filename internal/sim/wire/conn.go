@@ -41,7 +41,9 @@ func (c *conn) Read(p []byte) (int, error) {
 		return 0, errCrashedConn
 	case in.arrived > 0:
 		n := in.read(p)
-		c.peer.notify(c.peer.writable)
+		if c.peer.Room() >= lowWater {
+			c.peer.notify(c.peer.writable)
+		}
 		return n, nil
 	case c.resetUnreported:
 		c.resetUnreported = false

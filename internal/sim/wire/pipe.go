@@ -13,6 +13,10 @@ import (
 // window bounds the bytes of one direction that have been written and not read.
 const window = 256 << 10
 
+// lowWater is the room at which a waiting writer is woken. Linux has such a mark too. If the writer filled the gap that each read
+// leaves, and the seed cut that again, a long stream would soon go a byte at a time.
+const lowWater = window / 4
+
 // segmentKind has TCP's names.
 type segmentKind uint8
 

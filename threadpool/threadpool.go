@@ -59,16 +59,51 @@ func ToGoroutine[T any](ctx context.Context, fn func(context.Context) (T, error)
 	return run(ctx, "threadpool.ToGoroutine", false, fn)
 }
 
-func run[T any](ctx context.Context, op string, pooled bool, fn func(context.Context) (T, error)) (zero T, err error) {
+// Abandonable is [ToGoroutine] for a call that ignores its ctx, such as one of a client that takes none.
+//
+// If ctx has ended, fn does not run. If it ends later, Abandonable returns its error at once. fn then runs on, its value or
+// error is dropped, and closing the loop does not wait for it. A panic is still reported.
+//
+// So fn must not write to anything that its caller goes on to use, and should free what it opens by itself. Nothing limits the
+// number of abandoned calls, so give the client a timeout of its own too.
+func Abandonable[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, error) {
+	const op = "threadpool.Abandonable"
+	var value T
+	l, f, err := begin(ctx, op, fn == nil)
+	if err != nil {
+		return value, err
+	}
+	err = await.ByProxy(ctx, l, f, op, func(ctx context.Context, f *sched.Fiber) error {
+		c := &call[T]{fn: fn}
+		await.Pause(f) // A caller off the loop may leave at any time, even while the loop is held up.
+		abandoned, err := offload.RunAbandonable(ctx, f, op, c)
+		if await.Resume(f) && !abandoned {
+			value = c.value
+		}
+		return err
+	})
+	return value, err
+}
+
+// begin starts an awaiting call, and returns ctx's loop and the caller's fiber.
+func begin(ctx context.Context, op string, nilFunc bool) (*sched.Loop, *sched.Fiber, error) {
 	l := sched.Of(ctx)
 	f, err := l.Begin(op)
 	switch {
 	case err != nil:
-		return zero, err
 	case l == nil:
-		return zero, errs.NoLoop(op)
-	case fn == nil:
-		return zero, errs.NilFunc(op)
+		err = errs.NoLoop(op)
+	case nilFunc:
+		err = errs.NilFunc(op)
+	}
+	return l, f, err
+}
+
+func run[T any](ctx context.Context, op string, pooled bool, fn func(context.Context) (T, error)) (T, error) {
+	l, f, err := begin(ctx, op, fn == nil)
+	if err != nil {
+		var none T
+		return none, err
 	}
 	var workers *pool.Pool
 	if pooled {

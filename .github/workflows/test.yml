@@ -26,3 +26,7 @@ jobs:
         with:
           go-version: 1.26.x
       - run: go test ./...
+      # The generic methods are built only from Go 1.27 on.
+      - run: go test ./task ./specs/compose
+        env:
+          GOTOOLCHAIN: go1.27.3

@@ -7,6 +7,7 @@ package inspect
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/internal/debug/introspect"
@@ -14,7 +15,7 @@ import (
 	"github.com/aio/aio/internal/runner"
 )
 
-// Counts is a loop's counters. Turns and Stalls only ever rise. Ready, Timers and Descriptors are zero on a
+// Counts is a loop's counters. Turns, Stalls and Busy only ever rise. Ready, Timers and Descriptors are zero on a
 // loopimpl.Loop that neither is nor wraps one of aio's own.
 type Counts struct {
 	Tasks       int    `json:"tasks"`       // started and not done, offloaded jobs included
@@ -24,6 +25,10 @@ type Counts struct {
 	PoolQueue   int    `json:"poolQueue"`   // jobs that wait for a worker of the loop's thread pool
 	Turns       uint64 `json:"turns"`       // since the loop was made
 	Stalls      uint64 `json:"stalls"`      // those that the watchdog has reported
+
+	// Busy is the total time for which the loop was not idle. Its rise between two readings, divided by the time between
+	// them, is the loop's load. It is on the loop's clock, where a step of a simulation takes no time.
+	Busy time.Duration `json:"busy"`
 
 	// Partial is set if the loop did not answer in 100 ms. The counters were then read while a step was running, so
 	// they may not be of one instant.
@@ -43,7 +48,7 @@ func countsOf(s *introspect.Snapshot) Counts {
 	c := s.Counts
 	return Counts{
 		Tasks: c.Tasks, Ready: c.Ready, Timers: c.Timers, Descriptors: c.Descriptors, PoolQueue: c.PoolQueue,
-		Turns: c.Turns, Stalls: c.Stalls, Partial: s.Partial,
+		Turns: c.Turns, Stalls: c.Stalls, Busy: c.Busy, Partial: s.Partial,
 	}
 }
 

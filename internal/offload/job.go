@@ -26,12 +26,13 @@ type job struct {
 
 // use is the part of a job that is cleared before the job is used again.
 type use struct {
-	task   *sched.Task
-	isTask bool // The job is task's whole body.
-	scope  *scope.Scope
-	body   sched.Body
-	labels context.Context // for the profile of a worker, which has inherited those of whichever task started it
-	pool   *pool.Pool      // nil for a goroutine of its own
+	task        *sched.Task
+	isTask      bool // The job is task's whole body.
+	abandonable bool // task may stop waiting, and then nothing answers for the job; see RunAbandonable
+	scope       *scope.Scope
+	body        sched.Body
+	labels      context.Context // for the profile of a worker, which has inherited those of whichever task started it
+	pool        *pool.Pool      // nil for a goroutine of its own
 
 	execution Execution   // nil unless the loop supplies an Executor
 	begun     atomic.Bool // see Job.SetBegun
@@ -74,7 +75,9 @@ func (j *job) release() {
 	j.jobs.live.Remove(&j.node)
 	j.jobs.count--
 	j.scope.Unwatch(&j.watch)
-	j.reportPanic()
+	if !j.abandonable { // That one may still be running.
+		j.reportPanic()
+	}
 }
 
 func (j *job) reportPanic() {
@@ -97,7 +100,7 @@ func (j *job) start() {
 func (j *job) ScopeEnded() {
 	if j.pool != nil && j.pool.Withdraw(&j.ticket) {
 		j.drop()
-	} else {
+	} else if !j.abandonable {
 		j.jobs.executor.cancelled(j)
 	}
 }
@@ -120,6 +123,9 @@ func (j *job) Work() {
 			if value := recover(); value != nil {
 				j.err, j.panicked = sched.NewPanicError(value), true
 			}
+		}
+		if j.abandonable { // The loop may never hear of this job's end.
+			j.reportPanic()
 		}
 		sched.SetGoroutine(nil)
 		j.jobs.executor.ended(j)
@@ -169,7 +175,7 @@ func (j *job) Run() {
 
 // reportLate reports the failure of a job that closing gave up on.
 func (j *job) reportLate() {
-	if j.err != nil && !j.reported && !sched.IsCancellation(j.scope, j.err) {
+	if j.err != nil && !j.reported && !j.abandonable && !sched.IsCancellation(j.scope, j.err) {
 		j.jobs.loop.Report(fmt.Errorf("a job of task %s failed after its loop closed: %w", j.task.Label(), j.err))
 	}
 }

@@ -2,7 +2,7 @@
 //
 // Invariants:
 //   - Some live task answers for each job, which is how closing cancels it and waits for it. Either the job is a task's
-//     whole body, or a task is parked in Run.
+//     whole body, or a task is parked in Run. Only a job that RunAbandonable has left has none.
 //   - A job belongs to the loop, except from when it is started until its worker hands it to the executor.
 //   - A simulated loop differs from a real one only in its executor, which it supplies (supplied.go).
 package offload

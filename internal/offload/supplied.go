@@ -55,7 +55,9 @@ func (j Job) SetBegun(begun bool) { j.job.begun.Store(begun) }
 
 // Start hands j to a worker, or ends it if it has been cancelled. Any goroutine may call it.
 func (j Job) Start() {
-	if j.job.scope.Err() != nil && !j.job.begun.Load() {
+	// An abandoned job that a delay has held until the loop closed must not begin in the middle of whatever runs next.
+	outlived := j.job.abandonable && j.job.jobs.loop.Phase() >= sched.PhaseSealed
+	if j.job.scope.Err() != nil && (outlived || !j.job.begun.Load()) {
 		j.job.drop()
 	} else {
 		j.job.start()

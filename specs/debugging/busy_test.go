@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/inspect"
 	. "github.com/aio/aio/specs/internal/harness"
 )
 
@@ -44,7 +45,23 @@ var _ = Describe("How busy a loop is", func() {
 		Expect(second).To(Equal(usage{Elapsed: 1000, Busy: 300}))
 	})
 
-	It("is no longer measured once the page has stopped asking", func() {
+	It("is counted from the loop's start, although nobody has asked, and includes the step under way", func() {
+		var busy []time.Duration
+		inBubble(func(ctx context.Context) {
+			work(ctx, 100)
+			busy = append(busy, inspect.Counters(async.RunningLoop(ctx)).Busy)
+			time.Sleep(5 * time.Millisecond)
+			busy = append(busy, inspect.Counters(async.RunningLoop(ctx)).Busy)
+		})
+		Expect(busy).To(Equal([]time.Duration{300 * time.Millisecond, 305 * time.Millisecond}))
+	})
+
+	It("is zero in a simulation, so that a run which reads it replays", InSim(func(ctx context.Context) {
+		Pause(ctx, time.Hour)
+		Expect(inspect.Counters(async.RunningLoop(ctx)).Busy).To(BeZero())
+	}))
+
+	It("is no longer measured for the page once that has stopped asking", func() {
 		var later usage
 		inBubble(func(ctx context.Context) {
 			askUsage(ctx)

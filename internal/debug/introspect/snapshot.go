@@ -28,6 +28,7 @@ const (
 type Counts struct {
 	Tasks, Ready, Timers, Descriptors, PoolQueue int
 	Turns, Stalls                                uint64
+	Busy                                         time.Duration
 }
 
 // Snapshot is a loop at one moment. Those who asked at the same time share one, so it is read-only.
@@ -78,7 +79,7 @@ func take(l *sched.Loop, detail Detail, running *sched.Fiber) *Snapshot {
 func newSnapshot(l *sched.Loop) *Snapshot {
 	core, _ := l.Capability(turn.Key{}).(*turn.Core)
 	c := peekCounts(l, core)
-	c.PoolQueue, c.Stalls = offload.Pool(l).Queued(), l.Watchdog().Stalls()
+	c.PoolQueue, c.Stalls, c.Busy = offload.Pool(l).Queued(), l.Watchdog().Stalls(), l.Watchdog().Busy()
 	return &Snapshot{Counts: c, Closed: l.IsClosed(), Debugging: l.Debugging(), Stalls: recentStalls(l), now: l.Elapsed()}
 }
 

@@ -20,6 +20,8 @@ type watched struct{ loop *sched.Loop }
 
 func (r watched) InStep() bool { return r.loop.Current() != nil }
 
+func (r watched) Elapsed() time.Duration { return r.loop.Elapsed() }
+
 func (r watched) BetweenSteps() { requestsOf.Of(r.loop).answer(r.loop) }
 
 func (r watched) Stalled(limit time.Duration) {

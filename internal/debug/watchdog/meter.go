@@ -13,14 +13,48 @@ type Usage struct {
 }
 
 // meter adds up the busy spans of a loop. A span lasts from a step until the loop has no more to run, so the clock is read
-// twice for each span, however many steps it has, and only while somebody measures.
+// twice for each span, however many steps it has.
 type meter struct {
-	on atomic.Bool // changes under mu
+	// account is one word, so that the loop needs no lock. Its lowest bit is set during a span. The rest is the total of the spans
+	// that have ended, less the time at which the current one began.
+	account atomic.Int64
 
-	mu           sync.Mutex
-	since, until time.Time
-	busy         time.Duration // of the spans that have ended
-	spanBegan    time.Time     // zero between spans
+	mu           sync.Mutex    // It guards the rest, which only readers use.
+	highest      time.Duration // the highest total that a reader has been given
+	since, until time.Time     // the measurement of Measure
+	busyBefore   time.Duration // the total at since
+}
+
+const inSpan = 1
+
+func (w *Watchdog) beginSpan() {
+	w.meter.account.Store(w.meter.account.Load() - int64(w.loop.Elapsed())<<1 + inSpan)
+}
+
+// Rest is called when the loop may have nothing to run, once InStep says so.
+func (w *Watchdog) Rest() {
+	if account := w.meter.account.Load(); account&inSpan != 0 {
+		w.meter.account.Store(account + int64(w.loop.Elapsed())<<1 - inSpan)
+		w.flags.Or(resting)
+	}
+}
+
+// Busy returns the total time, on the loop's clock, for which the loop has not been idle. It never falls.
+func (w *Watchdog) Busy() time.Duration {
+	w.meter.mu.Lock()
+	defer w.meter.mu.Unlock()
+	return w.busy()
+}
+
+func (w *Watchdog) busy() time.Duration {
+	// With the clock read first, a reader that is preempted in between cannot count the idle time that has passed meanwhile.
+	now, account := w.loop.Elapsed(), w.meter.account.Load()
+	total := time.Duration(account >> 1)
+	if account&inSpan != 0 {
+		total += now
+	}
+	w.meter.highest = max(w.meter.highest, total)
+	return w.meter.highest
 }
 
 // Measure returns the usage so far, and keeps measuring for at least d more. If the last such time has run out, it begins afresh.
@@ -28,52 +62,12 @@ func (w *Watchdog) Measure(d time.Duration) Usage {
 	m := &w.meter
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	now := time.Now()
-	if !m.on.Load() || now.After(m.until) {
-		m.since, m.busy, m.spanBegan = now, 0, time.Time{}
-		m.on.Store(true)
-		w.flags.Or(resting)
-		if w.loop.InStep() { // Rest comes after InStep has turned false, so it will see that the meter is on.
-			m.spanBegan = now
-		}
+	now, busy := time.Now(), w.busy()
+	if now.After(m.until) {
+		m.since, m.busyBefore = now, busy
 	}
 	if until := now.Add(d); until.After(m.until) {
 		m.until = until
 	}
-	return Usage{Since: m.since, Elapsed: now.Sub(m.since), Busy: m.busyUpTo(now)}
-}
-
-// Rest is called when the loop may have nothing to run, once InStep says so.
-func (w *Watchdog) Rest() {
-	if w.meter.on.Load() {
-		w.endSpan()
-	}
-}
-
-func (w *Watchdog) endSpan() {
-	m := &w.meter
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	now := time.Now()
-	m.busy, m.spanBegan = m.busyUpTo(now), time.Time{}
-	if now.After(m.until) {
-		m.on.Store(false)
-	} else {
-		w.flags.Or(resting)
-	}
-}
-
-func (m *meter) beginSpan() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.spanBegan.IsZero() {
-		m.spanBegan = time.Now()
-	}
-}
-
-func (m *meter) busyUpTo(now time.Time) time.Duration {
-	if m.spanBegan.IsZero() {
-		return m.busy
-	}
-	return m.busy + now.Sub(m.spanBegan)
+	return Usage{Since: m.since, Elapsed: now.Sub(m.since), Busy: busy - m.busyBefore}
 }

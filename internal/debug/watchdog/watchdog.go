@@ -26,6 +26,8 @@ const (
 type Loop interface {
 	// InStep reports whether a step may be running. Any goroutine may call it.
 	InStep() bool
+	// Elapsed returns the time on the loop's clock. Any goroutine may call it.
+	Elapsed() time.Duration
 	// Stalled is called on the timer's goroutine, once for each step that has run for longer than the limit.
 	Stalled(limit time.Duration)
 	// BetweenSteps is called on the loop after Interrupt, on the goroutine of a step that is about to begin.
@@ -51,8 +53,9 @@ type Watchdog struct {
 // Start readies w before the loop's first step. With a limit of zero it notices no stalls.
 func (w *Watchdog) Start(loop Loop, limit time.Duration) {
 	w.loop, w.limit = loop, limit
+	w.flags.Store(resting)
 	if limit > 0 {
-		w.flags.Store(disarmed)
+		w.flags.Or(disarmed)
 	}
 }
 
@@ -73,7 +76,7 @@ func (w *Watchdog) noteStep() {
 		w.between.Store(false)
 	}
 	if flags&resting != 0 {
-		w.meter.beginSpan()
+		w.beginSpan()
 	}
 	if flags&disarmed != 0 {
 		w.arm()

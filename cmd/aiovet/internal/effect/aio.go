@@ -108,7 +108,7 @@ var exceptions = func() table[func(*Summary)] {
 	}
 	t.add("async threadpool", "ToThread ToGoroutine", job)
 	t.add("async", "DoInThread DoInGoroutine", job)
-	t.add("threadpool", "Submit", job)
+	t.add("threadpool", "Submit Abandonable", job)
 
 	main := func(s *Summary) { *s = Summary{Params: s.Params} }
 	t.add("async async/asynctest", "Run", main)

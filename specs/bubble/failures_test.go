@@ -125,7 +125,7 @@ var _ = Describe("Explore, with goroutines", func() {
 			}
 			return nil
 		}, WithGoroutines()).Fatal
-		Expect(report).To(ContainSubstring("a job of first started late"))
+		Expect(report).To(MatchRegexp(`a job of first, started at bubbles/bubbles.go:\d+ from failures_test.go:\d+, began late`))
 	})
 
 	It("reports a failure that does not replay whole, and says so", func() {

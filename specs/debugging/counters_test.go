@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"expvar"
+	"fmt"
 	"os"
 	"sync"
 	"time"
@@ -34,12 +35,13 @@ var _ = Describe("Counters", func() {
 		Expect(inspect.Counters(l)).To(Equal(inspect.Counts{Tasks: 3, Ready: 3}))
 		Expect(l.RunOnce()).To(Succeed())
 		l.CallLater(time.Hour, func() {})
-		Expect(expvar.Func(func() any { return inspect.Counters(l) }).String()).To(MatchJSON(
-			`{"tasks":3, "ready":0, "timers":4, "descriptors":0, "poolQueue":0, "turns":1, "stalls":0, "partial":false}`))
+		Expect(expvar.Func(func() any { return inspect.Counters(l) }).String()).To(MatchJSON(fmt.Sprintf(
+			`{"tasks":3, "ready":0, "timers":4, "descriptors":0, "poolQueue":0, "turns":1, "stalls":0, "busy":%d, "partial":false}`,
+			inspect.Counters(l).Busy)))
 
 		Expect(l.Close()).To(Succeed())
 		closed := inspect.Counters(l)
-		Expect(closed).To(Equal(inspect.Counts{Turns: closed.Turns}))
+		Expect(closed).To(Equal(inspect.Counts{Turns: closed.Turns, Busy: closed.Busy}))
 	})
 
 	It("counts watched descriptors", func() {
@@ -63,7 +65,7 @@ var _ = Describe("Counters", func() {
 		l, ctx := NewLoop(async.WithLoop(bare{impl}))
 		async.Spawn(ctx, sleepLong)
 		Expect(l.RunOnce()).To(Succeed())
-		Expect(inspect.Counters(l)).To(Equal(inspect.Counts{Tasks: 1, Turns: 1}))
+		Expect(inspect.Counters(l)).To(Equal(inspect.Counts{Tasks: 1, Turns: 1, Busy: inspect.Counters(l).Busy}))
 	})
 
 	It("agrees with the tree while goroutines ask a loop that starts, works, stops and closes", func() {

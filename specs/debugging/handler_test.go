@@ -3,6 +3,7 @@ package debugging_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -52,8 +53,9 @@ var _ = Describe("Handler", func() {
 
 	It("serves the counters alone", func() {
 		body, _ := get(l, "?format=counters")
-		Expect(body).To(MatchJSON(
-			`{"tasks":2, "ready":0, "timers":1, "descriptors":0, "poolQueue":0, "turns":2, "stalls":0, "partial":false}`))
+		Expect(body).To(MatchJSON(fmt.Sprintf(
+			`{"tasks":2, "ready":0, "timers":1, "descriptors":0, "poolQueue":0, "turns":2, "stalls":0, "busy":%d, "partial":false}`,
+			inspect.Counters(l).Busy)))
 	})
 
 	It("serves a page that may load nothing from elsewhere, and that a name cannot break out of", func() {

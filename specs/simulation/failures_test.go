@@ -178,7 +178,7 @@ var _ = Describe("Explore", func() {
 				t := thirdRun(fail)
 				Expect(calls).To(Equal(3))
 				Expect(seedOf(t.LogText())).To(Equal("3"))
-				Expect(t.LogText()).To(And(ContainSubstring("worker  waits in async.Sleep\n"), MatchRegexp(`worker  fails the test( at \S+)?$`)))
+				Expect(t.LogText()).To(And(ContainSubstring("worker  waits in async.Sleep\n"), MatchRegexp(`worker  fails the test( at \S+ from \S+)?$`)))
 
 				setSeed("3")
 				calls = 2
@@ -199,7 +199,7 @@ var _ = Describe("Explore", func() {
 				})
 				t.Logf("it went on")
 			})
-			Expect(t.LogText()).To(MatchRegexp(`an assertion failed at \S+; see its own message`))
+			Expect(t.LogText()).To(MatchRegexp(`an assertion failed at \S+ from failures_test.go:\d+; see its own message`))
 			Expect(departures(t.LogText())).To(HaveExactElements(MatchRegexp(`^withdraw-\d yielded at bugs_test.go:\d+$`)))
 		})
 
@@ -314,7 +314,7 @@ var _ = Describe("MaxSteps", func() {
 			Expect(t.Fatal).To(And(ContainSubstring("MaxSteps (20)"), MatchRegexp(want)))
 			Expect(seedOf(t.Fatal)).To(Equal("1"))
 		},
-		Entry("a heartbeat that hides a deadlock", `main waits in lock.Event.Wait at failures_test.go:\d+\n +beat waits`,
+		Entry("a heartbeat that hides a deadlock", `main waits in lock.Event.Wait at failures_test.go:\d+ from failures_test.go:\d+\n +beat waits`,
 			func(ctx context.Context) error {
 				async.Spawn(ctx, heartbeat, async.Named("beat"))
 				return waitForUnsetEvent(ctx)

@@ -63,7 +63,7 @@ var _ = Describe("A failure's report", func() {
 	It("tells a yield that the seed made from a wait", func() {
 		Expect(RecordExplore(200, checkThenAct(false)).Fatal).To(And(
 			MatchRegexp(`withdraw-1  yields before queue.Queue.Put at bugs_test.go:\d+\n`),
-			MatchRegexp(`main +waits in task.WithGroup at bugs_test.go:\d+\n`)))
+			MatchRegexp(`main +waits in task.WithGroup at bugs_test.go:\d+ from bugs_test.go:\d+\n`)))
 	})
 
 	It("names a late sleep and a late timeout", func() {
@@ -80,7 +80,7 @@ var _ = Describe("A failure's report", func() {
 		Expect(late(func(ctx context.Context) error {
 			line = NextLine()
 			return async.Sleep(ctx, time.Second)
-		})).To(HaveExactElements(MatchRegexp(`^main's sleep at %s fired \d+[µm]s late$`, line)))
+		})).To(HaveExactElements(MatchRegexp(`^main's sleep at %s from shrinking_test.go:\d+ fired \d+[µm]s late$`, line)))
 		Expect(late(func(ctx context.Context) error { return timeout.Do(ctx, time.Second, waitForUnsetEvent) })).
 			To(HaveExactElements(HavePrefix("main's timeout at failures_test.go:")))
 	})
@@ -196,7 +196,7 @@ var _ = Describe("A failure's report", func() {
 			}
 			return nil
 		})
-		Expect(departures(t.Fatal)).To(HaveExactElements(MatchRegexp(`^main yielded 20 times, at shrinking_test.go:\d+$`)))
+		Expect(departures(t.Fatal)).To(HaveExactElements(MatchRegexp(`^main yielded 20 times, at shrinking_test.go:\d+ from shrinking_test.go:\d+$`)))
 	})
 
 	It("lists the first thirty of many departures", func() {

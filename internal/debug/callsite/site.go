@@ -44,28 +44,43 @@ func (s *Site) String() string {
 
 // Qualified is String for a report. It passes over the lines of dependencies, if there is one of the program's own. A file
 // that is not of the main package, or of the one under test, comes with its package's folder, as "store/wal.go:31".
+//
+// If that line is in a function which the program's own code has called, it may be a helper's that many places use. The line of
+// that call then follows, as "retry.go:12 from bank.go:31".
 func (s *Site) Qualified() string {
 	if s == nil {
 		return ""
 	}
-	var found runtime.Frame
+	var nearest, dependency runtime.Frame
+	calleeIsOwn := false
 	for frame := range frames(s.pcs[:s.n]) {
-		if IsUsers(frame.File) && !inDependency(frame.File) {
-			found = frame
-			break
+		own := IsUsers(frame.File) && !inDependency(frame.File)
+		switch {
+		case own && calleeIsOwn:
+			return qualify(nearest) + " from " + qualify(frame)
+		case own && nearest.File == "":
+			nearest = frame
+		case IsUsers(frame.File) && dependency.File == "":
+			dependency = frame
 		}
-		if IsUsers(frame.File) && found.File == "" {
-			found = frame
-		}
+		// A function that aio or an iterator calls, such as the body of a Timeout, is part of the function around it.
+		calleeIsOwn = own
 	}
-	if found.File == "" {
+	if nearest.File == "" {
+		nearest = dependency
+	}
+	return qualify(nearest)
+}
+
+func qualify(frame runtime.Frame) string {
+	if frame.File == "" {
 		return ""
 	}
-	line := fmt.Sprintf("%s:%d", path.Base(found.File), found.Line)
-	if inMainPackage(found.Function) {
+	line := fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line)
+	if inMainPackage(frame.Function) {
 		return line
 	}
-	folder, _, _ := strings.Cut(path.Base(path.Dir(found.File)), "@")
+	folder, _, _ := strings.Cut(path.Base(path.Dir(frame.File)), "@")
 	return folder + "/" + line
 }
 

@@ -51,7 +51,7 @@ func (e *execution) pickDelays() {
 	e.gates = h.gatesOf(p)
 	delay := func(gate *sim.Gate, what string) {
 		point := h.Point(j.Task(), sim.SlowJob)
-		h.sim.Delays.Shut(gate, h.sim.Delays.Pick(point, func() string { return what + j.Task().Label() }))
+		h.sim.Delays.Shut(gate, h.sim.Delays.Pick(point, func() string { return what + e.label() }))
 	}
 	delay(&e.gates.start, "the work of job ")
 	delay(&e.gates.end, "the result of job ")
@@ -137,7 +137,7 @@ func (e *goroutineJob) Submit() {
 	e.job.AvoidDefaultPool() // How many jobs can sleep side by side must not depend on the machine.
 	turns := 0
 	if e.job.Pool() == nil { // A pool starts its jobs in their order.
-		describe := choice.Description(func(int) string { return "a job of " + e.job.Task().Label() + " started late" })
+		describe := choice.Description(func(int) string { return "a job of " + e.label() + " began late" })
 		turns = e.hooks.sim.Choices.Choose(e.hooks.Point(e.job.Task(), lateStart), maxLateTurns+1, describe)
 	}
 	start := turn.Func(func() { e.startAfter(turns) })

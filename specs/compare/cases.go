@@ -79,7 +79,7 @@ func goRows() []row {
 	}, pairRows()...)
 }
 
-// pairRows are the crossings, the fan-outs and the work on several loops.
+// pairRows are the crossings, the fan-outs, the streams and the work on several loops.
 func pairRows() (rows []row) {
 	add := func(group string, pairs []speed.Pair) {
 		for _, p := range pairs {
@@ -88,6 +88,7 @@ func pairRows() (rows []row) {
 	}
 	add("crossing", speed.Crossings)
 	add("fanout", speed.FanOuts)
+	add("stream", speed.Streams)
 	add("loops", speed.SeveralLoops)
 	return rows
 }

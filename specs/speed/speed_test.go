@@ -112,4 +112,6 @@ func BenchmarkCrossing(b *testing.B) { benchPairs(b, speed.Crossings) }
 
 func BenchmarkFanOut(b *testing.B) { benchPairs(b, speed.FanOuts) }
 
+func BenchmarkStream(b *testing.B) { benchPairs(b, speed.Streams) }
+
 func BenchmarkSeveralLoops(b *testing.B) { benchPairs(b, speed.SeveralLoops) }

@@ -11,36 +11,46 @@ import (
 // Recv is v, ok := <-ch for a task: it suspends the task instead of blocking the loop. If ctx ends first, Recv returns
 // ctx's error and has taken nothing.
 func Recv[T any](ctx context.Context, ch <-chan T) (v T, ok bool, err error) {
-	err = exchange(ctx, "async.Recv", func() bool {
+	const op = "async.Recv"
+	f, err := beginExchange(ctx, op)
+	if err != nil {
+		return v, false, err
+	}
+	select {
+	case v, ok = <-ch:
+		return v, ok, nil
+	default:
+	}
+	var got struct { // These are apart from the results, so that only a call which waits allocates.
+		v  T
+		ok bool
+	}
+	err = await.Exchange(ctx, f, op, func(cancel, closed <-chan struct{}) bool {
 		select {
-		case v, ok = <-ch:
-			return true
-		default:
-			return false
-		}
-	}, func(cancel, closed <-chan struct{}) bool {
-		select {
-		case v, ok = <-ch:
+		case got.v, got.ok = <-ch:
 			return true
 		case <-cancel:
 		case <-closed:
 		}
 		return false
 	})
-	return v, ok, err
+	return got.v, got.ok, err
 }
 
 // Send is ch <- v for a task: it suspends the task instead of blocking the loop. If ctx ends first, Send returns ctx's
 // error and has sent nothing. Like the statement, it panics if ch is closed.
 func Send[T any](ctx context.Context, ch chan<- T, v T) error {
-	return exchange(ctx, "async.Send", func() bool {
-		select {
-		case ch <- v:
-			return true
-		default:
-			return false
-		}
-	}, func(cancel, closed <-chan struct{}) bool {
+	const op = "async.Send"
+	f, err := beginExchange(ctx, op)
+	if err != nil {
+		return err
+	}
+	select {
+	case ch <- v:
+		return nil
+	default:
+	}
+	return await.Exchange(ctx, f, op, func(cancel, closed <-chan struct{}) bool {
 		select {
 		case ch <- v:
 			return true
@@ -51,26 +61,14 @@ func Send[T any](ctx context.Context, ch chan<- T, v T) error {
 	})
 }
 
-// exchange does a channel operation: at once through try if it can, and otherwise through wait.
-func exchange(ctx context.Context, op string, try func() bool, wait func(cancel, closed <-chan struct{}) bool) error {
+// beginExchange begins a channel operation, and returns the caller's fiber.
+func beginExchange(ctx context.Context, op string) (*sched.Fiber, error) {
 	if ctx == nil {
-		return errs.NilContext(op)
+		return nil, errs.NilContext(op)
 	}
-	l := sched.Of(ctx)
-	f, err := l.Begin(op)
+	f, err := sched.Of(ctx).Begin(op)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := ctx.Err(); err != nil || try() {
-		return err
-	}
-	happened := false
-	err = await.Block(ctx, f, op, func(cancel <-chan struct{}) bool {
-		happened = wait(cancel, await.Closed(l, f))
-		return happened
-	})
-	if !happened && err == nil {
-		return errs.Closed(op)
-	}
-	return err
+	return f, ctx.Err()
 }

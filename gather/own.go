@@ -81,7 +81,7 @@ func Map[In, Out any](ctx context.Context, limit int, items []In, fn func(contex
 	}
 	err := await.WithGroup(ctx, op, func(_ context.Context, g *await.Group) error {
 		for range min(limit, len(items)) {
-			g.Go(op, callsite.Address(fn), work, nil)
+			g.Go(op, callsite.Address(fn), work)
 		}
 		return nil
 	})
@@ -106,7 +106,7 @@ type call[T any] struct {
 }
 
 type callState struct {
-	task      sched.Task
+	task      await.Member
 	succeeded bool
 }
 
@@ -139,10 +139,10 @@ func runAll(ctx context.Context, op string, n int, at func(int) member) error {
 			return errs.NilFuncAt(op, i)
 		}
 	}
-	err := await.WithGroup(ctx, op, func(ctx context.Context, g *await.Group) error {
+	err := await.WithGroup(ctx, op, func(_ context.Context, g *await.Group) error {
 		for i := range n {
 			m := at(i)
-			g.Launch(ctx, &m.state().task, sched.Spec{Op: op, Body: m, Origin: m.origin()})
+			g.Start(&m.state().task, &sched.Spec{Op: op, Body: m, Origin: m.origin()}, nil)
 		}
 		return nil
 	})

@@ -94,13 +94,26 @@ func (c *contest[T]) runAll(ctx context.Context, fns []func(context.Context) (T,
 
 // enter starts fn as a member of the group. origin is the address of the user's function.
 func (c *contest[T]) enter(origin uintptr, fn func(context.Context) (T, error)) {
-	var value T
-	run := func(ctx context.Context) (err error) {
-		value, err = fn(ctx)
-		return err
-	}
-	c.group.Go(c.op, origin, run, func(r *sched.Result) { c.judge(value, r) })
+	e := &entrant[T]{contest: c, fn: fn}
+	c.group.Start(&e.member, &sched.Spec{Op: c.op, Body: e, Origin: origin}, e)
 }
+
+// entrant is one function of a contest.
+type entrant[T any] struct {
+	member  await.Member
+	contest *contest[T]
+	fn      func(context.Context) (T, error)
+	value   T
+}
+
+// Call implements sched.Body.
+func (e *entrant[T]) Call(ctx context.Context) (err error) {
+	e.value, err = e.fn(ctx)
+	return err
+}
+
+// Judge implements await.Judge.
+func (e *entrant[T]) Judge(r *sched.Result) { e.contest.judge(e.value, r) }
 
 // judge takes the result of a member that has returned.
 func (c *contest[T]) judge(value T, r *sched.Result) {

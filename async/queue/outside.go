@@ -61,8 +61,12 @@ func (s *side[T]) tryOnLoop(ctx context.Context, op string, v T) (result T, _ er
 
 func (s *side[T]) waitFromOutside(ctx context.Context, f *sched.Fiber, op string, v T) (result T, _ error) {
 	l := s.queue.loop
-	err := await.ByProxy(ctx, l, f, op, func(ctx context.Context, f *sched.Fiber) error {
-		got, err := s.wait(ctx, f, op, v)
+	err := await.ByProxy(ctx, l, f, op, func(ctx context.Context, f *sched.Fiber) (err error) {
+		w := s.join(f, v)
+		for err == nil && w.outcome == nil && !s.available() {
+			err = await.Park(ctx, f, &s.line.Waiters, op)
+		}
+		got, err := w.finish(err)
 		if err == nil { // Otherwise the caller may have left, and be reading result.
 			result = got
 		}

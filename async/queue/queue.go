@@ -88,7 +88,12 @@ func (q *Queue[T]) Put(ctx context.Context, v T) error {
 	case f == nil || f.Loop() != q.loop:
 		_, err = q.putters.fromOutside(ctx, f, opPut, v)
 	case q.blocksPut():
-		_, err = q.putters.wait(ctx, f, opPut, v)
+		// Put and Get each park by themselves, since every further frame costs a mispredicted return after a switch.
+		w := q.putters.join(f, v)
+		for err == nil && w.outcome == nil && q.blocksPut() {
+			err = f.Park(ctx, &q.putters.line.Waiters, opPut)
+		}
+		_, err = w.finish(err)
 	default:
 		err = q.add(v, true)
 	}
@@ -113,7 +118,11 @@ func (q *Queue[T]) Get(ctx context.Context) (T, error) {
 	case f == nil || f.Loop() != q.loop:
 		return q.getters.fromOutside(ctx, f, opGet, zero)
 	case q.blocksGet():
-		return q.getters.wait(ctx, f, opGet, zero)
+		w := q.getters.join(f, zero)
+		for err == nil && w.outcome == nil && q.blocksGet() {
+			err = f.Park(ctx, &q.getters.line.Waiters, opGet)
+		}
+		return w.finish(err)
 	}
 	return q.take(true)
 }
@@ -128,7 +137,11 @@ func (q *Queue[T]) add(v T, overtakes bool) error {
 	}
 	q.items.push(v)
 	q.unfinished++
-	q.putters.done(&q.getters, overtakes)
+	if q.putters.line.Count(overtakes) || q.getters.line.Owes() {
+		q.putters.serveOwed(&q.getters)
+	} else {
+		q.getters.line.Waiters.WakeOne()
+	}
 	return nil
 }
 
@@ -138,7 +151,11 @@ func (q *Queue[T]) take(overtakes bool) (v T, err error) {
 		return v, ErrClosed
 	}
 	v = q.items.pop()
-	q.getters.done(&q.putters, overtakes)
+	if q.getters.line.Count(overtakes) || q.putters.line.Owes() {
+		q.getters.serveOwed(&q.putters)
+	} else {
+		q.putters.line.Waiters.WakeOne()
+	}
 	return v, nil
 }
 

@@ -1,8 +1,6 @@
 package queue
 
 import (
-	"context"
-
 	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/sched"
 )
@@ -39,37 +37,37 @@ func (s *side[T]) act(v T, overtakes bool) (T, error) {
 	return v, s.queue.add(v, overtakes)
 }
 
-// done follows an operation of s, which has made one of the other side possible.
-func (s *side[T]) done(other *side[T], overtakes bool) {
-	if overtakes {
-		s.line.Overtaken()
-		if s.line.Owes() {
-			s.line.Serve(s.available)
-		}
+// serveOwed follows an operation of s if either side owes a call its turn. It wakes a waiter of the other side if that leaves
+// something for it.
+func (s *side[T]) serveOwed(other *side[T]) {
+	s.line.Serve(s.available)
+	other.line.Serve(other.available)
+	if other.available() {
+		other.line.Waiters.WakeOne()
 	}
-	if other.line.Owes() {
-		other.line.Serve(other.available)
-		if !other.available() {
-			return
-		}
-	}
-	other.line.Waiters.WakeOne()
 }
 
-// wait does the operation in f's task once that is possible, or returns ctx's error.
-func (s *side[T]) wait(ctx context.Context, f *sched.Fiber, op string, v T) (zero T, err error) {
-	w := s.newWaiter()
+// join puts a call of f's task in line. The task parks until the waiter has an outcome or s is available, and then calls finish.
+func (s *side[T]) join(f *sched.Fiber, v T) (w *waiter[T]) {
+	if last := len(s.spare) - 1; last >= 0 {
+		w, s.spare = s.spare[last], s.spare[:last]
+	} else {
+		w = &waiter[T]{side: s}
+		w.place.Call = w
+	}
 	w.fiber, w.value = f, v
 	s.line.Join(&w.place)
-	for err == nil && w.outcome == nil && !s.available() {
-		// This is await.Park, inlined by hand: each frame costs a mispredicted return after a switch.
-		await.Pause(f)
-		err = f.Park(ctx, &s.line.Waiters, op)
-		err = await.AfterPark(f, &s.line.Waiters, err)
-	}
+	return w
+}
+
+// finish does the operation, unless that has been done or the wait has ended in err.
+func (w *waiter[T]) finish(err error) (zero T, _ error) {
+	s, v, outcome := w.side, w.value, w.outcome
 	oldest := s.line.Leave(&w.place)
-	v, outcome := w.value, w.outcome
-	s.recycle(w)
+	if len(s.spare) < maxSpareWaiters {
+		w.fiber, w.value, w.outcome = nil, zero, nil
+		s.spare = append(s.spare, w)
+	}
 	switch {
 	case outcome != nil:
 		return v, outcome()
@@ -91,23 +89,4 @@ func (w *waiter[T]) Serve() {
 	}()
 	v, err := w.side.act(w.value, false)
 	w.value, w.outcome = v, func() error { return err }
-}
-
-func (s *side[T]) newWaiter() *waiter[T] {
-	if last := len(s.spare) - 1; last >= 0 {
-		w := s.spare[last]
-		s.spare = s.spare[:last]
-		return w
-	}
-	w := &waiter[T]{side: s}
-	w.place.Call = w
-	return w
-}
-
-func (s *side[T]) recycle(w *waiter[T]) {
-	if len(s.spare) < maxSpareWaiters {
-		var zero T
-		w.fiber, w.value, w.outcome = nil, zero, nil
-		s.spare = append(s.spare, w)
-	}
 }

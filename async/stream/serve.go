@@ -104,12 +104,13 @@ func (s *server) run(ctx context.Context, g *await.Group) error {
 		if err != nil {
 			return err
 		}
-		g.Go(opServe, callsite.Address(s.handle), func(ctx context.Context) error {
+		handle := sched.Proc(func(ctx context.Context) error {
 			if err := s.serve(ctx, c); err != nil && !sched.IsCancellation(ctx, err) {
 				sched.Of(ctx).Report(fmt.Errorf("%s: the connection from %v: %w", opServe, c.RemoteAddr(), err))
 			}
 			return nil
-		}, release)
+		})
+		g.Start(new(await.Member), &sched.Spec{Op: opServe, Body: handle, Origin: callsite.Address(s.handle)}, await.JudgeFunc(release))
 	}
 }
 

@@ -103,5 +103,5 @@ func collect(g *await.Group, into *bytes.Buffer, from io.ReadCloser) {
 		defer from.Close()
 		_, err := into.ReadFrom(from)
 		return err
-	}, nil)
+	})
 }

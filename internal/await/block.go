@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -44,21 +45,41 @@ func blockGoroutine(ctx context.Context, wait func(cancel <-chan struct{}) bool)
 	return wait(ctx.Done())
 }
 
+// Exchange is Block for an operation on the user's channel. For a caller that is not one of its tasks, the close of ctx's loop
+// ends the wait too: wait is then given a channel that is closed with the loop.
+func Exchange(ctx context.Context, f *sched.Fiber, op string, wait func(cancel, closed <-chan struct{}) bool) error {
+	closed, happened := Closed(sched.Of(ctx), f), false
+	if f == nil {
+		happened = blockGoroutine(ctx, func(cancel <-chan struct{}) bool { return wait(cancel, closed) })
+	} else {
+		happened = blockTask(ctx, f, op, func(cancel <-chan struct{}) bool { return wait(cancel, closed) })
+	}
+	if happened {
+		return nil
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return errs.Closed(op)
+}
+
 // helper is a goroutine that blocks for a task.
 type helper struct {
-	wait     func(cancel <-chan struct{}) bool
-	cancel   <-chan struct{}
-	happened bool
-	panicked any
-	done     sched.Signal
-	finished sync.WaitGroup
+	wait              func(cancel <-chan struct{}) bool
+	cancel            <-chan struct{}
+	happened          bool
+	panicked          any
+	done              sched.Signal
+	started, finished sync.WaitGroup
 }
 
 func blockTask(ctx context.Context, f *sched.Fiber, op string, wait func(cancel <-chan struct{}) bool) bool {
 	h := &helper{wait: wait, cancel: ctx.Done()}
 	h.done.Init(f)
 	h.finished.Add(1)
-	StartHelper(h.run)
+	h.started.Add(1)
+	go h.run()
+	h.started.Wait() // Without this, all that the next steps do would be there before wait looks, and its select would pick at random.
 	// The task parks even if the helper has finished, so that the order of the steps does not depend on that.
 	defer CountBlocked(f.Loop())()
 	_ = f.Park(ctx, h.done.Waiters(), op)
@@ -75,19 +96,8 @@ func (h *helper) run() {
 		h.finished.Done()
 		h.done.Set()
 	}()
+	h.started.Done()
 	h.happened = h.wait(h.cancel)
-}
-
-// StartHelper calls block on a new goroutine, and returns once that runs. Without that wait, all that the loop's next steps do
-// would be there before block looks, and its select would pick at random.
-func StartHelper(block func()) {
-	var started sync.WaitGroup
-	started.Add(1)
-	go func() {
-		started.Done()
-		block()
-	}()
-	started.Wait()
 }
 
 // CountBlocked counts a task of l as Blocked, until it calls the function that is returned.

@@ -171,28 +171,49 @@ func (g *Group) AllowCleanUp() {
 	g.kind, g.shield = cleanUpKind(g.loop), sched.ShieldOf(g.loop.Running())
 }
 
-// Go starts a member that has no handle. origin is the address of the user's function. If onExit is not nil, it takes the
-// member's outcome in the group's stead.
-func (g *Group) Go(op string, origin uintptr, fn sched.Proc, onExit func(*sched.Result)) {
-	g.start(g.scope, new(sched.Task), sched.Spec{Op: op, Body: fn, Origin: origin}, onExit)
+// Go starts a member that has no handle. origin is the address of the user's function.
+func (g *Group) Go(op string, origin uintptr, fn sched.Proc) {
+	g.Start(new(Member), &sched.Spec{Op: op, Body: fn, Origin: origin}, nil)
+}
+
+// Member is a task with its place in a group. A caller that embeds it starts a member with no further allocation but its ctx.
+type Member struct {
+	task  sched.Task
+	place member
+}
+
+// Judge takes the outcome of a member in the group's stead.
+type Judge interface{ Judge(*sched.Result) }
+
+// JudgeFunc is a function as a Judge.
+type JudgeFunc func(*sched.Result)
+
+// Judge calls fn.
+func (fn JudgeFunc) Judge(r *sched.Result) { fn(r) }
+
+// Start starts the zero Member. judge may be nil.
+func (g *Group) Start(m *Member, s *sched.Spec, judge Judge) {
+	m.place.judge = judge
+	g.start(g.scope, &m.task, s, &m.place)
 }
 
 // Launch implements sched.Launcher: it starts t as a member.
-func (g *Group) Launch(ctx context.Context, t *sched.Task, s sched.Spec) { g.start(ctx, t, s, nil) }
+func (g *Group) Launch(ctx context.Context, t *sched.Task, s sched.Spec) {
+	g.start(ctx, t, &s, new(member))
+}
 
 var errGroupOver = errors.New("the group has ended")
 
-func (g *Group) start(ctx context.Context, t *sched.Task, s sched.Spec, onExit func(*sched.Result)) {
+func (g *Group) start(ctx context.Context, t *sched.Task, s *sched.Spec, m *member) {
 	const op = "task.Group.Spawn"
 	s.Parent, s.Kind, s.Shield = g.ownerID, g.kind, g.shield
 	switch {
 	case !g.loop.OnLoop():
-		t.Refuse(g.loop, &s, errs.OffLoop(op))
+		t.Refuse(g.loop, s, errs.OffLoop(op))
 	case g.over:
-		t.Refuse(g.loop, &s, errs.Misuse(op, errGroupOver, "add members before WithGroup returns, or start the task with async.Go"))
-	case t.StartOn(ctx, g.loop, &s):
-		m := &member{group: g, result: t.Result(), onExit: onExit}
-		m.node.Value = m
+		t.Refuse(g.loop, s, errs.Misuse(op, errGroupOver, "add members before WithGroup returns, or start the task with async.Go"))
+	case t.StartOn(ctx, g.loop, s):
+		m.group, m.result, m.node.Value = g, t.Result(), m
 		m.result.Waiters().Add(&m.node)
 		g.members++
 	}
@@ -203,7 +224,7 @@ type member struct {
 	node   container.Node[sched.Waiter]
 	group  *Group
 	result *sched.Result
-	onExit func(*sched.Result)
+	judge  Judge
 }
 
 // Wake implements sched.Waiter.
@@ -212,8 +233,8 @@ func (m *member) Wake(bool) bool {
 	switch {
 	case g.loop.Phase() >= sched.PhaseSealed: // Closing has given up on the group.
 		return true
-	case m.onExit != nil:
-		m.onExit(m.result)
+	case m.judge != nil:
+		m.judge.Judge(m.result)
 	case m.result.Failed():
 		g.fail(g.Take(m.result))
 	}

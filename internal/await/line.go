@@ -51,8 +51,13 @@ func (l *Line) Leave(p *Place) (oldest bool) {
 	return oldest
 }
 
-// Overtaken counts an operation of another call than the oldest that waits.
-func (l *Line) Overtaken() { l.overtakes++ }
+// Count counts an operation, which overtakes unless it is that of the oldest call. It reports whether a call is owed its turn.
+func (l *Line) Count(overtakes bool) bool {
+	if overtakes {
+		l.overtakes++
+	}
+	return l.Owes()
+}
 
 // Owes reports whether a call is owed its turn.
 func (l *Line) Owes() bool {

@@ -154,11 +154,7 @@ func Resume(f *sched.Fiber) bool {
 // Park is Fiber.Park between Pause and Resume. If the caller has left, it passes its wake-up on and returns an error.
 func Park(ctx context.Context, f *sched.Fiber, q *sched.WaitList, op string) error {
 	Pause(f)
-	return AfterPark(f, q, f.Park(ctx, q, op))
-}
-
-// AfterPark is the second half of Park. err is that of Fiber.Park.
-func AfterPark(f *sched.Fiber, q *sched.WaitList, err error) error {
+	err := f.Park(ctx, q, op)
 	if !Resume(f) && err == nil {
 		q.WakeOne()
 		return context.Canceled

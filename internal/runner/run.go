@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"runtime"
 
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
@@ -13,7 +14,7 @@ import (
 // Run runs main as a task of l, which is new, and then closes l.
 func (l *Loop) Run(ctx context.Context, op string, main func(context.Context) error) error {
 	t := new(sched.Task)
-	t.Start(l.core.Bind(ctx), &sched.Spec{Op: op, Name: "main", Body: sched.Proc(main), Origin: callsite.Address(main)})
+	t.Start(l.core.Bind(ctx), &sched.Spec{Op: op, Name: "main", Body: mainBody(main), Origin: callsite.Address(main)})
 	r := t.Result()
 	// The only run of a new loop has no thread to compare, and finding that out takes a walk of the stack.
 	closed, runErr := l.drive(op, thread{}, func() error {
@@ -33,6 +34,24 @@ func (l *Loop) Run(ctx context.Context, op string, main func(context.Context) er
 		err = nil
 	}
 	return errs.Join(runErr, err, l.shutdown.result)
+}
+
+// mainBody is the body of Run's task.
+type mainBody func(context.Context) error
+
+// Call implements sched.Body.
+func (main mainBody) Call(ctx context.Context) error {
+	growStack()
+	return main(ctx)
+}
+
+// growStack makes the caller's stack as large as a main task needs. Doing that once, while it has few frames to adjust, saves
+// a short Run a sixth of its time.
+//
+//go:noinline
+func growStack() {
+	var frame [5 << 10]byte
+	runtime.KeepAlive(&frame)
 }
 
 // RunForever runs turns until Stop or Close.

@@ -84,15 +84,18 @@ func (t *Task) StartOn(ctx context.Context, l *Loop, s *Spec) bool {
 	}
 	t.describe(l, s)
 	t.body = s.Body
+	f := l.Running()
 	switch {
 	case l.cfg.Debug || trace.IsEnabled():
 		t.scope = t.openRecorded(ctx)
 	case s.Joined:
 		t.scope = l.tree.OpenForCaller(ctx)
+	case f == nil:
+		t.scope = l.tree.OpenFromOutside(ctx)
 	default:
 		t.scope = l.tree.OpenLoose(ctx)
 	}
-	if f := l.Running(); f != nil {
+	if f != nil {
 		if t.parent == 0 {
 			t.parent = f.task.Load().id
 		}

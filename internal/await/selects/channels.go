@@ -54,16 +54,20 @@ func (w *channelWait) blockHere(op string, signal *sched.Signal) {
 	})
 }
 
-// blockBeside has a helper goroutine block, and then set signal.
+// blockBeside has a helper goroutine block, and then set signal. It returns once that runs, as await.Block does.
 func (w *channelWait) blockBeside(signal *sched.Signal) {
-	if w != nil {
-		await.StartHelper(func() {
-			w.block()
-			if !w.interrupted.Load() {
-				signal.Set()
-			}
-		})
+	if w == nil {
+		return
 	}
+	started := make(chan struct{})
+	go func() {
+		close(started)
+		w.block()
+		if !w.interrupted.Load() {
+			signal.Set()
+		}
+	}()
+	<-started
 }
 
 func (w *channelWait) block() {

@@ -144,5 +144,6 @@ func (s *selection) outlivedLoop() bool {
 	if s.fiber != nil && !s.hasOutside {
 		return false
 	}
-	return slices.ContainsFunc(s.otherLoops(), (*sched.Loop).IsClosed)
+	closed := func(l *sched.Loop) bool { return l != nil && l != s.loop && l.IsClosed() }
+	return closed(s.named) || slices.ContainsFunc(s.cases, func(c *Source) bool { return c.kind == kindResource && closed(c.loop) })
 }

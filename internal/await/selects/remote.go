@@ -35,14 +35,13 @@ func (s *selection) commit(ctx context.Context, c *Source) (then func() error, e
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	try := func() {
-		if c.resource.Ready() {
-			then = c.commit()
-		}
-	}
-	if c.loop != s.loop && c.loop.TryCall(try) {
+	if c.loop != s.loop && c.loop.TryCall(func() { then = c.commit() }) {
 		return then, nil
 	}
+	return s.commitOnLoop(ctx, c)
+}
+
+func (s *selection) commitOnLoop(ctx context.Context, c *Source) (then func() error, err error) {
 	limited := ctx
 	// A default may happen only once every loop has said no. Between loops on virtual time, a real limit would not replay.
 	if len(s.cases) > 1 && s.fallback == nil && (s.fiber == nil || !c.loop.VirtualClock()) {
@@ -51,7 +50,7 @@ func (s *selection) commit(ctx context.Context, c *Source) (then func() error, e
 		defer cancel()
 	}
 	err = await.Call(limited, c.loop, s.op, func() error {
-		try()
+		then = c.commit()
 		return nil
 	})
 	if err != nil && errors.Is(err, limited.Err()) {
@@ -63,13 +62,18 @@ func (s *selection) commit(ctx context.Context, c *Source) (then func() error, e
 	return then, err
 }
 
-// commit is Resource.Commit. A priority queue calls the user's comparison, whose panic is the caller's and not the loop's.
+// commit is Resource.Commit, or returns nil if the resource is not ready.
+//
+// A priority queue calls the user's comparison, whose panic is the caller's and not the loop's.
 func (s *Source) commit() (then func() error) {
 	defer func() {
 		if value := recover(); value != nil {
 			then = func() error { panic(value) }
 		}
 	}()
+	if !s.resource.Ready() {
+		return nil
+	}
 	return s.resource.Commit()
 }
 

@@ -1,6 +1,8 @@
 package selects
 
 import (
+	"sync"
+
 	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/sched"
 )
@@ -13,7 +15,10 @@ type spareSelections = container.Spares[*selection]
 
 var sparesOf = sched.NewLocal[spareSelections]()
 
-// sparesFor returns the spares of f's loop, or nil for a plain goroutine, which keeps none.
+// sharedSpares serves plain goroutines.
+var sharedSpares = sync.Pool{New: func() any { return new(selection) }}
+
+// sparesFor returns the spares of f's loop, or nil for a plain goroutine.
 func sparesFor(f *sched.Fiber) *spareSelections {
 	if f == nil {
 		return nil
@@ -22,7 +27,10 @@ func sparesFor(f *sched.Fiber) *spareSelections {
 }
 
 func newSelection(spare *spareSelections) *selection {
-	if spare == nil || spare.Len() == 0 {
+	if spare == nil {
+		return sharedSpares.Get().(*selection)
+	}
+	if spare.Len() == 0 {
 		return new(selection)
 	}
 	return spare.Pop()
@@ -30,7 +38,7 @@ func newSelection(spare *spareSelections) *selection {
 
 // recycle makes s a spare, without its references to the user's cases.
 func (s *selection) recycle(spare *spareSelections) {
-	if spare == nil || cap(s.cases) > maxSpareCases || !spare.Admit() {
+	if cap(s.cases) > maxSpareCases || spare != nil && !spare.Admit() {
 		return
 	}
 	clear(s.cases)
@@ -39,7 +47,11 @@ func (s *selection) recycle(spare *spareSelections) {
 		slot.List, slot.Label, slot.OnGiveUp = nil, nil, nil
 	}
 	s.cases, s.slots = s.cases[:0], s.slots[:0]
-	s.fiber, s.named, s.fallback = nil, nil, nil
+	s.fiber, s.loop, s.named, s.fallback = nil, nil, nil, nil
 	s.hasOutside, s.hasTimer, s.losses = false, false, 0
-	spare.Push(s)
+	if spare == nil {
+		sharedSpares.Put(s)
+	} else {
+		spare.Push(s)
+	}
 }

@@ -5,23 +5,45 @@ import (
 	"iter"
 )
 
-// OpenForCaller is Open for a task that stands for a call, whose caller may be off the loop.
+// This file opens the scopes of tasks that are started from off the loop, and so mostly under a foreign context.
 //
-// Most such tasks end without having waited, and then nobody needs to be told that ctx has ended: Err asks ctx itself. So the
-// scope gets a root of its own, which listens to ctx only once something waits under it. That saves a call between two
-// loops two thirds of its time.
+// Most such tasks end without having waited, and then nobody needs to be told that the context has ended: Err asks it. So each
+// gets a root of its own, which takes no lock, and goes under the context's shared root only once something waits. That halves
+// the time of a call from a goroutine.
+
+// OpenForCaller is Open for a task that stands for a call, whose caller may be off the loop.
 func (t *Tree) OpenForCaller(ctx context.Context) *Scope {
-	above := innermost(ctx)
-	if above != nil && above.env.tree == t || above == nil && ctx.Done() == nil {
+	if !t.isForeign(ctx) {
 		return t.Open(ctx)
 	}
+	return t.openUnarmed(ctx, true)
+}
+
+// OpenFromOutside is OpenLoose for a task that is started from off the loop.
+func (t *Tree) OpenFromOutside(ctx context.Context) *Scope {
+	if !t.isForeign(ctx) || ctx.Done() == nil {
+		return t.OpenLoose(ctx)
+	}
+	return t.openUnarmed(ctx, false)
+}
+
+// isForeign reports whether ctx comes from another loop's scope, or else from none and can end.
+func (t *Tree) isForeign(ctx context.Context) bool {
+	if above := innermost(ctx); above != nil {
+		return above.env.tree != t
+	}
+	return ctx.Done() != nil
+}
+
+func (t *Tree) openUnarmed(ctx context.Context, forCaller bool) *Scope {
 	both := new(struct {
 		root  ForeignRoot
 		scope Scope
 	})
 	r, s := &both.root, &both.scope
 	r.init(t, ctx)
-	r.forCaller = true
+	r.unarmed.Store(true)
+	r.forCaller = forCaller
 	r.env.remember()
 	r.env.foreign = r
 	s.env, s.open.scope = &r.env, s
@@ -31,24 +53,28 @@ func (t *Tree) OpenForCaller(ctx context.Context) *Scope {
 
 // arm comes before anything waits for the end of a scope under r, which may be nil.
 func (r *ForeignRoot) arm() {
-	if r != nil && !r.armed.Load() {
-		r.armOnce()
+	if r != nil && r.unarmed.Load() {
+		r.joinSharedRoot()
 	}
 }
 
-func (r *ForeignRoot) armOnce() {
-	if r.armed.Swap(true) {
+func (r *ForeignRoot) joinSharedRoot() {
+	t, ctx := r.env.tree, r.env.values
+	done := ctx.Done()
+	if !r.unarmed.Swap(false) || done == nil {
 		return
 	}
-	t, done := r.env.tree, r.env.values.Done()
 	t.mu.Lock()
-	needed := done != nil && r.inUse()
-	if needed {
-		r.enter(done)
+	if !r.inUse() {
+		t.mu.Unlock()
+		return
 	}
+	shared, known := t.rootOf(ctx, done)
+	r.shared = shared
+	shared.scope.adopt(&r.scope)
 	t.mu.Unlock()
-	if needed {
-		r.listen()
+	if !known {
+		shared.listen()
 	}
 }
 

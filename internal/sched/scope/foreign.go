@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -18,8 +19,10 @@ type ForeignRoot struct {
 	serial uint64
 	stop   func() bool
 
-	forCaller bool        // OpenForCaller made it.
-	armed     atomic.Bool // The end of the context will be told, and need not be asked for.
+	// These are for a root that serves one task; see caller.go.
+	unarmed   atomic.Bool
+	forCaller bool
+	shared    *ForeignRoot // the root that it is under, once it is armed
 }
 
 // ForeignDone returns the Done channel of the foreign context above s, or nil if there is none.
@@ -47,10 +50,7 @@ func (t *Tree) attachForeign(s *Scope, ctx context.Context, p *placement) {
 		return
 	}
 	t.mu.Lock()
-	r, known := t.byDone[done]
-	if !known {
-		r = t.newForeignRoot(ctx, done)
-	}
+	r, known := t.rootOf(ctx, done)
 	e.foreign = r
 	s.inherit(e, p)
 	s.insertUnder(&r.scope)
@@ -73,16 +73,22 @@ func (r *ForeignRoot) listen() {
 	}
 }
 
-func (t *Tree) newForeignRoot(ctx context.Context, done <-chan struct{}) *ForeignRoot {
-	r := new(ForeignRoot)
+// rootOf returns the root of the contexts that have the given Done channel. If that is new, the caller goes on to call its
+// listen. It runs under Tree.mu.
+func (t *Tree) rootOf(ctx context.Context, done <-chan struct{}) (r *ForeignRoot, known bool) {
+	if r := t.byDone[done]; r != nil {
+		return r, true
+	}
+	t.serial++
+	r = &ForeignRoot{done: done, serial: t.serial}
 	r.init(t, ctx)
-	r.armed.Store(true)
-	r.enter(done)
+	r.node.Value = r
 	if t.byDone == nil {
 		t.byDone = map[<-chan struct{}]*ForeignRoot{}
 	}
 	t.byDone[done] = r
-	return r
+	t.roots.PushBack(&r.node)
+	return r, false
 }
 
 func (r *ForeignRoot) init(t *Tree, ctx context.Context) {
@@ -92,14 +98,6 @@ func (r *ForeignRoot) init(t *Tree, ctx context.Context) {
 	r.scope.makeRoot()
 }
 
-// enter puts r in the tree's list. It runs under Tree.mu.
-func (r *ForeignRoot) enter(done <-chan struct{}) {
-	t := r.env.tree
-	t.serial++
-	r.done, r.serial, r.node.Value = done, t.serial, r
-	t.roots.PushBack(&r.node)
-}
-
 // inUse reports whether a live scope is under r. It runs under Tree.mu.
 func (r *ForeignRoot) inUse() bool {
 	return r.scope.reason.Load() == nil && r.scope.open.next != &r.scope.close
@@ -107,13 +105,18 @@ func (r *ForeignRoot) inUse() bool {
 
 // dropIfUnused runs under Tree.mu. The caller calls stop, if there is one, after unlocking.
 func (t *Tree) dropIfUnused(r *ForeignRoot) (stop func() bool) {
+	if r != nil && r.shared != nil && !r.inUse() {
+		if r.scope.reason.Load() == nil {
+			cut(&r.scope.open, &r.scope.close)
+		}
+		shared := r.shared
+		r.shared, r = nil, shared
+	}
 	if r == nil || !r.node.Linked() || r.inUse() {
 		return nil
 	}
 	t.roots.Remove(&r.node)
-	if !r.forCaller {
-		delete(t.byDone, r.done)
-	}
+	delete(t.byDone, r.done)
 	if len(t.byDone) == 0 {
 		t.byDone = nil // A map never gives memory back.
 	}
@@ -134,9 +137,9 @@ func (r *ForeignRoot) end() {
 	t.deliver(func() (b Batch) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if r.scope.reason.Load() == nil {
-			b = r.scope.endSubtree(reason)
-			t.dropIfUnused(r) // The context has let go of its AfterFunc already.
+		if root := cmp.Or(r.shared, r); root.scope.reason.Load() == nil {
+			b = root.scope.endSubtree(reason)
+			t.dropIfUnused(root) // The context has let go of its AfterFunc already.
 		}
 		return b
 	})

@@ -10,7 +10,6 @@ import (
 	"io"
 	"log"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -26,14 +25,6 @@ func main() {
 			log.Fatal(err)
 		}
 	}
-	var loops atomic.Int32
-	if err := onEveryCore(context.Background(), func(context.Context, int) error {
-		loops.Add(1)
-		return nil
-	}); err != nil {
-		log.Fatal(err)
-	}
-	fmt.Printf("a loop for each core: %d loops ran\n", loops.Load())
 }
 
 // inTasks calls fn in n tasks at once.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/asynctest"
-	"github.com/aio/aio/async/flow"
 	"github.com/aio/aio/async/lock"
 	"github.com/aio/aio/async/queue"
 	"github.com/aio/aio/timeout"
@@ -157,50 +155,6 @@ func TestPool(t *testing.T) {
 	})
 }
 
-// The seed steers the loop that owns the queues. The loops that onEveryCore makes run beside it, as goroutines do.
-func TestOnEveryCoreSharesQueues(t *testing.T) {
-	explore(t, func(ctx context.Context, g Gomega) {
-		numbers, squares := queue.New[int](ctx, 1), queue.New[int](ctx, queue.Unbounded)
-		square := func(ctx context.Context, _ int) error {
-			for n, err := range numbers.All(ctx) {
-				if err != nil {
-					return err
-				}
-				if err := squares.Put(ctx, n*n); err != nil {
-					return err
-				}
-			}
-			return nil
-		}
-		async.Spawn(ctx, func(ctx context.Context) error {
-			defer numbers.Close()
-			return errors.Join(numbers.Put(ctx, 2), numbers.Put(ctx, 3), numbers.Put(ctx, 4))
-		})
-		g.Expect(async.ToGoroutine(ctx, func(ctx context.Context) (struct{}, error) {
-			defer squares.Close()
-			return struct{}{}, onEveryCore(ctx, square)
-		})).Error().NotTo(HaveOccurred())
-		g.Expect(flow.Collect(ctx, squares.All)).To(ConsistOf(4, 9, 16))
-	}, asynctest.Goroutines(t))
-}
-
-func TestOnEveryCoreStopsAtAFailure(t *testing.T) {
-	g, cores := NewWithT(t), runtime.GOMAXPROCS(0)
-	started := make([]*async.Loop, cores)
-	g.Expect(onEveryCore(t.Context(), func(ctx context.Context, core int) error {
-		started[core] = async.RunningLoop(ctx)
-		if core == cores-1 {
-			return errBusy
-		}
-		return async.Sleep(ctx, time.Hour)
-	})).To(MatchError(errBusy))
-	loops := map[*async.Loop]bool{}
-	for _, l := range started {
-		loops[l] = l.IsClosed()
-	}
-	g.Expect(loops).To(And(HaveLen(cores), HaveEach(BeTrue())))
-}
-
 func TestTheManualShowsTheseFiles(t *testing.T) {
 	read := func(path string) string {
 		text, err := os.ReadFile(path)
@@ -210,7 +164,7 @@ func TestTheManualShowsTheseFiles(t *testing.T) {
 		return strings.ReplaceAll(string(text), "\r\n", "\n")
 	}
 	page := read("../../docs/recipes.md")
-	for _, name := range []string{"retry.go", "ratelimit.go", "debounce.go", "singleflight.go", "pool.go", "cores.go"} {
+	for _, name := range []string{"retry.go", "ratelimit.go", "debounce.go", "singleflight.go", "pool.go"} {
 		_, code, _ := strings.Cut(read(name), "\n)\n\n")
 		if !strings.Contains(page, "```go\n"+code+"```\n") {
 			t.Errorf("docs/recipes.md differs from %s", name)

@@ -44,6 +44,7 @@ type Loop struct {
 type started struct {
 	host       *Incarnation // nil on the default host
 	capability func(key any) any
+	scheduler  *sched.Loop
 	node       container.Node[*Loop] // in Simulation.started
 
 	work    chan turn.Callback // to the driver; closed once the simulation has ended
@@ -66,9 +67,11 @@ func (s *Simulation) NewLoop(host *Incarnation, capability func(key any) any) *L
 	return l
 }
 
-// Spawn has a new goroutine call drive, which runs l until it has closed. It returns once that waits for its first callback.
-func (l *Loop) Spawn(drive func()) {
+// Spawn has a new goroutine call drive, which runs scheduler on l until that has closed. It returns once the goroutine waits
+// for its first callback.
+func (l *Loop) Spawn(scheduler *sched.Loop, drive func()) {
 	st := l.started
+	st.scheduler = scheduler
 	go func() {
 		returned := false
 		defer func() {
@@ -100,6 +103,9 @@ func (s *Simulation) Inside() bool {
 
 // SeveralLoops reports whether a started loop is open.
 func (s *Simulation) SeveralLoops() bool { return !s.started.Empty() }
+
+// Stepping returns the started loop that is in the middle of a step, or nil. Any goroutine may call it.
+func (s *Simulation) Stepping() *sched.Loop { return s.stepping.Load() }
 
 // notFirst marks a callback in the ready deque that goes on while the first loop is held up.
 type notFirst interface{ notFirst() }
@@ -141,8 +147,10 @@ func (o *ownedCallback) Run() {
 
 // step has l's driver run cb.
 func (l *Loop) step(cb turn.Callback) {
+	l.sim.stepping.Store(l.started.scheduler)
 	l.started.work <- cb
 	<-l.started.yielded
+	l.sim.stepping.Store(nil)
 	if l.started.goexit && l.sim.Observer != nil {
 		runtime.Goexit() // This is how t.Fatal and t.Skip reach the goroutine of the test.
 	}

@@ -50,7 +50,8 @@ type Simulation struct {
 	Check    func() error   // It is called before each turn, and an error ends the run.
 
 	started    container.List[*Loop] // those that are open, oldest first
-	timerWaits uint64                // numbers the choices of Lateness
+	stepping   atomic.Pointer[sched.Loop]
+	timerWaits uint64 // numbers the choices of Lateness
 	settling   settling
 }
 

@@ -69,6 +69,9 @@ func libraryImports() map[string][]string {
 func declarations(importPath string) (names []string) {
 	prefix := path.Base(importPath) + "."
 	for _, file := range Must(filepath.Glob(root + strings.TrimPrefix(importPath, module) + "/*.go")) {
+		if strings.HasSuffix(file, "_go127.go") { // An older parser refuses its generic methods.
+			continue
+		}
 		ast.Inspect(Must(parser.ParseFile(token.NewFileSet(), file, nil, parser.SkipObjectResolution)), func(node ast.Node) bool {
 			switch node := node.(type) {
 			case *ast.FuncDecl:

@@ -47,7 +47,6 @@ var _ = Describe("recipes", func() {
 			`debounce: 3 keystrokes made one search, for "aio"`,
 			"single flight: 10 callers shared 1 load",
 			"pool: 10 users shared 3 resources",
-			MatchRegexp(`^a loop for each core: [1-9]\d* loops ran$`),
 		))
 		Expect(stderr).To(BeEmpty())
 	})

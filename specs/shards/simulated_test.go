@@ -137,6 +137,32 @@ var _ = inBothModes("A loop that is started in a simulation", func(with func(...
 		}, asynctest.MaxDelay(10*time.Millisecond))
 	})
 
+	It("replays a Select on the queues of other loops, and reports at once one that nothing can end", func() {
+		selectTwice := func(ctx context.Context, items int) error {
+			s, sum := startNodes(ctx, 2), 0
+			add := func(n int, _ bool) error {
+				sum += n
+				return nil
+			}
+			queues := Must(shard.Map(ctx, s.Set, func(ctx context.Context, _ *node) (*queue.Queue[int], error) {
+				return queue.New[int](ctx, 1), nil
+			}))
+			for i := range items {
+				s.begin(ctx, 1-i, "put", func(ctx context.Context, _ *node) error { return queues[i].Put(ctx, 1+i) })
+			}
+			for range 2 {
+				if err := async.Select(ctx, queues[0].GetCase(add), queues[1].GetCase(add)); err != nil {
+					return err
+				}
+			}
+			Expect(sum).To(Equal(3))
+			return nil
+		}
+		explore(60, func(ctx context.Context) { Expect(selectTwice(ctx, 2)).To(Succeed()) })
+		Expect(RecordRun(func(ctx context.Context) error { return selectTwice(ctx, 1) }, with()...).Fatal).
+			To(MatchRegexp(`deadlock: no task can run(,| and) no timer is set`))
+	})
+
 	It("keeps the order of its own callbacks and tasks when it falls behind", func() {
 		explore(100, func(ctx context.Context) {
 			inOrder := func(ctx context.Context) error {
@@ -334,6 +360,14 @@ var _ = inBothModes("A loop that is started in a simulation", func(with func(...
 })
 
 var _ = Describe("A loop that is started in a simulation with Goroutines", func() {
+	It("is named when one of its tasks blocks it", Label(Abandons), func() {
+		Expect(RecordRun(func(ctx context.Context) error {
+			return AwaitErr(ctx, async.Spawn(Must(async.Start(ctx)).Bind(ctx), func(context.Context) error {
+				select {}
+			}, async.Named("blocker")))
+		}, asynctest.Goroutines(SuiteT())).Fatal).To(ContainSubstring("task blocker on loop 1 at simulated_test.go:"))
+	})
+
 	It("gives its goroutines its host's network", func() {
 		asynctest.Explore(GinkgoT(), 10, func(ctx context.Context) error {
 			l := startOn(ctx, simnet.NewHost(ctx, "n1"), ownContext)

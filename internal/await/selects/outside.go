@@ -113,7 +113,11 @@ func (s *selection) park(ctx context.Context, w *outsideWait) (woken *Source) {
 	if w.signal.IsSet() {
 		return nil
 	}
-	defer await.CountBlocked(s.loop)()
+	count := await.CountSignalled
+	if w.channels != nil {
+		count = await.CountBlocked
+	}
+	defer count(s.loop)()
 	s.register(ctx, w.signal.Waiters(), w.channels.interrupt)
 	i, err := s.fiber.ParkAny(ctx, s.slots, s.op)
 	if c, err := s.unregister(ctx, i, err); err == nil && s.inside(c) {

@@ -1,6 +1,7 @@
 package bubble
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -132,7 +133,7 @@ func (b *Bubble) name(culprits goroutines) string {
 	}
 	g := culprits[0]
 	if l := b.loop.Load(); l != nil && g.onLoop() {
-		if f := l.Current(); f != nil && f.Task() != nil {
+		if f := cmp.Or(b.sim.Load().Stepping(), l).Current(); f != nil && f.Task() != nil {
 			return "task " + f.Task().Label() + g.at()
 		}
 		return "a callback" + g.at()

@@ -103,7 +103,7 @@ func (h *Hooks) startLoop(ctx context.Context, op string, cfg runner.Config) (*r
 		other.stream = caller.child(host, op)
 		other.orphans.id, other.proxies.id = choice.Substream(other.stream, 0), choice.Substream(other.stream, 1)
 		other.arrangeClosing(host)
-		place.Spawn(drive)
+		place.Spawn(other.loop, drive)
 	})
 }
 

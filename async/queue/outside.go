@@ -61,12 +61,8 @@ func (s *side[T]) tryOnLoop(ctx context.Context, op string, v T) (result T, _ er
 
 func (s *side[T]) waitFromOutside(ctx context.Context, f *sched.Fiber, op string, v T) (result T, _ error) {
 	l := s.queue.loop
-	err := await.ByProxy(ctx, l, f, op, func(ctx context.Context, f *sched.Fiber) (err error) {
-		w := s.join(f, v)
-		for err == nil && w.outcome == nil && !s.available() {
-			err = await.Park(ctx, f, &s.line.Waiters, op)
-		}
-		got, err := w.finish(err)
+	err := await.ByProxy(ctx, l, f, op, func(ctx context.Context, f *sched.Fiber) error {
+		got, err := s.waitInProxy(ctx, f, op, v)
 		if err == nil { // Otherwise the caller may have left, and be reading result.
 			result = got
 		}
@@ -79,4 +75,19 @@ func (s *side[T]) waitFromOutside(ctx context.Context, f *sched.Fiber, op string
 		}
 	}
 	return result, err
+}
+
+func (s *side[T]) waitInProxy(ctx context.Context, f *sched.Fiber, op string, v T) (zero T, err error) {
+	w := s.join(f, v)
+	for err == nil && !s.available() {
+		err = await.Park(ctx, f, &s.line.Waiters, op)
+		if w.outcome != nil {
+			return w.outcome()
+		}
+	}
+	oldest := s.leave(w)
+	if err != nil {
+		return zero, err
+	}
+	return s.act(v, !oldest)
 }

@@ -85,19 +85,27 @@ func (q *Queue[T]) Put(ctx context.Context, v T) error {
 	}
 	switch {
 	case err != nil:
+		return err
 	case f == nil || f.Loop() != q.loop:
 		_, err = q.putters.fromOutside(ctx, f, opPut, v)
-	case q.blocksPut():
-		// Put and Get each park by themselves, since every further frame costs a mispredicted return after a switch.
-		w := q.putters.join(f, v)
-		for err == nil && w.outcome == nil && q.blocksPut() {
-			err = f.Park(ctx, &q.putters.line.Waiters, opPut)
-		}
-		_, err = w.finish(err)
-	default:
-		err = q.add(v, true)
+		return err
+	case !q.blocksPut():
+		return q.add(v, true)
 	}
-	return err
+	// Put and Get each park by themselves, since every further frame costs a mispredicted return after a switch.
+	w := q.putters.join(f, v)
+	for err == nil && q.blocksPut() {
+		err = f.Park(ctx, &q.putters.line.Waiters, opPut)
+		if w.outcome != nil {
+			_, err = w.outcome()
+			return err
+		}
+	}
+	oldest := q.putters.leave(w)
+	if err != nil {
+		return err
+	}
+	return q.add(v, !oldest)
 }
 
 // Get removes and returns the next item, waiting while q is empty. If ctx ends first, Get returns its error and takes
@@ -117,14 +125,21 @@ func (q *Queue[T]) Get(ctx context.Context) (T, error) {
 		return zero, err
 	case f == nil || f.Loop() != q.loop:
 		return q.getters.fromOutside(ctx, f, opGet, zero)
-	case q.blocksGet():
-		w := q.getters.join(f, zero)
-		for err == nil && w.outcome == nil && q.blocksGet() {
-			err = f.Park(ctx, &q.getters.line.Waiters, opGet)
-		}
-		return w.finish(err)
+	case !q.blocksGet():
+		return q.take(true)
 	}
-	return q.take(true)
+	w := q.getters.join(f, zero)
+	for err == nil && q.blocksGet() {
+		err = f.Park(ctx, &q.getters.line.Waiters, opGet)
+		if w.outcome != nil {
+			return w.outcome()
+		}
+	}
+	oldest := q.getters.leave(w)
+	if err != nil {
+		return zero, err
+	}
+	return q.take(!oldest)
 }
 
 func (q *Queue[T]) blocksPut() bool { return q.items.n == q.putters.blockedAt && !q.closed.Load() }

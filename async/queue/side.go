@@ -23,8 +23,8 @@ type waiter[T any] struct {
 	side  *side[T]
 	fiber *sched.Fiber
 	value T
-	// outcome is set once another call has done the operation for this one, and returns its error.
-	outcome func() error
+	// outcome is set once another call has done the operation for this one, and returns its result.
+	outcome func() (T, error)
 }
 
 func (s *side[T]) available() bool { return s.queue.items.n != s.blockedAt || s.queue.closed.Load() }
@@ -47,7 +47,8 @@ func (s *side[T]) serveOwed(other *side[T]) {
 	}
 }
 
-// join puts a call of f's task in line. The task parks until the waiter has an outcome or s is available, and then calls finish.
+// join puts a call of f's task in line. The task parks until the waiter has an outcome, which is the call's, or
+// else calls leave when it stops waiting.
 func (s *side[T]) join(f *sched.Fiber, v T) (w *waiter[T]) {
 	if last := len(s.spare) - 1; last >= 0 {
 		w, s.spare = s.spare[last], s.spare[:last]
@@ -60,21 +61,14 @@ func (s *side[T]) join(f *sched.Fiber, v T) (w *waiter[T]) {
 	return w
 }
 
-// finish does the operation, unless that has been done or the wait has ended in err.
-func (w *waiter[T]) finish(err error) (zero T, _ error) {
-	s, v, outcome := w.side, w.value, w.outcome
-	oldest := s.line.Leave(&w.place)
+// leave takes w out of line, and reports whether it was the oldest call there. The caller has no further use for w.
+func (s *side[T]) leave(w *waiter[T]) (oldest bool) {
 	if len(s.spare) < maxSpareWaiters {
-		w.fiber, w.value, w.outcome = nil, zero, nil
+		var zero T
+		w.fiber, w.value = nil, zero
 		s.spare = append(s.spare, w)
 	}
-	switch {
-	case outcome != nil:
-		return v, outcome()
-	case err != nil:
-		return zero, err
-	}
-	return s.act(v, !oldest)
+	return s.line.Leave(&w.place)
 }
 
 // Serve implements await.Place.
@@ -84,9 +78,9 @@ func (w *waiter[T]) Serve() {
 	}
 	defer func() {
 		if value := recover(); value != nil { // The panic of a priority queue's comparison is the waiter's.
-			w.outcome = func() error { panic(value) }
+			w.outcome = func() (T, error) { panic(value) }
 		}
 	}()
 	v, err := w.side.act(w.value, false)
-	w.value, w.outcome = v, func() error { return err }
+	w.outcome = func() (T, error) { return v, err }
 }

@@ -19,6 +19,7 @@ type Line struct {
 	places    container.List[*Place] // oldest first
 	promised  container.List[*Place] // those that are owed from the start
 	overtakes uint64
+	size      int // of both lists
 }
 
 // Place is one call in a Line.
@@ -26,53 +27,67 @@ type Place struct {
 	// Call does the operation for the waiter, unless that has given up. The place has left the line by then.
 	Call interface{ Serve() }
 
-	node  container.Node[*Place]
-	list  *container.List[*Place]
-	since uint64
+	node     container.Node[*Place]
+	promised bool
+	owedAt   uint64 // the count of overtakes from which on it is owed
 }
 
 // Join puts p at the end of l.
-func (l *Line) Join(p *Place) { l.add(&l.places, p) }
+func (l *Line) Join(p *Place) {
+	p.node.Value, p.owedAt = p, l.overtakes+maxOvertakes
+	l.places.PushBack(&p.node)
+	l.size++
+}
 
 // Promise is Join for a call that has been overtaken enough already.
-func (l *Line) Promise(p *Place) { l.add(&l.promised, p) }
-
-func (l *Line) add(list *container.List[*Place], p *Place) {
-	p.node.Value, p.list, p.since = p, list, l.overtakes
-	list.PushBack(&p.node)
+func (l *Line) Promise(p *Place) {
+	p.node.Value, p.promised = p, true
+	l.promised.PushBack(&p.node)
+	l.size++
 }
 
 // Leave takes p out of l, if it is there, and reports whether no older call waits.
 func (l *Line) Leave(p *Place) (oldest bool) {
-	oldest = l.places.Front() == &p.node
-	if p.list != nil {
-		p.list.Remove(&p.node)
+	if !p.node.Linked() {
+		return false
 	}
+	l.size--
+	if p.promised {
+		l.promised.Remove(&p.node)
+		return false
+	}
+	oldest = l.places.Front() == &p.node
+	l.places.Remove(&p.node)
 	return oldest
 }
 
 // Count counts an operation, which overtakes unless it is that of the oldest call. It reports whether a call is owed its turn.
 func (l *Line) Count(overtakes bool) bool {
+	if l.size == 0 {
+		return false
+	}
 	if overtakes {
 		l.overtakes++
 	}
-	return l.Owes()
+	return l.owed() != nil
 }
 
 // Owes reports whether a call is owed its turn.
-func (l *Line) Owes() bool {
-	oldest := l.places.Front()
-	return oldest != nil && l.overtakes-oldest.Value.since >= maxOvertakes || !l.promised.Empty()
+func (l *Line) Owes() bool { return l.size > 0 && l.owed() != nil }
+
+// owed returns the place of the call that is owed the next turn, or nil.
+func (l *Line) owed() *container.Node[*Place] {
+	if oldest := l.places.Front(); oldest != nil && l.overtakes >= oldest.Value.owedAt {
+		return oldest
+	}
+	return l.promised.Front()
 }
 
 // Serve serves the calls that are owed, for as long as available says so.
 func (l *Line) Serve(available func() bool) {
 	for l.Owes() && available() {
-		next := l.places.Front()
-		if next == nil || l.overtakes-next.Value.since < maxOvertakes {
-			next = l.promised.Front()
-		}
-		l.Leave(next.Value)
-		next.Value.Call.Serve()
+		next := l.owed().Value
+		l.Leave(next)
+		next.Call.Serve()
 	}
 }

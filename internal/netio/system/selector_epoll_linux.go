@@ -3,6 +3,7 @@
 package system
 
 import (
+	"errors"
 	"os"
 	"time"
 	"unsafe"
@@ -20,6 +21,7 @@ type Selector struct {
 	entries    []*Entry          // by descriptor
 	generation int32             // It tells an entry from an earlier one with the same descriptor number.
 	events     []unix.EpollEvent // It has room for every descriptor; see poll.
+	busyPolls  int               // how many polls there have been since the last wait
 	emptyPolls int               // how many waits in a row have not been spared by a poll; see Idle
 }
 
@@ -31,7 +33,7 @@ func NewSelector(core *turn.Core) (*Selector, error) {
 	}
 	s := &Selector{core: core, epoll: epoll, events: make([]unix.EpollEvent, 64)}
 	if err := s.notifier.init(epoll, core.Wake); err != nil {
-		return nil, err
+		return nil, errors.Join(err, unix.Close(epoll))
 	}
 	return s, nil
 }
@@ -125,8 +127,11 @@ func (s *Selector) Idle(limit time.Duration) error {
 				return err
 			}
 		}
-		s.notifier.start()
+		if err := s.notifier.switchOn(); err != nil {
+			return err
+		}
 	}
+	s.busyPolls = 0
 	s.core.Sleep(limit)
 	return s.Poll()
 }
@@ -150,6 +155,13 @@ func (s *Selector) pollsBeforeWaiting() bool {
 // It reports every one, and each once. The loop fires its due timers next, and a read that was left for a later call would time
 // out although its data had come.
 func (s *Selector) poll() error {
+	const busyAfter = 8
+	s.busyPolls++
+	if s.busyPolls == busyAfter {
+		if err := s.notifier.switchOff(); err != nil {
+			return err
+		}
+	}
 	s.notifier.clearNews()
 	var n uintptr
 	errno := unix.EINTR
@@ -186,5 +198,5 @@ func translate(flags uint32) (events Events) {
 	return events
 }
 
-// Close frees the selector's own descriptor.
-func (s *Selector) Close() error { return s.notifier.close() }
+// Close frees the selector's own descriptors.
+func (s *Selector) Close() error { return errors.Join(s.notifier.close(), unix.Close(s.epoll)) }

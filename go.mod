@@ -25,4 +25,7 @@ require (
 	golang.org/x/text v0.44.0 // indirect
 )
 
-tool golang.org/x/exp/cmd/apidiff
+tool (
+	github.com/aio/aio/cmd/aiotest
+	golang.org/x/exp/cmd/apidiff
+)

@@ -75,6 +75,7 @@ func Explore(t TB, runs int, fn func(context.Context) error, opts ...Option) {
 		p.logStart = p.node.Mark()
 	}
 	if p.replay.set {
+		p.warmUp = p.seedsGoroutines()
 		p.explore(plan{seed: p.replay, lines: true})
 		return
 	}
@@ -111,6 +112,7 @@ type program struct {
 	trace       io.Writer // nil without Trace
 	contexts    []stopWith
 	coverage
+	seededProgram
 
 	first, last seed // from the environment
 	replay      seed // from the environment
@@ -197,15 +199,18 @@ func (p *program) explore(pl plan) bool {
 func (p *program) check(pl plan) *run {
 	p.t.Helper()
 	pl.lines = pl.lines || p.checkReplay
-	first := p.execute(pl)
-	if first.failed() || !p.checkReplay {
-		return first
+	r := p.execute(pl)
+	switch {
+	case r.failed():
+	case p.checkReplay:
+		r = p.repeat(r)
+	case p.warmUp && r.returned && !r.skipped:
+		r = p.execute(pl)
 	}
-	again := p.execute(pl)
-	if again.returned && !again.direct && !again.costly && !errors.Is(again.failure, errCutShort) {
-		compare(first, again)
+	if r.unseeded != "" && !r.failed() {
+		p.t.Logf("%s", r.unseeded)
 	}
-	return again
+	return r
 }
 
 // fail hands rep to the test, and ends that.

@@ -11,6 +11,7 @@ import (
 	"github.com/aio/aio/internal/debug/introspect"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/sim/bubble"
 	"github.com/aio/aio/internal/sim/choice"
 	"github.com/aio/aio/internal/sim/hooks"
 )
@@ -28,7 +29,8 @@ type departure struct {
 	kind *choice.Kind
 	text string
 	when string // what a list adds to text; in the steps the time has a column
-	mark int    // its place among the steps
+	at   time.Duration
+	mark int // its place among the steps
 
 	// These are set if it holds up a task.
 	task   *sched.Task
@@ -38,12 +40,19 @@ type departure struct {
 
 // describe must be called as d is taken: a task's line is on the stack only then.
 func describe(l *sched.Loop, d choice.Departure) departure {
-	at := l.Elapsed()
+	out := departure{kind: d.Kind}
+	if s, ok := d.Subject.(*bubble.Departure); ok {
+		out.at = s.At()
+	} else {
+		out.at = l.Elapsed()
+	}
+	at := out.at
 	if at > time.Second {
 		at = at.Round(time.Millisecond)
 	}
-	out := departure{kind: d.Kind}
 	switch s := d.Subject.(type) {
+	case *bubble.Departure:
+		out.text, out.when = s.String(), ", at "+at.String()
 	case choice.Description:
 		out.text, out.when = errs.Printable(s(d.Value)), " at "+at.String()
 	case hooks.Act:

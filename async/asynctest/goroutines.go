@@ -20,9 +20,33 @@ import (
 // A run also fails if a goroutine is left an hour of virtual time after the loop has closed, or if it can make no progress,
 // as when a mutex is held across a sleep. The report has the goroutines' stacks.
 //
-// The seed decides what the network, the tasks and the loop's timers do. How goroutines that are ready together interleave is
-// up to Go, so a run replays only as far as that makes no difference. What a run makes, such as a channel, a server or a
-// client, must not be used outside it. The runs of parallel tests take turns.
+// The seed decides what the network, the tasks and the loop's timers do. Under go test, how goroutines that are ready together
+// interleave is up to Go, so a run replays only as far as that makes no difference.
+//
+// # Under aiotest
+//
+// When [github.com/aio/aio/cmd/aiotest] runs the test, the seed also decides the order of goroutines, where they are
+// preempted, what a select takes, the order of a map, and what math/rand and crypto/rand give. A wait for a mutex counts as
+// blocked, and a deadlock on mutexes is reported at once. Under [MaxDelay] a seed may hold a goroutine up while time passes.
+//
+// A goroutine that polls lets the others run. If 65,536 operations on channels and mutexes go by while no goroutine blocks,
+// the one that is running sleeps: first for 1 ms, and each time for twice as long, up to 10 ms or MaxDelay. One that spins on
+// an atomic, or waits on something real, while others are ready has Go's scheduler take the run over after two seconds. The
+// test's log then says that the seed does not replay.
+//
+// Libraries fill their caches in a process's first run, which changes what a seed does. So under AIO_SEED, [Explore] runs a seed
+// that passes a second time.
+//
+// # Global state
+//
+// What a run makes, such as a channel, a timer, a server or a client, must not be used outside it, not even in t.Cleanup:
+// Go kills the process if it is. Package net's resolver is set up before the first run, and the runs of parallel tests take turns
+// with it, unless one stands still for half a second. If a library looks names up on that resolver, as go-redis does, give it
+// localhost or an IP address, so that no query leaves the machine.
+//
+// Under aiotest each run has sync.Pools of its own. Under go test all pools are emptied when Run or Explore starts, and after
+// each run in which another module has dialled or accepted through gonet. If your own code pools timers or channels, begin the
+// function with two calls of runtime.GC.
 func Goroutines(t *testing.T) Option { return Option{withGoroutines{t}} }
 
 type withGoroutines struct{ t *testing.T }
@@ -34,30 +58,32 @@ func (g withGoroutines) apply(p *program) error {
 	if p.spec == nil || !p.spec.FollowsSimulation() {
 		bubble.EmptyPools() // An earlier test may have left a timer in one.
 	}
-	p.bubbleTest = g.t
+	p.bubbleTest, p.command = g.t, p.aiotestCommand()
 	p.setUps = append(p.setUps, func(r *run) { r.bubble.Watch(r.loop) })
 	return nil
 }
 
 // inBubble is the part of a run that only Goroutines uses.
 type inBubble struct {
-	bubble *bubble.Bubble
-	stuck  error  // what kept a run that had failed already from ending
-	stacks string // of the goroutines that explain the failure
-	costly bool   // The failure takes seconds to find, or leaves the loop behind, so the run is not repeated.
+	bubble   *bubble.Bubble
+	unseeded string // why it does not replay on aiotest's runtime, if that is known
+	stuck    error  // what kept a run that had failed already from ending
+	stacks   string // of the goroutines that explain the failure
+	costly   bool   // The failure takes seconds to find, or leaves the loop behind, so the run is not repeated.
 }
 
 func (r *run) executeInBubble() {
-	outcome := bubble.Run(r.bubbleTest, func(b *bubble.Bubble) bool {
+	outcome := bubble.Run(r.bubbleTest, r.schedule(), func(b *bubble.Bubble) bool {
 		r.bubble = b
 		r.runLoop()
 		return r.failed()
 	})
+	r.noteSchedule(outcome)
 	if outcome.Goexit {
 		runtime.Goexit()
 	}
 	r.checkTest()
-	r.returned, r.stacks, r.costly = true, outcome.Stacks, outcome.Abandoned || outcome.Once
+	r.returned, r.stacks, r.costly = true, outcome.Stacks, outcome.Once
 	switch {
 	case outcome.Failure == nil:
 	case r.failure == nil:

@@ -9,7 +9,8 @@ import (
 
 // CheckReplay runs each seed twice, and fails at the first step that differs. Without it a program that depends on
 // something outside the seed, such as math/rand, passes in silence, and a failure that it meets one day does not replay.
-// It also makes Run call its function twice.
+// It also makes Run call its function twice. Under aiotest, two runs that differ are followed by a third, which counts in
+// place of the first: a library may have filled a cache in that.
 func CheckReplay() Option { return Option{checkReplay{}} }
 
 type checkReplay struct{}
@@ -19,20 +20,39 @@ func (checkReplay) apply(p *program) error {
 	return nil
 }
 
-// compare fails again if it has taken other steps than first, which passed, or has come to another end.
-func compare(first, again *run) {
+// repeat runs first's plan again, and returns that run. first has passed. The new run fails if it takes other steps, or comes
+// to another end.
+func (p *program) repeat(first *run) *run {
+	again := p.execute(first.plan)
+	if p.seedsGoroutines() && !again.failed() && again.returned && difference(first, again) != "" {
+		first, again = again, p.execute(first.plan)
+	}
+	if !again.returned || again.direct || again.costly || errors.Is(again.failure, errCutShort) {
+		return again
+	}
+	if text := difference(first, again); text != "" {
+		if again.failure != nil {
+			again.others = slices.Insert(again.others, 0, again.failure)
+		}
+		again.failure, again.unrepeatable = errors.New(text), true
+	}
+	return again
+}
+
+// difference says how again differs from first, which passed. It is empty if there is no difference.
+func difference(first, again *run) string {
 	a, b := taskSteps(first), taskSteps(again)
 	n := 0
 	for n < min(len(a), len(b)) && a[n].equals(b[n]) {
 		n++
 	}
-	if n == len(a) && n == len(b) && again.failure == nil {
-		return
+	switch {
+	case n < len(a) || n < len(b) || again.failure != nil:
+		return describeDifference(a, b, n) + again.replayAdvice()
+	case again.unseeded != "":
+		return "the run does not replay: the order of its goroutines was not the seed's"
 	}
-	if again.failure != nil {
-		again.others = slices.Insert(again.others, 0, again.failure)
-	}
-	again.failure, again.unrepeatable = errors.New(describeDifference(a, b, n)), true
+	return ""
 }
 
 func taskSteps(r *run) []step {
@@ -66,7 +86,5 @@ func describeDifference(a, b []step, n int) string {
 			}
 		}
 	}
-	text.WriteString("Likely causes: math/rand or crypto/rand (use async.Rand), time.Now (use async.Now), the order of a map\n" +
-		"(sort its keys), state kept between runs, or goroutines that race with each other.")
 	return text.String()
 }

@@ -94,10 +94,18 @@ func (rep *report) String() string {
 	}
 	switch {
 	case r.spec != nil && !r.seed.set: // Most specs have no seed, and their readers expect none.
+	case r.seed.set && r.seedsGoroutines():
+		b.WriteString(r.seededReplayLines() + "\n")
 	case !r.lines && rep.diverged == nil:
 		b.WriteString(replayLine(r) + ", which adds the line of each step\n")
 	default:
 		b.WriteString(replayLine(r) + "\n")
+	}
+	if r.seed.set && r.leavesOrderToGo() {
+		b.WriteString("The seed belongs to plain go test, where the order of goroutines is up to Go.\n")
+	}
+	if r.unseeded != "" {
+		b.WriteString(r.unseeded + "\n")
 	}
 	if r.direct && r.returned && r.seed.set && r.watchTest {
 		b.WriteString("To have it shrunk, use t.Fatal or return an error: after a t.Error, no further run can tell that it fails.\n")
@@ -185,8 +193,7 @@ func (rep *report) writeCause(b *strings.Builder, lines []line) {
 		b.WriteString("Not shrunk: one of the further runs that this takes failed the test directly.\n")
 	case rep.diverged != nil:
 		fmt.Fprintf(b, "Something does not replay: run again, the seed %s.\n", describeDivergence(rep.run, rep.diverged))
-		b.WriteString("Look for state kept between runs, goroutines, channels, map order, real time or math/rand. " +
-			"asynctest.CheckReplay names the step.\n")
+		b.WriteString(rep.run.replayAdvice() + " asynctest.CheckReplay names the step.\n")
 	case r == nil:
 	case len(r.taken) == 0:
 		b.WriteString("It needs no departure from the default order: at most, this seed's random numbers.\n")

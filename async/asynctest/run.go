@@ -328,6 +328,6 @@ func (r *run) noteDeparture(d departure) {
 	d.mark = r.steps.mark()
 	r.described = append(r.described, d)
 	if d.kind != choice.Yield { // The task's step tells of that.
-		r.steps.add(step{at: r.loop.Elapsed(), event: d.text})
+		r.steps.add(step{at: d.at, event: d.text})
 	}
 }

@@ -137,7 +137,7 @@ func (s *shrinker) tryWithout(points []choice.Point) bool {
 	if !s.bug.shownBy(r) {
 		return false
 	}
-	if r.bubbleTest == nil {
+	if !r.leavesOrderToGo() && r.unseeded == "" {
 		s.shown = nil
 	} else {
 		// The order of goroutines may have caused that failure, and may never do so again. So it must show twice in a row.

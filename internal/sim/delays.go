@@ -47,11 +47,13 @@ type Delays struct {
 
 func (d *Delays) init(core *turn.Core, choices *choice.Source) { d.core, d.choices = core, choices }
 
+// calm reports whether the seed takes no delays. Half do not, since delays cut short the very runs in which other bugs show.
+func (d *Delays) calm() bool { return d.choices.Draw(calmStream, 0)%2 == 0 }
+
 // SetLimit allows delays of up to limit. It is called before the loop runs.
 func (d *Delays) SetLimit(limit time.Duration) {
 	d.limit, d.core.Clock.Stalls = min(limit, maxLimit), true
-	// Half of the seeds take none, since delays cut short the very runs in which other bugs show.
-	if d.choices.Draw(calmStream, 0)%2 == 0 {
+	if d.calm() {
 		return
 	}
 	for _, kind := range [...]*choice.Kind{TaskPause, SlowJob, SlowSegment, SlowFileCall} {
@@ -95,22 +97,21 @@ func (d *Delays) Propose(p choice.Point) time.Duration {
 	if !departs {
 		return 0
 	}
-	return min(max(d.length(bits), 1), d.limit)
+	return min(max(delayLength(bits, d.untilNextTimer(), d.limit), 1), d.limit)
 }
 
-// length makes a delay out of random bits. Most are measured by the next timer, so that they fit the program's timeouts
-// whatever their scale. The rest reach what has no timer, such as a lease, or lies behind a busy ticker.
-func (d *Delays) length(bits uint64) time.Duration {
+// delayLength makes a delay out of random bits. Most are measured by the gap until the next timer, so that they fit the
+// program's timeouts whatever their scale. The rest reach what has no timer, such as a lease, or lies behind a busy ticker.
+func delayLength(bits uint64, gap, limit time.Duration) time.Duration {
 	const steps = 1000
 	shape, step := bits%8, time.Duration(bits/8%steps+1)
-	gap := d.untilNextTimer()
 	switch {
 	case shape == 0:
-		return d.limit
+		return limit
 	case shape == 1:
-		return d.limit >> (step % 12)
-	case shape == 2 || gap == 0 || gap > d.limit:
-		return d.limit / steps * step
+		return limit >> (step % 12)
+	case shape == 2 || gap == 0 || gap > limit:
+		return limit / steps * step
 	case shape == 3:
 		return gap
 	case shape == 4: // The timer falls due during whatever comes next.

@@ -10,6 +10,8 @@
 //   - The loop takes a step only while every other goroutine is blocked, so goroutines get one event at a time.
 //   - Nothing outside the bubble touches a channel or a timer that was made inside, since that kills the process.
 //   - A run that has been abandoned never gets past another Checkpoint, so the caller may read what it wrote.
+//
+// On the runtime that cmd/aiotest builds, the seed also orders the goroutines. seeded.go is where the two meet.
 package bubble
 
 import (
@@ -44,6 +46,10 @@ type Outcome struct {
 	Abandoned bool   // The body has not returned, and never will.
 	Goexit    bool   // The body has called runtime.Goexit.
 	Once      bool   // Running it again is of no use: the failure takes seconds to find, or is a data race, which is told once.
+
+	// These are set only on aiotest's runtime.
+	Released  bool // A goroutine kept the others from their turn, so Go's scheduler took over.
+	Disturbed bool // Something other than the seed has ordered the goroutines.
 }
 
 // Bubble is one run.
@@ -52,6 +58,10 @@ type Bubble struct {
 	sim      atomic.Pointer[sim.Simulation]
 	loop     atomic.Pointer[sched.Loop]
 	requests *sim.Requests
+
+	schedule      Schedule
+	scheduler     scheduler // nil unless Seeded
+	delaysStopped bool      // the driver's, and then the main goroutine's
 
 	progress  atomic.Uint64 // counts the checkpoints, and the slices of long waits
 	steps     atomic.Uint64 // counts the loop's
@@ -69,21 +79,26 @@ type Bubble struct {
 }
 
 // Run calls body in a new bubble. body calls Adopt and Watch, runs the loop, and reports whether the run has failed.
-func Run(t *testing.T, body func(*Bubble) (failed bool)) Outcome {
+func Run(t *testing.T, schedule Schedule, body func(*Bubble) (failed bool)) Outcome {
 	if currentBubble() != 0 {
-		return Outcome{Abandoned: true, Failure: errors.New("asynctest.Goroutines: the test is in a synctest bubble already; " +
+		return Outcome{Abandoned: true, Once: true, Failure: errors.New("asynctest.Goroutines: the test is in a synctest bubble already; " +
 			"take synctest.Test away, since each run gets a bubble of its own")}
+	}
+	scheduler, err := newScheduler()
+	if err != nil {
+		return Outcome{Abandoned: true, Once: true, Failure: err}
 	}
 	warmResolver()
 	warmSignals()
 	t.Context().Done() // If the bubble made this channel, the end of the test would close it from outside.
-	b := new(Bubble)
+	b := &Bubble{schedule: schedule, scheduler: scheduler}
 	b.requests = sim.NewRequests(b.requestArrived)
 	release := acquireProcess()
 	defer release()
 	ended := make(chan struct{})
 	go b.root(t, body, ended)
 	b.watch(ended, release)
+	b.endSchedule()
 	b.requests.Close()
 	if sim := b.sim.Load(); sim != nil && sim.ServedDependency.Load() {
 		EmptyPools()
@@ -110,6 +125,10 @@ func (b *Bubble) root(t *testing.T, body func(*Bubble) bool, ended chan<- struct
 			b.reportLeftOver()
 		}
 	}()
+	if b.scheduler != nil {
+		b.scheduler.Begin(b.schedule.Seed, classify, b.schedule.LastWords)
+		defer b.scheduler.End()
+	}
 	synctest.Test(t, func(*testing.T) {
 		b.id.Store(currentBubble())
 		finished, failed = b.main(body)
@@ -132,6 +151,10 @@ func (b *Bubble) main(body func(*Bubble) bool) (finished, failed bool) {
 	b.held.Stop()
 	b.inStep.Store(false)
 	b.progress.Add(1)
+	if b.scheduler != nil {
+		synctest.Wait()
+		b.stopDelays()
+	}
 	if failed {
 		b.letTimePass(graceAfterFailure)
 	} else {
@@ -151,6 +174,10 @@ func (b *Bubble) awaitDriver(result <-chan bool) (finished, failed bool) {
 			return true, failed
 		case <-b.left:
 		case <-look.C:
+			// A ticker would keep the loop from finding this deadlock for seconds.
+			if waited >= minWait && b.scheduler != nil && b.scheduler.Deadlocked() {
+				b.abandonDeadlock(b.goroutines())
+			}
 		}
 		if waited < endOfTime/2 {
 			look.Reset(waited)
@@ -211,14 +238,19 @@ func (b *Bubble) note(change func(*Outcome)) {
 // abandon gives the run up. Its goroutines stay where they are.
 func (b *Bubble) abandon(failure error, stacks string) {
 	b.progress.Load() // This orders the caller after all that the driver did before its last checkpoint.
-	b.note(func(o *Outcome) { o.Failure, o.Stacks, o.Abandoned = failure, stacks, true })
+	b.note(func(o *Outcome) {
+		o.Failure, o.Stacks, o.Abandoned = failure, stacks, true
+		o.Once = o.Once || !Seeded() || b.ticks.Load() >= ticksPerSecond
+	})
 	b.abandoned.Store(true)
 }
 
 // KeepStacks puts the stacks of the program's goroutines, as they are now, in the outcome of a run that cannot end. Only
 // its first call counts.
-func (b *Bubble) KeepStacks() {
-	stacks := b.goroutines().format()
+func (b *Bubble) KeepStacks() { b.keepStacks(b.goroutines()) }
+
+func (b *Bubble) keepStacks(all goroutines) {
+	stacks := all.withFirst(all.filter(goroutine.blockedOnMutex)).format()
 	b.note(func(o *Outcome) {
 		if o.Stacks == "" {
 			o.Stacks, o.Once = stacks, b.ticks.Load() >= ticksPerSecond

@@ -33,8 +33,13 @@ func (b *Bubble) Adopt(sim *sim.Simulation) {
 	sim.Idler, sim.AfterStep, sim.Goroutines = i, i.afterStep, b.requests
 }
 
-// Watch names the loop whose tasks a report lists.
-func (b *Bubble) Watch(l *sched.Loop) { b.loop.Store(l) }
+// Watch names the loop whose tasks a report lists. It is called once the simulation is set up, before the loop runs.
+func (b *Bubble) Watch(l *sched.Loop) {
+	b.loop.Store(l)
+	if b.scheduler != nil {
+		b.startSchedule(b.sim.Load())
+	}
+}
 
 // requestArrived wakes the loop. The clock cannot move before the loop has taken the request, unless a task blocks it.
 func (b *Bubble) requestArrived() {
@@ -52,8 +57,13 @@ func (i *idler) settle() {
 	b := i.bubble
 	b.inStep.Store(false)
 	b.Checkpoint()
-	synctest.Wait()
+	if b.scheduler == nil {
+		synctest.Wait()
+	} else {
+		b.settleSchedule(i.sim)
+	}
 	b.Checkpoint()
+	b.collectDepartures()
 	if b.requests.MoveTo(&i.sim.Core) {
 		b.held.Stop()
 	}
@@ -102,7 +112,11 @@ func (i *idler) waitWithoutTimer() error {
 			return i.tickerDeadlock(w, "if the run is only slow, wait under an async.Timeout")
 		}
 	}
-	i.bubble.KeepStacks()
+	all := i.bubble.goroutines()
+	i.bubble.keepStacks(all)
+	if err := all.mutexDeadlock(); err != nil {
+		return fmt.Errorf("%w. These tasks wait too", err)
+	}
 	return fmt.Errorf("%w: no task can run, no timer is set, and no goroutine wakes a task; "+
 		"end the wait of one of these tasks", loopimpl.ErrDeadlock)
 }

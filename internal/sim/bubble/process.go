@@ -32,6 +32,9 @@ var warmSignals = sync.OnceFunc(func() {
 // EmptyPools empties every sync.Pool, where libraries such as go-redis keep timers and channels. It takes two collections,
 // which cost several times as much as a small run. So it follows only the runs in which such a library has used the network.
 func EmptyPools() {
+	if Seeded() {
+		return // Each run has pools of its own.
+	}
 	runtime.GC()
 	runtime.GC()
 }

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/aio/aio/internal/debug/callsite"
-	"github.com/aio/aio/internal/sched"
 )
 
 // How much a report shows.
@@ -53,9 +52,13 @@ type frame struct {
 	internal bool // as callsite.Frame has it
 }
 
+func (f frame) compare(other frame) int {
+	return cmp.Or(cmp.Compare(f.file, other.file), cmp.Compare(f.line, other.line))
+}
+
 type goroutines []goroutine
 
-// goroutines returns those of the bubble, oldest first. It stops the world.
+// goroutines returns those of the bubble, oldest first or, if Seeded, by their stacks. It stops the world.
 func (b *Bubble) goroutines() (all goroutines) {
 	id := strconv.FormatUint(b.id.Load(), 10)
 	for stack := range callsite.TakeDump(callsite.MaxDumped).Stacks() {
@@ -65,6 +68,9 @@ func (b *Bubble) goroutines() (all goroutines) {
 		}
 	}
 	slices.SortFunc(all, func(a, b goroutine) int { return cmp.Compare(a.number, b.number) })
+	if Seeded() { // The numbers are not the seed's, and a failure shrinks only if it names the same goroutine each time.
+		slices.SortStableFunc(all, func(a, b goroutine) int { return slices.CompareFunc(a.frames, b.frames, frame.compare) })
+	}
 	return all
 }
 
@@ -97,9 +103,7 @@ func (g goroutine) computes() bool {
 
 // onLoop reports whether g is in the middle of a task's step or a callback.
 func (g goroutine) onLoop() bool {
-	return !g.stateIs("coroutine") && slices.ContainsFunc(sched.StackMethods(), func(method callsite.Method) bool {
-		return slices.ContainsFunc(g.frames, func(f frame) bool { return f.function+"(" == string(method) })
-	})
+	return !g.stateIs("coroutine") && slices.ContainsFunc(g.frames, func(f frame) bool { return onLoop(f.function) })
 }
 
 // blocksLoop reports whether g holds the loop while it waits for another goroutine.

@@ -14,6 +14,8 @@ const (
 	ticksPerSecond = 10
 	// shareAfter is how long a run whose loop takes no step keeps other runs waiting.
 	shareAfter = ticksPerSecond / 2
+	// tokenLimit is how long, on aiotest's runtime, one goroutine may keep the others from their turn without passing a point.
+	tokenLimit = 2 * ticksPerSecond
 	// stuckLimit is how long a run may stand still with no goroutine computing.
 	stuckLimit = 4 * ticksPerSecond
 	// tickerLimit is how long the clock may move with nothing else happening, and nothing for the loop to expect.
@@ -40,7 +42,7 @@ func (s *standstill) tick(now uint64) int {
 func (b *Bubble) watch(ended <-chan struct{}, release func()) {
 	ticker := time.NewTicker(time.Second / ticksPerSecond)
 	defer ticker.Stop()
-	var steps, progress standstill
+	var steps, progress, token standstill
 	wasStuck := false
 	for {
 		select {
@@ -49,6 +51,7 @@ func (b *Bubble) watch(ended <-chan struct{}, release func()) {
 		case <-ticker.C:
 		}
 		b.ticks.Add(1)
+		b.watchToken(&token)
 		if steps.tick(b.steps.Load()) == shareAfter {
 			release()
 		}
@@ -80,6 +83,9 @@ func (b *Bubble) abandonStuck(all goroutines, after time.Duration) {
 		culprits = all.filter(goroutine.waitsForMutex)
 		problem = "waits for a mutex. The clock and the network stop until it has that, so the holder can never go on if it " +
 			"sleeps, reads or awaits. Unlock before the wait, or use a channel or lock.Mutex"
+		if !Seeded() {
+			problem += ", or run the test with go tool aiotest, under which the clock moves during such a wait"
+		}
 	case all.any(goroutine.waitsForSystem):
 		culprits = all.filter(goroutine.waitsForSystem)
 		problem = "waits on a real socket, pipe or file. The clock and the network stop until that returns. " +
@@ -102,7 +108,12 @@ func (b *Bubble) checkHeldLoop() {
 	if !b.requests.NeedsNetwork() {
 		return
 	}
-	if all := b.goroutines(); all.any(goroutine.blocksLoop) {
+	// The task may be waiting for a goroutine that the seed holds up, or for a mutex whose holder sleeps. Both end by themselves.
+	if b.scheduler != nil && b.scheduler.HeldFor() >= 0 {
+		b.held.Reset(time.Duration(b.scheduler.HeldFor()) + 1)
+		return
+	}
+	if all := b.goroutines(); all.any(func(g goroutine) bool { return g.blocksLoop() && !g.blockedOnMutex() }) {
 		b.abandonBlockedLoop(all)
 		b.requests.Close() // No request may start the timer again.
 		close(b.left)
@@ -111,6 +122,9 @@ func (b *Bubble) checkHeldLoop() {
 
 func (b *Bubble) abandonBlockedLoop(all goroutines) {
 	culprits := all.filter(goroutine.blocksLoop)
+	if !b.requests.NeedsNetwork() && b.abandonDeadlock(all) {
+		return
+	}
 	failure := errors.New(b.name(culprits) + " blocks the loop, and with it the other tasks and the network. Make a library's " +
 		"calls, and any other wait for a goroutine, under async.ToGoroutine")
 	b.abandon(failure, all.withFirst(culprits).format())
@@ -120,7 +134,9 @@ func (b *Bubble) reportLeftOver() {
 	all := b.goroutines()
 	failure := fmt.Errorf("%s is left over after the loop has closed. Stop the server, client or ticker that it belongs to "+
 		"before the function returns, or when its ctx ends", b.name(all))
-	if len(all) > 1 {
+	if deadlock := all.mutexDeadlock(); deadlock != nil {
+		failure = deadlock
+	} else if len(all) > 1 {
 		failure = fmt.Errorf("%w; %d goroutines are left in all", failure, len(all))
 	}
 	b.note(func(o *Outcome) { o.Failure, o.Stacks = failure, all.format() })

@@ -10,6 +10,7 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/simnet"
+	"github.com/aio/aio/internal/sim/bubble"
 	"github.com/aio/aio/specs/internal/harness"
 )
 
@@ -79,3 +80,6 @@ func LinkBoth(a, b Machine, l simnet.Link) {
 	a.SetLink(b.Host, l)
 	b.SetLink(a.Host, l)
 }
+
+// UnderAiotest reports whether aiotest has built the suite, so that a seed orders goroutines too.
+func UnderAiotest() bool { return bubble.Seeded() }

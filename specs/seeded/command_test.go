@@ -1,0 +1,56 @@
+package seeded_test
+
+import (
+	"encoding/json"
+	"errors"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+func aiotest(args ...string) (string, error) {
+	return run(nil, "go", append([]string{"tool", "aiotest", "-vet=off"}, args...)...)
+}
+
+// These build this package again, which is quick only if it was built without -race or -trimpath.
+var _ = Describe("go tool aiotest", Label("command"), func() {
+	It("replays a failure with the command that the report gives", func() {
+		first, _ := child("TestDeadlock")
+		command := regexp.MustCompile(`Replay it with (.*)`).FindStringSubmatch(first)
+		Expect(command).NotTo(BeEmpty(), first)
+		again, err := run([]string{"GOFLAGS=-vet=off"}, "sh", "-c", command[1])
+		Expect(err).To(HaveOccurred())
+		report := regexp.MustCompile(`(?s)Replay it with.*, at 0s\n`)
+		Expect(report.FindString(again)).To(And(ContainSubstring("that it needs"), Equal(report.FindString(first))))
+	})
+
+	It("passes on go test's arguments, output and exit status", func() {
+		output, err := aiotest("-json", "-run", "TestDeadlock|TestOutside")
+		exit, _ := errors.AsType[*exec.ExitError](err)
+		Expect(exit.ExitCode()).To(Equal(1))
+		verdicts := map[string]string{}
+		for line := range strings.Lines(output) {
+			var event struct{ Test, Action string }
+			Expect(json.Unmarshal([]byte(line), &event)).To(Succeed(), line)
+			verdicts[event.Test] = event.Action
+		}
+		Expect(verdicts).To(And(HaveKeyWithValue("TestDeadlock", "fail"), HaveKeyWithValue("TestOutside", "pass")))
+	})
+
+	It("writes a binary that has the patch", func() {
+		binary := filepath.Join(GinkgoT().TempDir(), "seeded.test")
+		Expect(aiotest("-c", "-o", binary)).To(BeEmpty())
+		output, _ := run(nil, binary, "-test.run=TestDeadlock")
+		Expect(output).To(ContainSubstring("belongs to aiotest's runtime"))
+	})
+
+	It("leaves nothing in the cache that an ordinary build would use", func() {
+		output, err := run(nil, "go", "test", "-vet=off", "-v", "-run", "TestSeeded")
+		Expect(err).NotTo(HaveOccurred(), output)
+		Expect(output).To(ContainSubstring("--- SKIP: TestSeeded"))
+	})
+})

@@ -121,8 +121,8 @@ func (p *program) replayAdvice() string {
 	case p.seedsGoroutines():
 		return "Likely causes: state kept between runs, a map with pointers for keys, a finalizer, or something real, such as a file."
 	case p.bubbleTest != nil:
-		return "Likely causes: state kept between runs, the order of goroutines or of a map, a select, math/rand or crypto/rand.\n" +
-			"Run the test with go tool aiotest, which puts all but the first under the seed."
+		return "Likely causes: math/rand or crypto/rand, the order of goroutines or of a map, a select, or state kept between runs.\n" +
+			"Run the test with go tool aiotest, which puts all but the last under the seed."
 	}
 	return "Likely causes: math/rand or crypto/rand (use async.Rand), time.Now (use async.Now), the order of a map\n" +
 		"(sort its keys), state kept between runs, or goroutines that race with each other. With asynctest.Goroutines,\n" +

@@ -15,6 +15,9 @@ type look struct {
 // does while it waits for a mutex. If so, the caller may hold that mutex, and must not sleep. Callers that overlap share one
 // answer, since each would otherwise wait for the others.
 func (b *Bubble) contended() bool {
+	if b.scheduler != nil {
+		return false // On aiotest's runtime the clock moves during a wait for a mutex.
+	}
 	mine := &look{done: make(chan struct{})}
 	for !b.look.CompareAndSwap(nil, mine) {
 		if other := b.look.Load(); other != nil {

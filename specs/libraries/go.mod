@@ -44,3 +44,5 @@ require (
 )
 
 replace github.com/aio/aio => ../..
+
+tool github.com/aio/aio/cmd/aiotest

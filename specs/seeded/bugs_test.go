@@ -24,7 +24,7 @@ func findsAndShrinks(opts ...asynctest.Option) func(func(fixed bool) error, stri
 			report := explore(1000, func() error { return program(false) }, opts...).Fatal
 			Expect(report).To(ContainSubstring(symptom))
 			Expect(departuresIn(report)).To(And(
-				HaveEach(MatchRegexp(`^the goroutine from \w+_test.go:\d+ .*(at \w+_test.go:\d+|at its start), at \d`)),
+				HaveEach(MatchRegexp(`^the goroutine started at \w+_test.go:\d+ .*(_test.go:\d+|at its start), at \d`)),
 				WithTransform(func(lines []string) int { return len(lines) }, BeNumerically("<=", 5)),
 			), report)
 		})

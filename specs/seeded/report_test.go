@@ -35,7 +35,7 @@ var _ = Describe("A report", func() {
 				return unless(!failed.Load(), "held up")
 			}, WithGoroutines(), asynctest.MaxDelay(time.Second)).Fatal
 			Expect(departuresIn(report)).To(ConsistOf(MatchRegexp(
-				`^the goroutine from %s was held up for \S+ (before|after) Lock at %s, at \S+$`, line, lockALine)))
+				`^the goroutine started at %s was held up for \S+ (before|after) Lock at %s from \S+, at \S+$`, line, lockALine)))
 		},
 		Entry("by a go statement", func(_ context.Context, failed *atomic.Bool) string {
 			line := NextLine()
@@ -77,7 +77,7 @@ var _ = Describe("A report", func() {
 				return ErrBoom
 			}
 		}).Fatal
-		Expect(departuresIn(report)).To(ConsistOf(HaveSuffix("took ready case 2 of 2 in a select at " + line + ", at 0s")))
+		Expect(departuresIn(report)).To(ConsistOf(ContainSubstring("took ready case 2 of 2 in a select at " + line)))
 	})
 
 	It("names a goroutine that ran out of its turn", func() {

@@ -199,7 +199,7 @@ var _ = Describe("A wait for a mutex", func() {
 			for _, line := range []string{lockALine, lockBLine} {
 				Expect(report).To(ContainSubstring("a goroutine waits in sync.Mutex.Lock at " + line + "\n"))
 			}
-			Expect(departuresIn(report)).To(HaveEach(HavePrefix("the goroutine from suite_test.go:")), report)
+			Expect(departuresIn(report)).To(HaveEach(HavePrefix("the goroutine started at suite_test.go:")), report)
 		},
 		Entry("while a task awaits the goroutines", offLoop(crossLocks)),
 		Entry("while a task blocks on them", func(context.Context) error { return crossLocks() }),

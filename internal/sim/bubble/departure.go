@@ -5,6 +5,7 @@ import (
 	"path"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aio/aio/internal/debug/callsite"
@@ -76,7 +77,8 @@ func (d *Departure) who() string {
 	if line == "" {
 		return "a goroutine that aio started"
 	}
-	return "the goroutine from " + line
+	line, _, _ = strings.Cut(line, " from ") // The caller of the function that started it would only confuse.
+	return "the goroutine started at " + line
 }
 
 // innermostLine returns the user's line in a stack or, if it has none, that of the standard library.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/task"
 )
 
@@ -36,7 +37,7 @@ func RunValue[T any](ctx context.Context, main func(context.Context) (T, error),
 // From Go 1.27 on, a [Task] also has Then as a method.
 func Then[T, U any](ctx context.Context, a Awaitable[T], fn func(context.Context, T) (U, error), opts ...task.Option) *Task[U] {
 	body, launch := await.Then("async.Then", a, fn)
-	return task.Go(ctx, body, append([]task.Option{task.Option(launch)}, opts...)...)
+	return task.Go(ctx, body, append([]task.Option{opaque.Value[task.Option](launch)}, opts...)...)
 }
 
 // DoInThread is [ToThread] for a function that has no value. The end of ctx drops fn if it is queued, and otherwise ends

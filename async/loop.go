@@ -5,13 +5,16 @@ import (
 	"errors"
 
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/runner"
 	"github.com/aio/aio/internal/sched"
 )
 
 // Loop is an event loop that a program drives and closes itself; Run does both for the common case. Any goroutine may
 // call its methods, and one at a time may drive it. Once a thread-locked goroutine has, only that one may.
-type Loop runner.Loop
+type Loop struct{ loopBox }
+
+type loopBox = opaque.Box[runner.Loop]
 
 // Run runs main as a task on a new loop, on this goroutine, and returns its error. When main has returned, Run closes
 // the loop, which cancels the other tasks and waits for them. If ctx ends, so does main's ctx, and Run still waits.
@@ -47,13 +50,13 @@ func newLoop(op string, opts []Option) (*Loop, error) {
 		return nil, err
 	}
 	l, err := runner.New(cfg)
-	return (*Loop)(l), err
+	return opaque.Wrap[Loop](l), err
 }
 
 // RunningLoop returns the loop that ctx names, whether or not that is running at the moment, or nil.
-func RunningLoop(ctx context.Context) *Loop { return (*Loop)(runner.Of(sched.Of(ctx))) }
+func RunningLoop(ctx context.Context) *Loop { return opaque.Wrap[Loop](runner.Of(sched.Of(ctx))) }
 
-func (l *Loop) runner() *runner.Loop { return (*runner.Loop)(l) }
+func (l *Loop) runner() *runner.Loop { return opaque.Open(l) }
 
 func (l *Loop) core() *sched.Loop { return l.runner().Core() }
 

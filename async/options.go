@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/offload/pool"
+	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/runner"
 	"github.com/aio/aio/loopimpl"
 	"github.com/aio/aio/threadpool"
@@ -40,7 +40,7 @@ func WithThreadPool(p *threadpool.Pool) Option {
 	if p == nil {
 		return Option{runner.Mistake(errors.New("async.WithThreadPool: the pool is nil; pass one from threadpool.New"))}
 	}
-	return Option{runner.Setting(func(c *runner.Config) { c.Pool = (*pool.Pool)(p) })}
+	return Option{runner.Setting(func(c *runner.Config) { c.Pool = opaque.Open(p) })}
 }
 
 // WithShutdownTimeout sets how long closing waits for cancelled tasks and jobs before it gives up with

@@ -7,6 +7,7 @@ import (
 	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/runner"
 )
 
@@ -29,7 +30,7 @@ func Start(ctx context.Context, opts ...Option) (*Loop, error) {
 		return nil, ctx.Err()
 	}
 	l, err := runner.Start(ctx, op, cfg)
-	return (*Loop)(l), err
+	return opaque.Wrap[Loop](l), err
 }
 
 // Call runs fn as a task of l, and returns what fn returns. Any goroutine or task may call it, also one of l's own. fn's ctx has

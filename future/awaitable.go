@@ -21,9 +21,11 @@ var (
 	ErrAlreadyDone = errs.ErrAlreadyDone
 )
 
+type sealed = sched.Sealed
+
 // Waitable is a future or a task, whatever the type of its value. Only aio's own types implement it.
 type Waitable interface {
-	sched.Sealed
+	sealed
 
 	// IsDone reports whether there is a result.
 	IsDone() bool

@@ -5,11 +5,14 @@ import (
 
 	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/sched"
 )
 
 // Group is a set of tasks that WithGroup waits for. Its methods are for its own loop only.
-type Group await.Group
+type Group struct{ groupBox }
+
+type groupBox = opaque.Box[await.Group]
 
 // WithGroup calls body with a new group, and returns when body and every member have returned. Called off the loop, it
 // runs body in a task.
@@ -22,7 +25,7 @@ func WithGroup(ctx context.Context, body func(ctx context.Context, g *Group) err
 	if body == nil {
 		return errs.NilFunc(op)
 	}
-	return await.WithGroup(ctx, op, func(ctx context.Context, g *await.Group) error { return body(ctx, (*Group)(g)) })
+	return await.WithGroup(ctx, op, func(ctx context.Context, g *await.Group) error { return body(ctx, opaque.Wrap[Group](g)) })
 }
 
 // Spawn starts fn as a member of g. Members may add members; once WithGroup has returned, or off the loop, the handle
@@ -40,7 +43,7 @@ func GoIn[T any](g *Group, fn func(context.Context) (T, error), opts ...Option) 
 // panics with async.ErrOffLoop.
 func (g *Group) Cancel() { g.group().Cancel() }
 
-func (g *Group) group() *await.Group { return (*await.Group)(g) }
+func (g *Group) group() *await.Group { return opaque.Open(g) }
 
 func (g *Group) option(opts []Option) Option {
 	return merged(opts, sched.LaunchedBy(g.group()))

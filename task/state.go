@@ -11,11 +11,13 @@ type State int
 
 // The states of a task.
 const (
-	Pending   = State(sched.Pending)   // it has not started
-	Running   = State(sched.Running)   // it holds the loop, or is a job that a worker runs
-	Suspended = State(sched.Suspended) // it is in an awaiting call
-	Done      = State(sched.Done)      // its function has returned
+	Pending   State = iota // It has not started.
+	Running                // It holds the loop, or is a job that a worker runs.
+	Suspended              // It is in an awaiting call.
+	Done                   // Its function has returned.
 )
+
+var states = [...]State{sched.Pending: Pending, sched.Running: Running, sched.Suspended: Suspended, sched.Done: Done}
 
 // String returns the state's name in lower case.
 func (s State) String() string {

@@ -10,6 +10,7 @@ import (
 	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -23,10 +24,12 @@ type Task[T any] struct {
 }
 
 // Option configures a task.
-type Option sched.Option
+type Option struct{ optionBox }
+
+type optionBox = opaque.Box[sched.Option]
 
 // Named gives a task a name for error reports, snapshots, execution traces and CPU profiles.
-func Named(name string) Option { return Option(sched.Named(name)) }
+func Named(name string) Option { return opaque.Value[Option](sched.Named(name)) }
 
 // Go queues fn as a new task on ctx's loop, and returns its handle. It does not switch tasks, and any goroutine may
 // call it.
@@ -48,13 +51,15 @@ func Spawn(ctx context.Context, fn func(context.Context) error, opts ...Option) 
 
 func merge(opts []Option) (o sched.Option) {
 	for _, more := range opts {
-		o = o.Merge(sched.Option(more))
+		o = o.Merge(*opaque.Open(&more))
 	}
 	return o
 }
 
 // merged returns one option that has all of opts, and more.
-func merged(opts []Option, more sched.Option) Option { return Option(merge(opts).Merge(more)) }
+func merged(opts []Option, more sched.Option) Option {
+	return opaque.Value[Option](merge(opts).Merge(more))
+}
 
 // body is a Task as the scheduler calls it.
 type body[T any] Task[T]
@@ -112,7 +117,7 @@ func (t *Task[T]) Cancelled() bool { return t.result().Cancelled() }
 func (t *Task[T]) Name() string { return t.task().Name() }
 
 // State returns how far t has got.
-func (t *Task[T]) State() State { return State(t.task().State()) }
+func (t *Task[T]) State() State { return states[t.task().State()] }
 
 // Ignore says that nobody will read t's error, so that it does not go to the error handler. A panic still does, and the
 // failure of a group's member still fails the group. Ignore may come before or after t is done, and cancels nothing.

@@ -13,6 +13,7 @@ import (
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/offload"
 	"github.com/aio/aio/internal/offload/pool"
+	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/task"
 )
@@ -21,22 +22,24 @@ import (
 // and several loops may share it. A job that awaits a handle or a queue lends its place to the next job meanwhile, so
 // jobs that need each other cannot jam the pool. It gets the next place that falls free or, if none has for a second, an
 // extra one.
-type Pool pool.Pool
+type Pool struct{ poolBox }
+
+type poolBox = opaque.Box[pool.Pool]
 
 // New returns a pool that runs at most workers jobs at once. It panics if workers is less than 1.
 func New(workers int) *Pool {
 	if workers < 1 {
 		panic(fmt.Errorf("threadpool.New: a pool of %d workers would run nothing; pass 1 or more", workers))
 	}
-	return (*Pool)(pool.New(workers))
+	return opaque.Wrap[Pool](pool.New(workers))
 }
 
 // Close makes p refuse new jobs, with async.ErrClosed. Those that it has accepted still run; Close does not wait for them.
-func (p *Pool) Close() { (*pool.Pool)(p).Close() }
+func (p *Pool) Close() { opaque.Open(p).Close() }
 
 // Submit queues fn on p, or on the loop's pool if p is nil, and returns its handle. fn's ctx ends as a task's does.
 func Submit[T any](ctx context.Context, p *Pool, fn func(context.Context) (T, error)) *task.Task[T] {
-	workers := (*pool.Pool)(p)
+	workers := opaque.Open(p)
 	if l := sched.Of(ctx); p == nil && l != nil {
 		workers = offload.Pool(l)
 	}
@@ -119,7 +122,7 @@ func run[T any](ctx context.Context, op string, pooled bool, fn func(context.Con
 	return c.value, err
 }
 
-func launchedBy(l sched.Launcher) task.Option { return task.Option(sched.LaunchedBy(l)) }
+func launchedBy(l sched.Launcher) task.Option { return opaque.Value[task.Option](sched.LaunchedBy(l)) }
 
 // outsideCall is the body of a task that waits for a job on behalf of a caller off the loop, who may leave until the job has begun.
 type outsideCall[T any] struct {

@@ -12,7 +12,7 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/internal/debug/introspect"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/runner"
+	"github.com/aio/aio/internal/opaque"
 )
 
 // Counts is a loop's counters. Turns, Stalls and Busy only ever rise. Ready, Timers and Descriptors are zero on a
@@ -41,7 +41,7 @@ func Counters(l *async.Loop) Counts {
 	if l == nil {
 		panic(nilLoop("inspect.Counters"))
 	}
-	return countsOf(introspect.Count((*runner.Loop)(l).Core()))
+	return countsOf(introspect.Count(opaque.Open(l).Core()))
 }
 
 func countsOf(s *introspect.Snapshot) Counts {
@@ -75,7 +75,7 @@ func snapshot(ctx context.Context, op string, l *async.Loop, detail introspect.D
 	case ctx == nil:
 		return nil, errs.NilContext(op)
 	}
-	s, err := introspect.Take(ctx, (*runner.Loop)(l).Core(), op, detail)
+	s, err := introspect.Take(ctx, opaque.Open(l).Core(), op, detail)
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/internal/debug/callsite"
-	"github.com/aio/aio/internal/runner"
+	"github.com/aio/aio/internal/opaque"
 )
 
 var (
@@ -98,7 +98,7 @@ func newPageData(l *async.Loop, t *Tree, stacks bool) pageData {
 	interval = max(interval, minInterval).Round(time.Second)
 	data.Interval = interval.Milliseconds()
 
-	used := (*runner.Loop)(l).Core().Watchdog().Measure(interval + meterGrace)
+	used := opaque.Open(l).Core().Watchdog().Measure(interval + meterGrace)
 	data.Usage = usage{Since: used.Since.UnixMilli(), Elapsed: used.Elapsed.Seconds() * 1000, Busy: used.Busy.Seconds() * 1000}
 	return data
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/internal/await/selects"
+	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -34,9 +35,9 @@ func (e *Event) Wait(ctx context.Context) error {
 func (e *Event) WaitCase(fn func() error) async.Case {
 	const op = "lock.Event.WaitCase"
 	if e == nil {
-		return async.Case(selects.Unbound(op))
+		return opaque.Value[async.Case](selects.Unbound(op))
 	}
-	return async.Case(selects.Event(op, e.loop, &e.waiters, e.IsSet, fn))
+	return opaque.Value[async.Case](selects.Event(op, e.loop, &e.waiters, e.IsSet, fn))
 }
 
 // Set sets e and wakes its waiters, whose Wait returns nil even if e is cleared before they run.

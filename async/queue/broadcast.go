@@ -12,6 +12,7 @@ import (
 	"github.com/aio/aio/internal/await/selects"
 	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/turn"
 )
@@ -210,7 +211,7 @@ func (s *Subscription[T]) getBySelect(ctx context.Context) (item T, err error) {
 		item, err = closedUnless(v, ok)
 		return err
 	})
-	err = selects.Select(ctx, opSubscriptionGet, []async.Case{get})
+	err = selects.Select(ctx, opSubscriptionGet, []selects.Case{*opaque.Open(&get)})
 	return item, err
 }
 
@@ -231,10 +232,10 @@ func (s *Subscription[T]) All(ctx context.Context) iter.Seq2[T, error] {
 func (s *Subscription[T]) GetCase(fn func(v T, ok bool) error) async.Case {
 	const op = "queue.Subscription.GetCase"
 	if s == nil {
-		return async.Case(selects.Unbound(op))
+		return opaque.Value[async.Case](selects.Unbound(op))
 	}
 	c := &subscriptionCase[T]{subscription: s, fn: fn}
-	return async.Case(c.source.OfResource(op, s.loop(), &s.getters, c, fn))
+	return opaque.Value[async.Case](c.source.OfResource(op, s.loop(), &s.getters, c, fn))
 }
 
 // Missed returns how many items s has lost so far because it was full.

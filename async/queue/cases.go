@@ -4,6 +4,7 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/internal/await/selects"
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/opaque"
 )
 
 const opGetCase, opPutCase = "queue.Queue.GetCase", "queue.Queue.PutCase"
@@ -12,20 +13,20 @@ const opGetCase, opPutCase = "queue.Queue.GetCase", "queue.Queue.PutCase"
 // goroutine may use it.
 func (q *Queue[T]) GetCase(fn func(v T, ok bool) error) async.Case {
 	if q == nil {
-		return async.Case(selects.Unbound(opGetCase))
+		return opaque.Value[async.Case](selects.Unbound(opGetCase))
 	}
 	c := &getCase[T]{queue: q, fn: fn}
-	return async.Case(c.source.OfResource(opGetCase, q.loop, &q.getters.line, c, fn))
+	return opaque.Value[async.Case](c.source.OfResource(opGetCase, q.loop, &q.getters.line, c, fn))
 }
 
 // PutCase is Put as a case of async.Select. Once q is closed, the case is always ready, and makes Select return ErrClosed
 // without calling fn. Any goroutine may use it.
 func (q *Queue[T]) PutCase(v T, fn func() error) async.Case {
 	if q == nil {
-		return async.Case(selects.Unbound(opPutCase))
+		return opaque.Value[async.Case](selects.Unbound(opPutCase))
 	}
 	c := &putCase[T]{queue: q, value: v, fn: fn}
-	return async.Case(c.source.OfResource(opPutCase, q.loop, &q.putters.line, c, fn))
+	return opaque.Value[async.Case](c.source.OfResource(opPutCase, q.loop, &q.putters.line, c, fn))
 }
 
 // getCase implements selects.Resource.

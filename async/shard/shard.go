@@ -35,6 +35,7 @@ import (
 	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/runner"
 	"github.com/aio/aio/internal/sched"
 )
@@ -120,7 +121,7 @@ func (s *Set[S]) Loop(i int) *async.Loop {
 	if err := s.checkIndex("shard.Set.Loop", i); err != nil {
 		panic(err)
 	}
-	return (*async.Loop)(s.loops[i])
+	return opaque.Wrap[async.Loop](s.loops[i])
 }
 
 // For returns the index of the shard that owns key. For a given Len, that is the same in every process and on every platform.

@@ -21,6 +21,7 @@ import (
 	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sched/scope"
 	"github.com/aio/aio/task"
@@ -104,7 +105,7 @@ func (g *Group[K, V]) start(ctx context.Context, key K, fn func(context.Context)
 			g.forget(key, f)
 		}()
 		return fn(ctx)
-	}, task.Option(sched.LaunchedBy(await.OnBehalf{Op: opDo, Origin: callsite.Address(fn), Joined: true})))
+	}, opaque.Value[task.Option](sched.LaunchedBy(await.OnBehalf{Op: opDo, Origin: callsite.Address(fn), Joined: true})))
 	if key == key { //nolint:staticcheck // A key with a NaN in it equals no other, and could never be deleted.
 		g.flights[key] = f
 	}

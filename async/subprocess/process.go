@@ -15,6 +15,7 @@ import (
 
 	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/task"
 	"github.com/aio/aio/threadpool"
@@ -94,7 +95,7 @@ func (p *Process) start(ctx context.Context, l *sched.Loop, pipes []Pipe) error 
 		defer context.AfterFunc(ctx, p.stop)()
 		p.reap(ctx, l)
 		return nil
-	}, task.Named(fmt.Sprintf("subprocess %d", p.Pid())), task.Option(sched.LaunchedBy(await.CleanUp{})))
+	}, task.Named(fmt.Sprintf("subprocess %d", p.Pid())), opaque.Value[task.Option](sched.LaunchedBy(await.CleanUp{})))
 	return nil
 }
 

@@ -14,9 +14,6 @@ import (
 // Case is one thing that a Select can do. The zero value never happens.
 type Case struct{ source *Source }
 
-// anyCase is Case, or a type that is defined as Case. A slice of one cannot be converted to a slice of the other.
-type anyCase interface{ ~struct{ source *Source } }
-
 type kind uint8
 
 const (

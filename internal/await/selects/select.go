@@ -54,7 +54,7 @@ type selection struct {
 }
 
 // Select does one of the cases, and returns what its function does. op names the awaiting call.
-func Select[C anyCase](ctx context.Context, op string, cases []C) error {
+func Select(ctx context.Context, op string, cases []Case) error {
 	switch n := len(cases); {
 	case ctx == nil:
 		return errs.NilContext(op)
@@ -76,7 +76,7 @@ func Select[C anyCase](ctx context.Context, op string, cases []C) error {
 	s := newSelection(spare)
 	s.op, s.fiber, s.loop, s.named = op, f, f.Loop(), named
 	for i := 0; i < len(cases) && err == nil; i++ {
-		err = s.add(Case(cases[i]).source)
+		err = s.add(cases[i].source)
 	}
 	if err == nil {
 		err = s.run(ctx, noneReady)
@@ -89,9 +89,9 @@ func Select[C anyCase](ctx context.Context, op string, cases []C) error {
 // there is exactly one, and reports whether there is none. About any other Select it says nothing.
 //
 // A Select that need not wait then takes no selection, which halves its time, and one that must wait is spared a poll.
-func glance[C anyCase](l *sched.Loop, cases []C) (only *Source, noneReady bool) {
+func glance(l *sched.Loop, cases []Case) (only *Source, noneReady bool) {
 	for i := range cases {
-		switch c := Case(cases[i]).source; {
+		switch c := cases[i].source; {
 		case c == nil:
 		case c.kind != kindResource || c.loop != l || c.mistake != nil:
 			return nil, false

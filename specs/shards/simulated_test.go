@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"runtime"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -21,6 +23,7 @@ import (
 	"github.com/aio/aio/async/shard"
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
+	"github.com/aio/aio/async/web"
 	"github.com/aio/aio/loopimpl/sim"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
@@ -398,5 +401,57 @@ var _ = Describe("A loop that is started under a simulated loop, outside asyncte
 		})
 		Expect(l.IsClosed()).To(BeTrue())
 		Expect(reports.All()).To(HaveExactElements(MatchError(ErrBoom)))
+	})
+})
+
+var _ = Describe("A sharded HTTP service in a simulation", func() {
+	It("replays under Chaos, delays and network faults", func() {
+		serve := func(ctx context.Context) error {
+			counts, err := shard.Start(ctx, 3, func(context.Context, int) (map[string]int, error) { return map[string]int{}, nil })
+			if err != nil {
+				return err
+			}
+			count := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				n, err := shard.Call(r.Context(), counts, counts.For(r.URL.Path), func(_ context.Context, m map[string]int) (int, error) {
+					m[r.URL.Path]++
+					return m[r.URL.Path], nil
+				})
+				fmt.Fprint(w, n, err)
+			})
+			return shard.Each(ctx, counts, func(ctx context.Context, _ map[string]int) error {
+				l, err := stream.Listen(ctx, "tcp", ":80", stream.ReusePort())
+				if err != nil {
+					return err
+				}
+				return web.ServeOn(ctx, l, count)
+			})
+		}
+		get := func(path string) func(context.Context) (string, error) {
+			return func(ctx context.Context) (string, error) {
+				c, err := stream.Dial(ctx, "tcp", "server:80")
+				if err != nil {
+					return "", err
+				}
+				defer c.Close()
+				fmt.Fprintf(c, "GET %s HTTP/1.0\r\n\r\n", path)
+				text, err := io.ReadAll(c)
+				return string(text), err
+			}
+		}
+		answers := 0
+		asynctest.Explore(GinkgoT(), *twinSeeds/4, func(ctx context.Context) error {
+			for _, path := range []string{"/a", "/b", "/c"} {
+				async.Spawn(ctx, func(ctx context.Context) error {
+					for async.Sleep(ctx, 100*time.Millisecond) == nil {
+						if text, _ := async.Timeout(ctx, time.Second, get(path)); strings.HasSuffix(text, " <nil>") {
+							answers++
+						}
+					}
+					return nil
+				})
+			}
+			return simnet.Chaos(ctx, time.Second, 200*time.Millisecond, func(h *simnet.Host) { h.Spawn(serve) }, simnet.NewHost(ctx, "server"))
+		}, asynctest.Goroutines(SuiteT()), asynctest.CheckReplay(), asynctest.MaxDelay(time.Second), asynctest.NetworkFaults())
+		Expect(answers).To(BeNumerically(">", *twinSeeds))
 	})
 })

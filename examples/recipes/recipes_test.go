@@ -20,12 +20,12 @@ import (
 
 var errBusy = errors.New("busy")
 
-func explore(t *testing.T, test func(context.Context, Gomega), opts ...asynctest.Option) {
+func explore(t *testing.T, test func(context.Context, Gomega)) {
 	t.Helper()
 	asynctest.Explore(t, 200, func(ctx context.Context) error {
 		test(ctx, NewWithT(t))
 		return nil
-	}, opts...)
+	})
 }
 
 func TestRetry(t *testing.T) {

@@ -145,11 +145,15 @@ func (in *Incarnation) Bind(ctx context.Context) context.Context {
 }
 
 // IncarnationOf returns the incarnation that ctx runs in, or nil for the default host. Any goroutine may call it.
-//
-// That is the one that ctx was bound to. But what runs on a started loop runs on that loop's host, wherever its ctx came from.
 func IncarnationOf(ctx context.Context) *Incarnation {
 	in, _ := rememberedKey.In(ctx).(*Incarnation)
-	if l := LoopOf(sched.Of(ctx)); l.Started() && (in == nil || in.host.Loop != l) {
+	return LoopOf(sched.Of(ctx)).HostFor(in)
+}
+
+// HostFor returns where work runs on l if it comes from in. What runs on a started loop runs on that loop's host, unless in's
+// host was added on that very loop. l and in may be nil, and any goroutine may call it.
+func (l *Loop) HostFor(in *Incarnation) *Incarnation {
+	if l.Started() && (in == nil || in.host.Loop != l) {
 		return l.started.host
 	}
 	return in

@@ -177,15 +177,15 @@ func departures(report string) []string {
 	return strings.Split(section, "\n  ")[1:]
 }
 
-// inBothModes describes specs that hold with and without Goroutines. with adds that option, or not, to others.
-func inBothModes(text string, specs func(with func(...asynctest.Option) []asynctest.Option)) bool {
-	Describe(text, func() { specs(func(opts ...asynctest.Option) []asynctest.Option { return opts }) })
-	return Describe(text+", with Goroutines,", func() {
-		specs(func(opts ...asynctest.Option) []asynctest.Option { return append(opts, asynctest.Goroutines(SuiteT())) })
-	})
+// mode returns opts, with or without Goroutines.
+type mode = func(opts ...asynctest.Option) []asynctest.Option
+
+var bothModes = []TableEntry{
+	Entry("without Goroutines", func(opts ...asynctest.Option) []asynctest.Option { return opts }),
+	Entry("with Goroutines", func(opts ...asynctest.Option) []asynctest.Option { return append(opts, asynctest.Goroutines(SuiteT())) }),
 }
 
-var _ = inBothModes("A bug between loops", func(with func(...asynctest.Option) []asynctest.Option) {
+var _ = DescribeTableSubtree("A bug between loops", func(with mode) {
 	const ranAhead = `^other loops ran ahead of \S+ on shard \d `
 
 	DescribeTableSubtree("such as", func(program func(fixed bool) Proc, failure, cause string, opts ...asynctest.Option) {
@@ -211,4 +211,4 @@ var _ = inBothModes("A bug between loops", func(with func(...asynctest.Option) [
 			`(?s)deadlock: no task can run(,| and) no timer is set.* on shard 0 waits in lock.Mutex.Lock at .* on shard 1 waits in lock.Mutex.Lock at `,
 			ranAhead),
 	)
-})
+}, bothModes)

@@ -63,7 +63,7 @@ func fetch(ctx context.Context, address string) (string, error) {
 	return string(text), err
 }
 
-var _ = inBothModes("A loop that is started in a simulation", func(with func(...asynctest.Option) []asynctest.Option) {
+var _ = DescribeTableSubtree("A loop that is started in a simulation", func(with mode) {
 	explore := func(seeds int, main func(context.Context), opts ...asynctest.Option) {
 		GinkgoHelper()
 		asynctest.Explore(GinkgoT(), seeds, func(ctx context.Context) error {
@@ -130,7 +130,7 @@ var _ = inBothModes("A loop that is started in a simulation", func(with func(...
 			for range 6 {
 				sum += Must(numbers.Get(ctx))
 			}
-			enough.SetResult(sum)
+			Expect(enough.SetResult(sum)).To(Succeed())
 			Pause(ctx, time.Minute)
 			stop()
 			for _, p := range producers {
@@ -289,6 +289,16 @@ var _ = inBothModes("A loop that is started in a simulation", func(with func(...
 		Entry("under a ctx that names no loop", func(context.Context) context.Context { return background }),
 	)
 
+	It("keeps its callbacks on its own host, whoever has scheduled them", func() {
+		explore(5, func(ctx context.Context) {
+			l, h, ran := Must(async.Start(ctx)), simnet.NewHost(ctx, "n1"), false
+			ExpectSuccess(ctx, h.Spawn(func(context.Context) error { return l.CallLater(time.Second, func() { ran = true }).Err() }))
+			h.Crash()
+			Pause(ctx, time.Minute)
+			Expect(ran).To(BeTrue())
+		})
+	})
+
 	It("is started anew after each crash of Chaos", func() {
 		explore(15, func(ctx context.Context) {
 			server := simnet.NewHost(ctx, "server")
@@ -360,7 +370,7 @@ var _ = inBothModes("A loop that is started in a simulation", func(with func(...
 			async.RunningLoop(ctx).CallSoon(func() { _ = l.Close() })
 		}, "async.Loop.Close", "make the call in a task"),
 	)
-})
+}, bothModes)
 
 var _ = Describe("A loop that is started in a simulation with Goroutines", func() {
 	It("is named when one of its tasks blocks it", Label(Abandons), func() {

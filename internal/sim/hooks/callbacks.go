@@ -25,7 +25,7 @@ func callersHost() *sim.Incarnation {
 
 // PlaceCallback implements sched.CallbackPlacer. Any goroutine may call it.
 func (h *Hooks) PlaceCallback(fn func()) func() {
-	host := callersHost()
+	host := h.place.HostFor(callersHost())
 	if host == nil {
 		return fn
 	}
@@ -39,7 +39,7 @@ func (h *Hooks) PlaceCallback(fn func()) func() {
 
 // PlaceTimer implements sched.CallbackPlacer. Any goroutine may call it.
 func (h *Hooks) PlaceTimer() func(*sched.Handle) turn.Callback {
-	host := callersHost()
+	host := h.place.HostFor(callersHost())
 	return func(handle *sched.Handle) turn.Callback {
 		if host == nil {
 			return handle

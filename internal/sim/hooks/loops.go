@@ -114,7 +114,7 @@ func (h *Hooks) origin(ctx context.Context) (parent *sched.Loop, host *sim.Incar
 	if t := h.callingTask(); t != nil {
 		host, caller = stateOf(t).host, &stateOf(t).lineage
 	} else {
-		host = sim.IncarnationOf(h.loop.Bind(context.Background()))
+		host = h.place.HostFor(callersHost())
 	}
 	if named := sched.Of(ctx); SimulationOf(named) == h.sim {
 		parent, host = named, sim.IncarnationOf(ctx)

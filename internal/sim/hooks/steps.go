@@ -37,7 +37,6 @@ func (h *Hooks) BeforeStep(t *sched.Task, step loopimpl.Callback) bool {
 		state.mayPause = false
 		h.pause(t, "")
 	}
-	delete(h.deadlines.waits, t)
 	if h.holds(h.gateOf(state), step) {
 		return false
 	}

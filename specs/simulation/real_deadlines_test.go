@@ -28,7 +28,7 @@ var _ = Describe("A context.WithTimeout in a simulation without goroutines", fun
 	It("fails the run at the line that waits past it", func() {
 		line := NextLine()
 		sleep := func(ctx context.Context) error { return async.Sleep(ctx, time.Hour) }
-		Expect(RecordRun(underTenMinutes(sleep)).Fatal).To(And(nameTheCures, ContainSubstring(line+" under a context.WithTimeout")))
+		Expect(RecordRun(underTenMinutes(sleep)).Fatal).To(And(nameTheCures, MatchRegexp(line+` from \S+ under a context.WithTimeout`)))
 		Expect(RecordExplore(3, underTenMinutes(sleep)).Fatal).To(And(nameTheCures, Not(ContainSubstring("does not replay"))))
 		Expect(async.Run(context.Background(), underTenMinutes(sleep), async.WithLoop(sim.New()))).To(MatchError(nameTheCures))
 	})

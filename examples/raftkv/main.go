@@ -110,7 +110,8 @@ func runNode(ctx context.Context) error {
 			return err
 		}
 		fmt.Printf("node %d is process %d, at http://%v\n", *only, os.Getpid(), listener.Addr())
-		return web.Serve(ctx, listener, &http.Server{Handler: newAPI(ctx, n), ReadTimeout: time.Minute}, web.Grace(0))
+		server := &http.Server{Handler: newAPI(ctx, n), ReadHeaderTimeout: uploadTimeout, IdleTimeout: time.Minute}
+		return web.Serve(ctx, listener, server, web.Grace(0), web.StallTimeout(uploadTimeout))
 	})
 }
 

@@ -26,7 +26,10 @@ import (
 const (
 	// peerTimeout is how long a client has to send a header or a body, a subscriber to answer, and a watcher to take a message.
 	peerTimeout = 10 * time.Second
-	idleTimeout = 2 * time.Minute
+	// stallTimeout drops a client that does not take its answer, or send a body that no handler reads. It is longer than
+	// peerTimeout so that a handler which does read can answer with a 408.
+	stallTimeout = peerTimeout + time.Second
+	idleTimeout  = 2 * time.Minute
 	// pollInterval is how often the database is read when nothing is known to have changed. That finds the retries that have
 	// fallen due, and the writes that were committed although they returned an error.
 	pollInterval  = time.Second
@@ -81,7 +84,6 @@ func Run(ctx context.Context, l net.Listener, cfg Config) (err error) {
 	server := &http.Server{
 		Handler:           s.routes(),
 		ReadHeaderTimeout: peerTimeout,
-		ReadTimeout:       2 * peerTimeout, // This bounds a body that no handler reads, which net/http discards.
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeader,
 		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
@@ -90,7 +92,7 @@ func Run(ctx context.Context, l net.Listener, cfg Config) (err error) {
 	err = async.WithGroup(ctx, func(ctx context.Context, g *async.Group) error {
 		g.Spawn(s.runSenders, async.Named("senders"))
 		g.Spawn(s.prune, async.Named("pruner"))
-		return web.Serve(ctx, l, server, web.Grace(peerTimeout+store.CallTimeout))
+		return web.Serve(ctx, l, server, web.Grace(peerTimeout+store.CallTimeout), web.StallTimeout(stallTimeout))
 	})
 	if errors.Is(err, ctx.Err()) {
 		return nil // WithGroup returns ctx's error only if nothing failed.

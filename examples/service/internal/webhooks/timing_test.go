@@ -142,7 +142,7 @@ var _ = Describe("A slow client", func() {
 		func(request string) {
 			withoutFaults(100, func(ctx context.Context, _ *fixture) {
 				conn := sendText(ctx, request+" HTTP/1.1\r\nHost: service\r\nContent-Length: 2\r\n\r\n{")
-				_, err := async.Timeout(ctx, 21*time.Second, func(context.Context) ([]byte, error) { return io.ReadAll(conn) })
+				_, err := async.Timeout(ctx, 12*time.Second, func(context.Context) ([]byte, error) { return io.ReadAll(conn) })
 				Expect(err).NotTo(HaveOccurred())
 			})
 		},

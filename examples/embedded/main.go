@@ -1,4 +1,5 @@
-// Embedded is a net/http server with a cache inside. The handlers run as tasks, so the cache needs no lock.
+// Embedded is an ordinary net/http server, whose handlers are goroutines, with a loop inside. The loop owns a cache, which
+// therefore needs no lock, and the handlers reach it through async.Call.
 //
 //	go run ./examples/embedded
 //	curl http://127.0.0.1:8080/square/12
@@ -21,7 +22,6 @@ import (
 	"time"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/async/web"
 )
 
 func main() {
@@ -36,27 +36,47 @@ func main() {
 		flag.PrintDefaults()
 		os.Exit(2)
 	}
-	listener, err := net.Listen("tcp", *addr)
-	if err != nil {
-		log.Fatal(err)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C kills
-	fmt.Println("listening on", listener.Addr())
-	err = async.Run(ctx, func(ctx context.Context) error {
-		server := &http.Server{Handler: routes(newCache(*ttl, slowSquares(*delay))), ReadHeaderTimeout: 10 * time.Second}
-		return web.Serve(ctx, listener, server, web.Grace(30*time.Second))
-	})
-	if !errors.Is(err, context.Canceled) {
+	if err := serve(*addr, newCache(*ttl, slowSquares(*delay))); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func routes(squares *cache[string, string]) http.Handler {
+func serve(addr string, squares *cache[string, string]) (err error) {
+	loop, err := async.Start(context.Background())
+	if err != nil {
+		return err
+	}
+	// The loop closes after the server has drained, since Call fails from then on.
+	defer func() { err = errors.Join(err, loop.Close()) }()
+
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		return err
+	}
+	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	fmt.Println("listening on", listener.Addr())
+	server := &http.Server{Handler: routes(loop, squares), ReadHeaderTimeout: 10 * time.Second}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-interrupted.Done():
+		stop() // A second Ctrl-C kills.
+	}
+	grace, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	return server.Shutdown(grace)
+}
+
+func routes(loop *async.Loop, squares *cache[string, string]) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /square/{n}", func(w http.ResponseWriter, r *http.Request) {
 		// The request's ctx ends if the client goes away.
-		answer, err := squares.get(r.Context(), r.PathValue("n"))
+		answer, err := async.Call(r.Context(), loop, func(ctx context.Context) (string, error) {
+			return squares.get(ctx, r.PathValue("n"))
+		})
 		switch {
 		case errors.Is(err, errNumber):
 			http.Error(w, err.Error(), http.StatusBadRequest)

@@ -1,10 +1,3 @@
-// Package lock coordinates the tasks of one loop. Everything here is first come, first served.
-//
-// Tasks need no lock to share data. They need one to keep others out of a stretch of code that awaits, and it must be
-// one of these: a sync.Mutex held across an await freezes the loop.
-//
-// A constructor's ctx only names the loop. The methods are for that loop alone: elsewhere they fail with
-// async.ErrOffLoop, as a panic where there is no error to return.
 package lock
 
 import (

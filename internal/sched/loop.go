@@ -116,8 +116,8 @@ func (l *Loop) Tree() *scope.Tree { return &l.tree }
 // Owner returns what guards l. Any goroutine may call it.
 func (l *Loop) Owner() *Owner { return &l.owner }
 
-// Debugging reports whether tasks record where they start and where they wait.
-func (l *Loop) Debugging() bool { return l.cfg.Debug }
+// Name returns the name that l was given, or "".
+func (l *Loop) Name() string { return l.cfg.Name }
 
 // Watchdog returns the watchdog that l tells of each step. Any goroutine may call it.
 func (l *Loop) Watchdog() *watchdog.Watchdog { return &l.watchdog }

@@ -80,7 +80,7 @@ func newSnapshot(l *sched.Loop) *Snapshot {
 	core, _ := l.Capability(turn.Key{}).(*turn.Core)
 	c := peekCounts(l, core)
 	c.PoolQueue, c.Stalls, c.Busy = offload.Pool(l).Queued(), l.Watchdog().Stalls(), l.Watchdog().Busy()
-	return &Snapshot{Counts: c, Closed: l.IsClosed(), Debugging: l.Debugging(), Stalls: recentStalls(l), now: l.Elapsed()}
+	return &Snapshot{Counts: c, Closed: l.IsClosed(), Debugging: l.Debug(), Stalls: recentStalls(l), now: l.Elapsed()}
 }
 
 // peekCounts reads the counters that belong to the loop, even from another goroutine while a step is stalled.

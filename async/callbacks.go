@@ -40,6 +40,8 @@ func (l *Loop) CallAt(t time.Time, fn func()) *Handle {
 // AddReader runs fn on every turn that finds fd readable, hung up or in error, until the handle is cancelled, which must
 // happen before fd is closed. A second reader of one descriptor is an error, and so is a regular file. A loop that
 // watches no descriptors, such as a simulated one, gives errors.ErrUnsupported.
+//
+// So does any loop on Windows. On macOS, poll(2) does not support devices, and AddReader refuses those that it rejects.
 func (l *Loop) AddReader(fd uintptr, fn func()) (*Handle, error) {
 	h, err := sched.AddFD(l.core(), "async.Loop.AddReader", fd, fn, loopimpl.Descriptors.AddReader)
 	return opaque.Wrap[Handle](h), err

@@ -12,6 +12,11 @@ import (
 type Option struct{ _ struct{} }
 
 // New returns the default loop, on the real clock. It opens no descriptor until it is asked to watch one.
+//
+// A poll is a system call, so while tasks keep this loop busy, it polls package stream's sockets only every 64 turns or
+// 100 µs, whichever is sooner. It never leaves out the poll of a turn in which a timer is due, or that follows a write or a
+// close on such a socket. It leaves out none while AddReader or AddWriter watches anything, under async.Loop.RunOnce, or
+// when it is decorated.
 func New(_ ...Option) (Loop, error) {
 	l := new(defaultLoop)
 	l.core.Clock.Epoch = time.Now()

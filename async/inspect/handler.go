@@ -11,8 +11,8 @@ import (
 	"github.com/aio/aio/async"
 )
 
-// Handler serves l's tasks and counters. It opens no port and ignores the request's path, so mount it anywhere. With a
-// final slash in the pattern, it is found both with that and without:
+// Handler serves the tasks and counters of l, and of the loops that l has started. It opens no port and ignores the
+// request's path, so mount it anywhere. With a final slash in the pattern, it is found both with that and without:
 //
 //	http.Handle("/debug/aio/", inspect.Handler(l))
 //
@@ -21,8 +21,16 @@ import (
 //	(nothing)        a page that follows the loop, with a tree that folds, groups and filters
 //	format=text      Tree.String
 //	format=json      the Tree
-//	format=counters  the Counts, as JSON
+//	format=counters  l's own Counts, as JSON
 //	stacks=1         with any of the first three, a tree from SnapshotWithStacks
+//
+// The page loads nothing else, so a saved copy still folds and filters. It asks once a second, and less often as the program
+// grows: every 10 s for 100,000 tasks, and with stacks 2 s later for each 1,000 goroutines and each loop. A paused or hidden
+// tab asks nothing. It keeps the rest of its query, such as a token that a middleware checks.
+//
+// The page's charts start when it opens. It calls a loop busy if that ran tasks and callbacks for 80% of the time between
+// two refreshes. It lists the last ten stalls that the watchdog reported or that kept a snapshot waiting. With several
+// loops, its counters are their sums, and its busy chart follows the busiest.
 //
 // Like net/http/pprof it shows a program's insides and lets a client slow it down, so keep it off public addresses.
 // It panics if l is nil.

@@ -1,10 +1,7 @@
-// Package inspect shows what a loop is doing: its tasks as a tree, its counters, and both over HTTP.
-//
-// Any goroutine may call it, on a loop that is running, stalled, stopped or closed. A loop that nobody inspects pays
-// nothing for it.
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -13,6 +10,8 @@ import (
 	"github.com/aio/aio/internal/debug/introspect"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/opaque"
+	"github.com/aio/aio/internal/runner"
+	"github.com/aio/aio/internal/sched"
 )
 
 // Counts is a loop's counters. Turns, Stalls and Busy only ever rise. Ready, Timers and Descriptors are zero on a
@@ -23,7 +22,7 @@ type Counts struct {
 	Timers      int    `json:"timers"`      // sleeps, timeouts, deadlines and delayed callbacks
 	Descriptors int    `json:"descriptors"` // those that the selector watches
 	PoolQueue   int    `json:"poolQueue"`   // jobs that wait for a worker of the loop's thread pool
-	Turns       uint64 `json:"turns"`       // since the loop was made
+	Turns       uint64 `json:"turns"`       // since the loop was made; asking an idle loop adds one
 	Stalls      uint64 `json:"stalls"`      // those that the watchdog has reported
 
 	// Busy is the total time for which the loop was not idle. Its rise between two readings, divided by the time between
@@ -36,7 +35,7 @@ type Counts struct {
 }
 
 // Counters returns l's counters, which the loop reads between two steps. It blocks its goroutine until then, for about
-// 100 ms at most; on l itself it returns at once. It panics if l is nil.
+// 100 ms at most; on l itself it returns at once. It does not count the loops that l has started. It panics if l is nil.
 func Counters(l *async.Loop) Counts {
 	if l == nil {
 		panic(nilLoop("inspect.Counters"))
@@ -52,11 +51,11 @@ func countsOf(s *introspect.Snapshot) Counts {
 	}
 }
 
-// Snapshot returns l's tasks as they are between two steps. If one step keeps the loop from answering for 100 ms,
-// the tree is Partial and holds only what is running, with its stack; collecting that stops the world.
+// Snapshot returns l's tasks as they are between two steps, and in Tree.Loops those of the loops that l has started. If one
+// step keeps a loop from answering for 100 ms, its tree is Partial and holds only what is running, with its stack;
+// collecting that stops the world.
 //
-// On l itself it returns at once, and a task of another loop is suspended meanwhile. If ctx ends first, Snapshot
-// returns its error.
+// A task that calls it is suspended while any loop but its own answers. If ctx ends first, Snapshot returns its error.
 func Snapshot(ctx context.Context, l *async.Loop) (*Tree, error) {
 	return snapshot(ctx, "inspect.Snapshot", l, introspect.WithTasks)
 }
@@ -75,11 +74,29 @@ func snapshot(ctx context.Context, op string, l *async.Loop, detail introspect.D
 	case ctx == nil:
 		return nil, errs.NilContext(op)
 	}
-	s, err := introspect.Take(ctx, opaque.Open(l).Core(), op, detail)
+	// Each loop comes after its parent.
+	loops, parents := []*runner.Loop{opaque.Open(l)}, []int{none}
+	var cores []*sched.Loop
+	for i := 0; i < len(loops); i++ {
+		cores = append(cores, loops[i].Core())
+		for _, child := range loops[i].Children() {
+			loops, parents = append(loops, child), append(parents, i)
+		}
+	}
+	snapshots, err := introspect.TakeAll(ctx, cores, op, detail)
 	if err != nil {
 		return nil, err
 	}
-	return newTree(s, detail), nil
+	trees := make([]*Tree, len(loops))
+	for i, s := range snapshots {
+		trees[i] = newTree(s, detail)
+		if parent := parents[i]; parent != none {
+			trees[i].Number = loops[i].Number()
+			trees[i].Name = cmp.Or(cores[i].Name(), fmt.Sprint("loop ", trees[i].Number))
+			trees[parent].Loops = append(trees[parent].Loops, trees[i])
+		}
+	}
+	return trees[0], nil
 }
 
 func nilLoop(op string) error {

@@ -15,6 +15,7 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/opaque"
+	"github.com/aio/aio/internal/runner"
 )
 
 var (
@@ -46,9 +47,16 @@ const meterGrace = 10 * time.Second
 // pageData is what the page's script draws. The first travels inside the page, so a saved copy still works. Its times
 // are in milliseconds.
 type pageData struct {
-	Taken     int64   `json:"taken"`
-	Interval  int64   `json:"interval"` // until the next request
-	Stacks    bool    `json:"stacks"`
+	Taken    int64 `json:"taken"`
+	Interval int64 `json:"interval"` // until the next request
+	Stacks   bool  `json:"stacks"`
+	loopData
+	Started []*loopData `json:"started"` // in reading order
+}
+
+type loopData struct {
+	Key       string  `json:"key"` // It tells the loop from the others in every reply.
+	Heading   string  `json:"heading"`
 	Closed    bool    `json:"closed"`
 	Debugging bool    `json:"debugging"`
 	Stalled   bool    `json:"stalled"` // The first of Stalls still holds the loop.
@@ -56,6 +64,8 @@ type pageData struct {
 	Usage     usage   `json:"usage"`
 	Counts    Counts  `json:"counts"`
 	Rows      []row   `json:"rows"`
+
+	loop *runner.Loop
 }
 
 type stall struct {
@@ -85,22 +95,41 @@ func stallsOf(t *Tree) []stall {
 	return stalls
 }
 
-func newPageData(l *async.Loop, t *Tree, stacks bool) pageData {
-	data := pageData{
-		Taken: time.Now().UnixMilli(), Stacks: stacks, Closed: t.Closed, Debugging: t.debugging,
-		Stalled: t.held > 0, Stalls: stallsOf(t), Counts: t.Counts, Rows: t.rows(),
+// appendLoops appends the data of l, whose tree is t, and of the loops under it that are still open.
+func appendLoops(all []*loopData, l *runner.Loop, t *Tree, key, heading string) []*loopData {
+	all = append(all, &loopData{
+		Key: key, Heading: heading, Closed: t.Closed, Debugging: t.debugging, Stalled: t.held > 0, Stalls: stallsOf(t),
+		Counts: t.Counts, Rows: t.rows(), loop: l,
+	})
+	open := map[int]*runner.Loop{}
+	for _, child := range l.Children() {
+		open[child.Number()] = child
 	}
+	for _, started := range t.Loops {
+		if child := open[started.Number]; child != nil {
+			all = appendLoops(all, child, started, fmt.Sprint(key, "/", started.Number), started.headingUnder(heading))
+		}
+	}
+	return all
+}
 
-	interval := time.Duration(t.Counts.Tasks)*waitPerTask + time.Duration(len(data.Rows))*waitPerRow
-	if stacks {
-		interval += time.Duration(runtime.NumGoroutine()) * waitPerGoroutine
+func newPageData(l *async.Loop, t *Tree, stacks bool) pageData {
+	loops := appendLoops(nil, opaque.Open(l), t, "", "")
+	var interval time.Duration
+	for _, data := range loops {
+		interval += time.Duration(data.Counts.Tasks)*waitPerTask + time.Duration(len(data.Rows))*waitPerRow
+		if stacks {
+			interval += time.Duration(runtime.NumGoroutine()) * waitPerGoroutine
+		}
 	}
 	interval = max(interval, minInterval).Round(time.Second)
-	data.Interval = interval.Milliseconds()
-
-	used := opaque.Open(l).Core().Watchdog().Measure(interval + meterGrace)
-	data.Usage = usage{Since: used.Since.UnixMilli(), Elapsed: used.Elapsed.Seconds() * 1000, Busy: used.Busy.Seconds() * 1000}
-	return data
+	for _, data := range loops {
+		used := data.loop.Core().Watchdog().Measure(interval + meterGrace)
+		data.Usage = usage{Since: used.Since.UnixMilli(), Elapsed: used.Elapsed.Seconds() * 1000, Busy: used.Busy.Seconds() * 1000}
+	}
+	return pageData{
+		Taken: time.Now().UnixMilli(), Interval: interval.Milliseconds(), Stacks: stacks, loopData: *loops[0], Started: loops[1:],
+	}
 }
 
 // servePage does without html/template, whose use of reflection keeps the linker from dropping any unused method of

@@ -11,20 +11,37 @@ import (
 // maxIndent is the deepest level that is shown by indenting, which would make a chain's text grow as its square.
 const maxIndent = 16
 
-// String returns the counters and then the tree, with one line for the tasks that look alike and whose parents do.
-// A name that holds anything but plain text is quoted.
+// String returns the counters and then the tree, with one line for the tasks that look alike and whose parents do. Each of
+// t.Loops follows under a heading. A name that holds anything but plain text is quoted.
 func (t *Tree) String() string {
 	var b strings.Builder
+	t.write(&b, "")
+	return b.String()
+}
+
+func (t *Tree) write(b *strings.Builder, heading string) {
 	c := t.Counts
-	fmt.Fprintf(&b, "tasks %d, ready %d, timers %d, descriptors %d, pool queue %d, turns %d, stalls %d\n",
+	fmt.Fprintf(b, "tasks %d, ready %d, timers %d, descriptors %d, pool queue %d, turns %d, stalls %d\n",
 		c.Tasks, c.Ready, c.Timers, c.Descriptors, c.PoolQueue, c.Turns, c.Stalls)
 	if notice := t.notice(); notice != "" {
-		fmt.Fprintln(&b, notice)
+		fmt.Fprintln(b, notice)
 	}
 	for _, r := range t.rows() {
-		r.write(&b)
+		r.write(b)
 	}
-	return b.String()
+	for _, started := range t.Loops {
+		heading := started.headingUnder(heading)
+		fmt.Fprintf(b, "\n== %s ==\n", heading)
+		started.write(b, heading)
+	}
+}
+
+// headingUnder names a started loop, given the heading of its parent, which is empty for the loop that was asked about.
+func (t *Tree) headingUnder(parent string) string {
+	if parent == "" {
+		return t.Name
+	}
+	return parent + " / " + t.Name
 }
 
 func (t *Tree) notice() string {

@@ -11,6 +11,10 @@ import (
 
 // Tree is a loop's live tasks at one moment.
 type Tree struct {
+	// Name and Number are set in the trees of Loops. Number counts the loops that the parent has started, from 1. Name is
+	// "shard 0" for a shard, and otherwise such as "loop 1".
+	Name   string `json:"name,omitempty"`
+	Number int    `json:"number,omitempty"`
 	// Partial is set if the loop did not answer in 100 ms. Tasks then holds only what was running, if anything was.
 	Partial bool `json:"partial"`
 	// Closed is set if the loop has closed. Its tasks are those that outlasted the shutdown limit.
@@ -19,6 +23,9 @@ type Tree struct {
 	// Tasks is the tree in reading order: each task is followed by its descendants, and siblings go oldest first. It is
 	// flat so that no reader, encoding/json included, needs recursion for a deep one.
 	Tasks []Task `json:"tasks"`
+	// Loops is the open loops that this one has started with async.Start, oldest first. Each was looked at separately, and
+	// has its own counts and task IDs.
+	Loops []*Tree `json:"loops,omitempty"`
 
 	held      time.Duration // in a partial tree, for how long at least its task has been running
 	debugging bool

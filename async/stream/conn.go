@@ -10,6 +10,18 @@
 // Dial or Listen bounds that call alone. Closing the loop closes its sockets.
 //
 // On a simulated loop the same calls use a simulated network, and never a real socket. See package simnet.
+//
+// # Platforms
+//
+// On Unix, reads and writes run on the loop and allocate nothing. Linux also accepts there, and connects there over TCP
+// unless the address has a zone or LocalAddr is set; other accepts and connects take a goroutine.
+//
+// On macOS, and under the build tag aio_poll, a loop can wait on 10,239 sockets at once. A socket counts only while a call
+// waits on it. The call that would pass the limit fails, and the others carry on.
+//
+// On Windows and AIX, and under the build tag aio_portable, each call runs in package net on a goroutine, so it allocates,
+// and a read is copied once more. In a job whose ctx has ended, a read or a write fails there if it has not finished in
+// 100 ms, and elsewhere as soon as it would block.
 package stream
 
 import (

@@ -17,7 +17,8 @@ import (
 type ListenOption struct{ reusePort bool }
 
 // ReusePort lets several sockets, such as one for each loop, bind the same address (SO_REUSEPORT). Linux spreads the
-// traffic over them. On Windows, listening fails with errors.ErrUnsupported.
+// traffic over them. On other Unix systems the kernel decides which gets it. On Windows and Solaris, listening fails with
+// errors.ErrUnsupported.
 func ReusePort() ListenOption { return ListenOption{reusePort: true} }
 
 // Listener accepts TCP or Unix streams. It is a net.Listener.

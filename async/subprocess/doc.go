@@ -17,6 +17,11 @@
 // since Linux sends that signal when the thread that started it ends. A loop starts at most half of GOMAXPROCS children at a
 // time, and at least one. Further calls of Start wait in order.
 //
+// # Windows
+//
+// The only signal is [os.Kill]. An interrupted write to a child's Stdin also counts the piece under way, of up to 32 KiB,
+// which goes on. Closing a pipe returns at once, but its handle can stay open until the child reads, writes or exits.
+//
 // # Simulation
 //
 // A simulated loop refuses with [errors.ErrUnsupported], since a real process can neither follow its clock nor replay.

@@ -195,6 +195,33 @@ func followSpecs(shared func() *browser) {
 			MatchRegexp(`^\d+:\d\d:\d\d.*(long)+…#3suite_test.go:\d+≥ [\d.]+ s$`), ContainSubstring("hog#2suite_test.go:")))
 	})
 
+	It("shows each started loop under a heading that folds, and names the one that stalls", func() {
+		l, ctx := NewRunningLoop()
+		spawn(ctx, "server", sleepLong)
+		_, first := startLoop(ctx)
+		second, secondCtx := startLoop(ctx)
+		startLoop(ctx)
+		spawn(first, "ada", sleepLong)
+		spawn(secondCtx, "bob", sleepLong)
+		b.visit(l)
+		soon(b.names).Should(Equal([]string{"server", "loop 1", "ada", "loop 2", "bob", "loop 3"}))
+		soon(b.text, "#status").Should(Equal("3 tasks in 3 rows"))
+		Expect(b.text("#tasks-now")).To(Equal("3"))
+		b.click("tr.heading .name")
+
+		hog := stall(secondCtx)
+		soon(b.text, "#notice").Should(And(HavePrefix("Loop 2 is stalled"), ContainSubstring(hog.line)))
+		Expect(b.names()).To(Equal([]string{"server", "loop 1", "loop 2", "bob", "loop 3"}))
+		Expect(b.texts("#stalls .who")).To(ContainElement("hog on loop 2"))
+		b.saveScreenshot("loops.png")
+		hog.release()
+		Expect(second.Close()).To(Succeed())
+		soon(b.names).Should(Equal([]string{"server", "loop 1", "loop 3"}))
+		b.filter("ada")
+		Expect(b.names()).To(Equal([]string{"loop 1", "ada"}))
+		Expect(b.problems).To(BeEmpty())
+	})
+
 	It("gives no hint to pass WithDebug to a loop that has it, while a callback stalls", func() {
 		l, _ := NewRunningLoop(async.WithDebug())
 		hog := newBlocker()

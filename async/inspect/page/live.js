@@ -6,26 +6,31 @@ const BASE_TIME_LIMIT = 5000;
 
 const saved = !location.protocol.startsWith("http");
 let latest; // the last reply
-let treeTaken; // when the last whole tree was taken
+let wholeTrees = new Map(); // the last one of each loop, by its key
 let withStacks, paused = false;
 let request, timer, due;
 
 function load(data) {
   latest = data;
-  drawOverview(data);
-  // A stalled loop cannot list its tasks, so the last whole tree stays.
-  const keepsTree = data.counts.partial && treeTaken !== undefined;
-  if (!data.counts.partial) treeTaken = data.taken;
-  if (!keepsTree) setRows(data.rows, data.counts.partial ? undefined : data.taken);
-  let note = "";
-  if (keepsTree) note = `(as they were at ${clock(treeTaken)})`;
-  else if (data.counts.partial) note = "(the others are not known yet)";
-  show($("earlier"), note);
-  document.body.classList.toggle("earlier", keepsTree);
+  const loops = [data, ...data.started];
+  drawOverview(loops);
+  // A stalled loop cannot list its tasks, so its last whole tree stays.
+  wholeTrees = new Map(loops.map((loop) => [loop.key, loop.counts.partial ? wholeTrees.get(loop.key) : { rows: loop.rows, taken: data.taken }]));
+  setRows(loops.flatMap(rowsOf), data.taken);
+  const late = loops.find((loop) => loop.counts.partial), kept = wholeTrees.get(late?.key);
+  show($("earlier"), late && (kept ? `(faint rows are those of ${clock(kept.taken)})` : "(a stalled loop lists only one)"));
 
-  document.querySelector("table").classList.toggle("debugging", data.debugging);
-  $("no-lines").hidden = data.debugging;
+  const debugging = loops.some((loop) => loop.debugging);
+  document.querySelector("table").classList.toggle("debugging", debugging);
+  $("no-lines").hidden = debugging;
   draw();
+}
+
+// rowsOf returns a loop's rows, under a heading if another loop has started it.
+function rowsOf(loop) {
+  const whole = wholeTrees.get(loop.key), stale = loop.counts.partial && whole !== undefined;
+  const own = (whole ?? loop).rows.map((row) => ({ ...row, loop, stale, depth: row.depth + (loop.key ? 1 : 0) }));
+  return loop.key ? [{ isHeading: true, loop, name: loop.heading, depth: 0, count: 0 }, ...own] : own;
 }
 
 function drawControls() {
@@ -76,12 +81,12 @@ async function refresh(manual) {
 
 // fetchData returns the program's data, or else in plain words why there is none.
 async function fetchData(signal) {
-  const timeLimit = BASE_TIME_LIMIT + latest.counts.tasks * (withStacks ? 0.5 : 0.05);
+  const timeLimit = BASE_TIME_LIMIT + samples.at(-1).tasks * (withStacks ? 0.5 : 0.05);
   try {
     const response = await fetch(addressOf("page"), { signal: AbortSignal.any([signal, AbortSignal.timeout(timeLimit)]), redirect: "manual" });
     if (response.status >= 500 || response.status === 404) return { failure: `the server answered with status ${response.status}` };
     const data = response.ok && response.headers.get("Content-Type")?.startsWith("application/json") && await response.json();
-    if (data?.usage && data.rows) return { data };
+    if (data?.usage && data.started) return { data };
     return { failure: "something else answered, perhaps a sign-in page. Open this address in another tab to sign in" };
   } catch (error) {
     return { failure: error.name === "TimeoutError" ? `there was no answer in ${duration(timeLimit)}` : "the program cannot be reached" };

@@ -1,6 +1,7 @@
 // This file draws what stands above the rows: the charts, the counters, the last stalls, and what is wrong with the loop.
 
 const MINUTE = 60_000;
+const MAX_STALLS = 10;
 const BUSY = 0.8; // the share of the time from which the page calls a loop busy
 const COUNTERS = { ready: "Ready", timers: "Timers", descriptors: "Descriptors", poolQueue: "Pool queue", turns: "Turns", stalls: "Stall reports" };
 
@@ -10,13 +11,18 @@ const clock = (time) => new Date(time).toLocaleTimeString();
 const percent = (share) => `${Math.round(share * 100)}%`;
 const duration = (ms) => (ms < 2 * MINUTE ? `${number(Math.round(ms / 100) / 10)} s` : `${number(Math.round(ms / MINUTE))} min`);
 
-// addSample records a reply. It has a busy share only if the program has been measuring since the one before.
-function addSample(data) {
-  const last = samples.at(-1), usage = data.usage;
-  const sample = { at: Date.now(), usage, tasks: data.counts.tasks };
-  if (last?.usage.since === usage.since && usage.elapsed > last.usage.elapsed) {
-    sample.busy = (usage.busy - last.usage.busy) / (usage.elapsed - last.usage.elapsed);
+const sum = (loops, counter) => loops.reduce((total, loop) => total + loop.counts[counter], 0);
+let usages = new Map(); // of the last reply, by the key of the loop
+
+// addSample records a reply, and gives each loop its busy share if the program has been measuring since the reply before.
+function addSample(loops) {
+  for (const loop of loops) {
+    const last = usages.get(loop.key), usage = loop.usage;
+    if (last?.since === usage.since && usage.elapsed > last.elapsed) loop.busy = (usage.busy - last.busy) / (usage.elapsed - last.elapsed);
   }
+  usages = new Map(loops.map((loop) => [loop.key, loop.usage]));
+  const shares = loops.map((loop) => loop.busy).filter((share) => share !== undefined);
+  const sample = { at: Date.now(), tasks: sum(loops, "tasks"), busy: shares.length ? Math.max(...shares) : undefined };
   samples.push(sample);
   samples = samples.filter((_, i) => !(samples[i + 1]?.at < sample.at - MINUTE));
   return sample;
@@ -35,8 +41,9 @@ function drawChart(id, field, top) {
   $(id).firstChild.setAttribute("d", path);
 }
 
-function drawOverview(data) {
-  const { busy, tasks } = addSample(data), peak = Math.max(...samples.map((sample) => sample.tasks));
+function drawOverview(loops) {
+  const { busy, tasks } = addSample(loops), peak = Math.max(...samples.map((sample) => sample.tasks));
+  show($("busy-label"), loops.length > 1 ? "Busiest" : "Busy");
   show($("busy-now"), busy === undefined ? "…" : percent(busy));
   show($("tasks-now"), number(tasks));
   show($("tasks-peak"), `peak ${number(peak)}`);
@@ -47,17 +54,19 @@ function drawOverview(data) {
   for (const [key, label] of Object.entries(COUNTERS)) {
     const pair = add($("counts"), "div", "");
     add(pair, "dt", "", label);
-    add(pair, "dd", key === "stalls" && data.counts.stalls ? "bad" : "", number(data.counts[key]));
+    add(pair, "dd", key === "stalls" && sum(loops, key) ? "bad" : "", number(sum(loops, key)));
   }
 
-  drawStalls(data.stalls);
-  const notice = noticeFor(data, busy);
-  show($("notice"), notice || "The loop is answering.");
-  $("trouble").className = `banner ${data.stalled ? "" : notice ? "mild" : "well"}`;
+  const stalls = loops.flatMap((loop) => loop.stalls.map((stall) => ({ ...stall, loop })));
+  drawStalls(stalls.sort((a, b) => b.began - a.began).slice(0, MAX_STALLS));
+  const stalled = loops.find((loop) => loop.stalled);
+  const notice = (stalled ? [stalled] : loops).map(noticeFor).find(Boolean);
+  show($("notice"), notice || (loops.length > 1 ? `All ${number(loops.length)} loops are answering.` : "The loop is answering."));
+  $("trouble").className = `banner ${stalled ? "" : notice ? "mild" : "well"}`;
 }
 
 const culpritOf = (stall) => (stall.id ? `task \u2068${legible(stall.name)}\u2069 #${stall.id}` : "a callback");
-const stallKey = (stall) => `${stall.began} ${stall.id}`;
+const stallKey = (stall) => `${stall.loop.key} ${stall.began} ${stall.id}`;
 
 let stallViews = new Map(); // the buttons of the list, by stallKey
 let openStall; // the key of the one whose stack is shown
@@ -70,10 +79,10 @@ function drawStalls(stalls) {
   for (const stall of stalls) {
     const key = stallKey(stall), button = stallViews.get(key);
     fill(button, [
-      ["dim", clock(stall.began)], ["who", legible(stall.name)], ["dim", stall.id && `#${stall.id}`], ["code dim", stall.line],
+      ["dim", clock(stall.began)], ["who", legible(stall.name) + (stall.loop.key && ` on ${stall.loop.heading}`)], ["dim", stall.id && `#${stall.id}`], ["code dim", stall.line],
       ["held", `≥ ${duration(stall.held)}`],
     ]);
-    button.title = "Show its stack";
+    button.title = `Show the stack of ${culpritOf(stall)} on ${stall.loop.heading || "this loop"}`;
     button.ariaPressed = key === openStall;
     button.onclick = () => {
       openStall = key === openStall ? undefined : key;
@@ -83,12 +92,13 @@ function drawStalls(stalls) {
   }
 }
 
-function noticeFor({ stalled, stalls: [stall], counts, closed }, busy) {
+function noticeFor({ heading, stalled, stalls: [stall], counts, closed, busy }) {
+  const loop = heading ? heading[0].toUpperCase() + heading.slice(1) : "The loop";
   if (stalled) {
-    return `The loop is stalled: ${culpritOf(stall)} has held it for at least ${duration(stall.held)}${stall.line ? `, at ${stall.line}` : ""}.`;
+    return `${loop} is stalled: ${culpritOf(stall)} has held it for at least ${duration(stall.held)}${stall.line ? `, at ${stall.line}` : ""}.`;
   }
-  if (closed) return "The loop is closed.";
-  if (counts.partial) return "The loop did not answer in time, though no task holds it.";
+  if (closed) return `${loop} is closed.`;
+  if (counts.partial) return `${loop} did not answer in time, though no task holds it.`;
   if (!(busy >= BUSY)) return "";
-  return `The loop is busy: it runs tasks and callbacks ${percent(busy)} of the time, with ${counted(counts.ready, "step")} waiting for a turn.`;
+  return `${loop} is busy: it runs tasks and callbacks ${percent(busy)} of the time, with ${counted(counts.ready, "step")} waiting for a turn.`;
 }

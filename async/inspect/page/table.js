@@ -53,14 +53,14 @@ function draw() {
 
   const total = (field) => rows.reduce((sum, row) => sum + row[field], 0);
   const tasks = counted(total("count"), "task"), left = shown.length - drawn.length;
-  show($("status"), words().length ? `${number(total("matches"))} of ${tasks} match` : `${tasks} in ${counted(rows.length, "row")}`);
+  show($("status"), words().length ? `${number(total("matches"))} of ${tasks} match` : `${tasks} in ${counted(rows.filter((row) => !row.isHeading).length, "row")}`);
   show($("more"), left ? `Show more (${counted(left, "row")} left)` : "");
 }
 
 function viewOf(row, folded) {
   const view = views.get(row.key) ?? newView(), tr = view.tr, stack = openStacks.has(row.key) && row.stack;
   view.row = row;
-  tr.className = row.matches ? "task" : "task context";
+  tr.className = row.isHeading ? "heading" : `task${row.matches ? "" : " context"}${row.stale ? " stale" : ""}`;
   tr.ariaLevel = row.depth + 1;
   tr.ariaExpanded = row.below ? !folded : null;
 
@@ -80,6 +80,14 @@ function viewOf(row, folded) {
 
 // cellsOf returns the parts of each of a row's cells, for fill. picked is the one task of the row that the filter asks for.
 function cellsOf(row, { picked, folded }) {
+  if (row.isHeading) {
+    const { counts, busy, stalled } = row.loop;
+    return [
+      [["twist", " "], ["name", row.name], ["dim", counted(counts.tasks, "task")]],
+      [stalled ? ["pill cancelled", "stalled"] : ["dim", busy !== undefined && `${percent(busy)} busy`]],
+      [], [], [],
+    ];
+  }
   const alone = row.count === 1 || picked, id = picked || row.id, shared = picked && row.count > 1;
   const age = shared ? row.members?.find((member) => member.id === id)?.age ?? (row.age && `≤ ${row.age}`) : row.age;
   return [
@@ -99,7 +107,7 @@ function cellsOf(row, { picked, folded }) {
 }
 
 function membersOf(row) {
-  const lines = row.members.map((member) => `#${member.id}\t${ageOf(member)}`.trim()), more = row.count - row.members.length;
+  const lines = row.members.map((member) => `#${member.id}\t${ageOf(row, member)}`.trim()), more = row.count - row.members.length;
   return [...lines, ...(more ? [`and ${number(more)} newer`] : [])].join("\n");
 }
 

@@ -23,41 +23,43 @@ const canonical = (text) => text.normalize().toLowerCase();
 const words = () => canonical($("filter").value).split(/\s+/).filter(Boolean);
 const folds = () => (words().length ? filterFolds : treeFolds);
 
+// Each loop numbers its own tasks.
+const taskKey = (row, id) => `${row.loop.key}#${id}`;
+
 let lastKey = 0;
 let keysByLook = new Map();
 
 // setRows gives each new row the key of the row that it continues: the one with the same task, or one that looked the same.
-// time is that of a whole tree.
 function setRows(fresh, time) {
-  const keysByTask = new Map(rows.filter((row) => row.id).map((row) => [row.id, row.key]));
+  const keysByTask = new Map(rows.filter((row) => row.id).map((row) => [taskKey(row, row.id), row.key]));
   const known = keysByLook, taken = new Set(), path = [];
   keysByLook = new Map([...known].filter(([, key]) => [treeFolds, filterFolds, openStacks, openRows].some((set) => set.has(key))));
   for (const row of fresh) {
     for (const field of ["name", "awaits", "waitsIn"]) row[field] = legible(row[field]);
     row.parent = path[row.depth - 1];
     path[row.depth] = row;
-    const look = [row.parent?.key, row.name, row.state, row.cancelled, row.waitsIn, row.waitingAt, row.startedAt].join("\n");
-    const candidates = [keysByTask.get(row.id), known.get(look)];
+    const look = [row.loop.key, row.parent?.key, row.name, row.state, row.cancelled, row.waitsIn, row.waitingAt, row.startedAt].join("\n");
+    const candidates = [keysByTask.get(taskKey(row, row.id)), known.get(look)];
     if (row.count > 1) candidates.reverse();
     row.key = candidates.find((key) => key && !taken.has(key)) ?? ++lastKey;
     taken.add(row.key);
     keysByLook.set(look, row.key);
   }
   rows = fresh;
-  if (time) noteSightings(time);
+  noteSightings(time);
 }
 
 // Without WithDebug a task has no age. The page then knows only since when it has listed the task.
 let firstSeen = new Map(), lastSeen;
 
 function noteSightings(time) {
-  const ids = rows.flatMap((row) => row.members?.map((member) => member.id) ?? row.id);
+  const ids = rows.flatMap((row) => (row.members ?? [row]).map(({ id }) => taskKey(row, id)));
   firstSeen = new Map(ids.map((id) => [id, firstSeen.get(id) ?? time]));
   lastSeen = time;
 }
 
-function ageOf(member) {
-  const seen = lastSeen - firstSeen.get(member.id);
+function ageOf(row, member) {
+  const seen = lastSeen - firstSeen.get(taskKey(row, member.id));
   return member.age ?? (seen > 0 ? `at least ${duration(seen)} old` : "");
 }
 
@@ -71,10 +73,10 @@ function hasTask(row, id) {
   return at === id;
 }
 
-// searchText is what a row's cells show, and its stack.
+// searchText is what a row's cells show, its stack, and its loop's heading.
 function searchText(row) {
   const shown = cellsOf(row, {}).flat().map(([, text]) => text);
-  return row.text = canonical([...shown, row.count > 1 && `×${row.count}`, row.stack].filter(Boolean).join("\n"));
+  return row.text = canonical([...shown, row.count > 1 && `×${row.count}`, row.stack, row.loop.heading].filter(Boolean).join("\n"));
 }
 
 // testFor returns a function that says whether a row has a word. "#12" is that task, or those very digits in a name.
@@ -103,7 +105,8 @@ function select() {
     if (row.parent) row.parent.below += row.below + row.matches;
   }
   for (const row of rows) {
-    row.shown = row.matches + row.below > 0 && (!row.parent || (row.parent.shown && !closed.has(row.parent.key)));
+    const wanted = row.matches + row.below > 0 || (row.isHeading && tests.length === 0);
+    row.shown = wanted && (!row.parent || (row.parent.shown && !closed.has(row.parent.key)));
   }
   // The ancestors of a deep match could fill the table by themselves and keep it out of sight.
   return rows.filter((row) => row.shown && (row.matches || row.depth <= MAX_INDENT));

@@ -59,7 +59,7 @@
 //     or in a field that gets them from a parameter.
 //   - A handler that is wrapped by hand in a library's middleware, or that waits by itself.
 //   - A lock that is held on only some paths, that a helper returns holding, or that an iterator holds around a loop body.
-//   - An await under a lock, if it is behind an interface whose value may be of several types.
+//   - An await under a lock, if it is behind an interface whose value may be of several types, or behind file.FS.
 //
 // A send is taken to have room if the channel is a local variable made with a capacity, and no loop repeats the send.
 // No conditions are evaluated, so any other send that cannot block needs a comment.

@@ -2,6 +2,7 @@ package introspect
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,32 +31,86 @@ type request struct {
 }
 
 // Take describes l, from any goroutine. A task of another loop is suspended meanwhile.
-func Take(ctx context.Context, l *sched.Loop, op string, detail Detail) (s *Snapshot, err error) {
+func Take(ctx context.Context, l *sched.Loop, op string, detail Detail) (*Snapshot, error) {
+	all, err := TakeAll(ctx, []*sched.Loop{l}, op, detail)
+	if err != nil {
+		return nil, err
+	}
+	return all[0], nil
+}
+
+// TakeAll is Take for several loops, each at a moment of its own.
+func TakeAll(ctx context.Context, loops []*sched.Loop, op string, detail Detail) ([]*Snapshot, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if l.OnLoop() {
-		return take(l, detail, l.Running()), nil
+	snapshots := make([]*Snapshot, len(loops))
+	var toAsk []int
+	for i, l := range loops {
+		if snapshots[i] = takeAtOnce(l, detail); snapshots[i] == nil {
+			toAsk = append(toAsk, i)
+		}
 	}
-	err = await.Block(ctx, l.Caller(), op, func(cancel <-chan struct{}) bool {
-		s = ask(l, detail, cancel)
-		return s != nil
+	if len(toAsk) == 0 {
+		return snapshots, nil
+	}
+	// All are asked before any is waited for, so several stalled loops take no longer than one. With stacks they take turns,
+	// since each stops the world, and the others would seem stalled.
+	together := len(toAsk)
+	if detail == WithStacks {
+		together = 1
+	}
+	err := await.Block(ctx, loops[toAsk[0]].Caller(), op, func(cancel <-chan struct{}) bool {
+		for batch := range slices.Chunk(toAsk, together) {
+			began, asked := time.Now(), make([]*request, len(batch))
+			for j, i := range batch {
+				asked[j] = joinRequest(loops[i], detail)
+			}
+			for j, i := range batch {
+				snapshots[i] = asked[j].wait(detail, began, cancel)
+			}
+		}
+		return !slices.Contains(snapshots, nil)
 	})
-	return s, err
+	return snapshots, err
+}
+
+// takesTurns is supplied by each of several loops of which only one runs at a time.
+type takesTurns interface {
+	// First returns the same loop for all of them.
+	First() *sched.Loop
+}
+
+// takeAtOnce returns nil unless the caller may read l: on l, or on a loop that takes turns with it.
+func takeAtOnce(l *sched.Loop, detail Detail) *Snapshot {
+	if l.OnLoop() {
+		return take(l, detail, l.Running())
+	}
+	if theirs, ok := sched.Supplied[takesTurns](l); ok {
+		if ours, ok := sched.Supplied[takesTurns](sched.CallersLoop()); ok && ours.First() == theirs.First() {
+			return take(l, detail, nil)
+		}
+	}
+	return nil
 }
 
 // Count is Take for the counters alone. It never switches tasks.
 func Count(l *sched.Loop) *Snapshot {
-	if l.OnLoop() {
-		return take(l, CountsOnly, nil)
+	if s := takeAtOnce(l, CountsOnly); s != nil {
+		return s
 	}
 	return ask(l, CountsOnly, nil)
 }
 
 // ask has the loop make a snapshot, or else makes a partial one. It returns nil if cancel is closed first.
 func ask(l *sched.Loop, detail Detail, cancel <-chan struct{}) *Snapshot {
-	began, r := time.Now(), joinRequest(l, detail)
-	timer := time.NewTimer(answerLimit)
+	began := time.Now()
+	return joinRequest(l, detail).wait(detail, began, cancel)
+}
+
+// wait is the second half of ask, for a caller that joined r at began.
+func (r *request) wait(detail Detail, began time.Time, cancel <-chan struct{}) *Snapshot {
+	timer := time.NewTimer(answerLimit - time.Since(began))
 	defer timer.Stop()
 	select {
 	case <-r.done:
@@ -72,7 +127,7 @@ func ask(l *sched.Loop, detail Detail, cancel <-chan struct{}) *Snapshot {
 	if s := r.partialSnapshot(detail, began); s != nil {
 		return s
 	}
-	return ask(l, detail, cancel)
+	return ask(r.loop, detail, cancel)
 }
 
 func joinRequest(l *sched.Loop, detail Detail) *request {

@@ -118,6 +118,12 @@ var exceptions = func() table[func(*Summary)] {
 	t.add("async/stream.TLSConn", "Close", func(s *Summary) { s.Awaits = "stream.TLSConn.Close" })
 	t.add("async/stream.TLSConn", "CloseWrite", func(s *Summary) { s.Awaits = "stream.TLSConn.CloseWrite" })
 
+	// Closing a loop waits for its tasks, and an assertion polls, though neither takes a context.
+	t.add("async.Loop", "Close", func(s *Summary) { s.Awaits = "async.Loop.Close" })
+	t.add("async/shard.Set", "Close", func(s *Summary) { s.Awaits = "shard.Set.Close" })
+	t.add("async/asyncspec.Assertion", "Should", func(s *Summary) { s.Awaits = "asyncspec.Assertion.Should" })
+	t.add("async/asyncspec.Assertion", "ShouldNot", func(s *Summary) { s.Awaits = "asyncspec.Assertion.ShouldNot" })
+
 	t.add("async/flow", "From", func(s *Summary) { s.Returned = nil })
 	inCaller := func(s *Summary) {
 		runIn(s, Inline)

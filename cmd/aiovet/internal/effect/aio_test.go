@@ -78,6 +78,17 @@ func TestSummariesFitTheRealAPI(t *testing.T) {
 	}
 	for key, want := range map[string]string{
 		"async.Run":                        "task",
+		"async.Call":                       "awaits task",
+		"async.DoInThread":                 "awaits job",
+		"async.Then":                       "task",
+		"async/asyncspec.Assertion.Should": "awaits",
+		"async/asyncspec.It":               "task",
+		"async/shard.Set.Close":            "awaits",
+		"async/shard.Start":                "awaits task",
+		"async/singleflight.Group.Do":      "awaits task",
+		"async/web.ServeOn":                "awaits task",
+		"threadpool.Abandonable":           "awaits job",
+		"wait.Hedge":                       "awaits task",
 		"async.Now":                        "",
 		"async.Select":                     "awaits inline",
 		"async.TimerCase":                  "wrapped",

@@ -32,8 +32,11 @@ import (
 	"github.com/aio/aio/async/flow"
 	"github.com/aio/aio/async/gonet"
 	"github.com/aio/aio/async/queue"
+	"github.com/aio/aio/async/shard"
 	"github.com/aio/aio/async/stream"
 	"github.com/aio/aio/async/web"
+	"github.com/aio/aio/threadpool"
+	"github.com/aio/aio/wait"
 )
 
 // This file plants mistakes in the use of aio's real packages. The analyzer's own tests use stubs of them.
@@ -137,6 +140,31 @@ func streams(ctx context.Context) error {
 	})
 	iter.Pull2(q.All(ctx)) // want under iter.Pull
 	return nil
+}
+
+func several(ctx context.Context) error {
+	slow := func(context.Context) (int, error) {
+		time.Sleep(1)
+		return 0, nil
+	}
+	threadpool.Abandonable(ctx, slow)
+	shards, _ := shard.Start(ctx, 2, func(context.Context, int) (chan int, error) {
+		time.Sleep(1) // want use async.Sleep
+		return nil, nil
+	})
+	shard.Call(ctx, shards, 0, func(_ context.Context, c chan int) (int, error) {
+		return <-c, nil // want use async.Recv
+	})
+	wait.Hedge(ctx, 1, 2, func(context.Context, int) (*http.Response, error) {
+		return http.Get("") // want http.Get blocks the loop
+	})
+	web.ServeOn(ctx, nil, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		time.Sleep(1) // want use async.Sleep
+	}))
+	var mu sync.Mutex
+	mu.Lock()
+	defer mu.Unlock()
+	return shards.Close() // want shard.Set.Close while mu is held
 }
 
 func timed(ctx context.Context) iter.Seq[int] {

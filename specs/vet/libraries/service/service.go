@@ -132,7 +132,7 @@ func telemetry(ctx context.Context) error {
 }
 
 func start(ctx context.Context) {
-	for _, body := range []func(context.Context) error{postgres, cache, rpc, concurrency, telemetry, serve, standard, streams} {
+	for _, body := range []func(context.Context) error{postgres, cache, rpc, concurrency, telemetry, serve, standard, streams, several} {
 		async.Spawn(ctx, body)
 	}
 }

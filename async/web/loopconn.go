@@ -164,7 +164,7 @@ func (c *loopConn) readHead() {
 	switch {
 	case verdict == http1.Malformed:
 		c.phase = handingOff
-	case verdict == http1.Complete && c.charge(head.Len()):
+	case verdict == http1.Complete && c.charge(head.Weight()):
 		c.startRequest(head)
 	case verdict != http1.Incomplete || !c.charge(c.in.Len()):
 		c.refuse(http.StatusRequestHeaderFieldsTooLarge)

@@ -58,6 +58,7 @@ func (x *loopExchange) start() {
 	x.response.Init(r)
 	x.owesAttention = c.unsent() > 0 || c.readErr != nil
 	spec := x.spec(s.service, x, s.origin, r.Method, r.URL.Path)
+	spec.Parent = s.taskID
 	if !x.task.StartOn(c.parent, s.loop, &spec) {
 		c.close(errConnClosed)
 		return

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"sync"
 
 	"github.com/aio/aio/async/stream"
@@ -30,7 +31,12 @@ func newFallback(s *loopServer) *fallback {
 	srv := standardServer(s.handler)
 	// A connection cannot come back to the loop. If it were kept, one unusual request would slow a proxy down for good.
 	srv.SetKeepAlivesEnabled(false)
+	srv.ConnContext = func(ctx context.Context, c net.Conn) context.Context {
+		return context.WithValue(ctx, handedOffKey{}, c)
+	}
+	srv.ConnState = func(c net.Conn, state http.ConnState) { c.(*handedOff).hijacked = state == http.StateHijacked }
 	f.server = newServer(s.requests, s.service, f, srv)
+	srv.Handler = f
 	f.serving = task.Spawn(s.requests, f.server.serve, task.Named(opServeOn+": unusual requests"))
 	return f
 }
@@ -60,6 +66,18 @@ func (c *loopConn) handOff() {
 	conn, received := c.giveAway(errConnClosed)
 	c.phase, c.taken = givenAway, conn
 	go s.fallback.offer(&handedOff{Conn: conn, input: io.MultiReader(bytes.NewReader(received), conn), from: c})
+}
+
+// ServeHTTP lets a hijacked connection outlast its handler, and the server too.
+func (f *fallback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	f.server.ServeHTTP(w, r)
+	if h := r.Context().Value(handedOffKey{}).(*handedOff); h.hijacked {
+		h.onLoop(func(c *loopConn) {
+			if c.phase != closed {
+				c.forget()
+			}
+		})
+	}
 }
 
 func (f *fallback) offer(c net.Conn) {
@@ -93,31 +111,43 @@ func (f *fallback) close(ctx context.Context) {
 	_ = f.Close()
 }
 
-// handedOff is a connection as net/http gets it. It keeps its share of the server's limits until it is closed.
+// handedOff is a connection as net/http gets it. It keeps its share of the server's limits until net/http is done with it.
 type handedOff struct {
 	*stream.Conn
-	input  io.Reader
-	from   *loopConn
-	resets bool
+	input    io.Reader
+	from     *loopConn
+	hijacked bool
 }
+
+type handedOffKey struct{}
 
 func (h *handedOff) Read(p []byte) (int, error) { return h.input.Read(p) }
 
-// SetLinger is how an aborted response asks for a reset.
+// SetLinger is how an aborted response asks for a reset, just before it closes the connection.
 func (h *handedOff) SetLinger(seconds int) error {
-	h.resets = seconds == 0
+	if raw, ok := h.from.raw.(netcap.Resetter); ok && seconds == 0 {
+		h.onLoop(func(*loopConn) {
+			raw.Reset()
+			_ = h.Conn.Close() // No call may reach the socket from now on.
+		})
+	}
 	return nil
 }
 
+// Close comes after the work of SetLinger, since the loop keeps one goroutine's work in order.
 func (h *handedOff) Close() error {
-	c, resets := h.from, h.resets
+	h.onLoop(func(c *loopConn) {
+		_ = h.Conn.Close()
+		c.close(errConnClosed)
+	})
+	return nil
+}
+
+func (h *handedOff) onLoop(fn func(*loopConn)) {
+	c := h.from
 	c.server.loop.Send(turn.Func(func() {
-		if raw, ok := c.raw.(netcap.Resetter); ok && resets {
-			raw.Reset()
-		}
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.close(errConnClosed)
+		fn(c)
 	}))
-	return nil
 }

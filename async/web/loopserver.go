@@ -44,11 +44,13 @@ const (
 // # Limits
 //
 // A client has 10 s to send a request's line and header, and a connection may be idle for 2 minutes. [StallTimeout] is a
-// minute. Bodies have no other limit of size or time, so that they can stream: use http.MaxBytesReader and async.Timeout in
-// the handler. Of a body that h leaves unread, at most 256 KiB are read in order to keep the connection.
+// minute, and a client that has stopped reading may be noticed up to a quarter of it late. Bodies have no other limit of size
+// or time, so that they can stream: use http.MaxBytesReader and async.Timeout in the handler. Of a body that h leaves unread,
+// at most 256 KiB are read in order to keep the connection.
 //
-// A request's line and header may take 1 MiB. What they take beyond 32 KiB comes out of 16 MiB that all the server's
-// requests share, until each has been answered. A request that is past either limit gets status 431 at once.
+// A request's line and header may take 1 MiB. What they take beyond 32 KiB, counting 64 bytes extra for each field,
+// comes out of 16 MiB that all the server's requests share, until each has been answered. A request that is past either limit
+// gets status 431 at once.
 func ServeOn(ctx context.Context, l *stream.Listener, h http.Handler, opts ...Option) error {
 	if l == nil {
 		return errors.New(opServeOn + ": the listener is nil; pass one from stream.Listen")
@@ -105,6 +107,7 @@ type loopServer struct {
 	handler    http.Handler
 	origin     uintptr
 	writeAhead int
+	taskID     uint64 // that of the service's task, under which snapshots show the requests
 
 	// values has what http.Server puts in every request's ctx. httputil.ReverseProxy aborts a response only if it finds that.
 	values context.Context
@@ -122,6 +125,7 @@ type loopServer struct {
 
 // serve implements engine.
 func (s *loopServer) serve(ctx context.Context) error {
+	s.taskID = s.loop.Running().Task().ID()
 	err := await.Scope(ctx, s.op, func(ctx context.Context) error {
 		for {
 			raw, err := s.acceptor.NextRaw(ctx)

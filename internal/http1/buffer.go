@@ -16,7 +16,8 @@ type block struct {
 
 const (
 	smallestBlock = 4 << 10
-	pooledSizes   = 6 // The largest is 128 KiB.
+	pooledSizes   = 6
+	largestPooled = smallestBlock << (pooledSizes - 1)
 )
 
 var pools [pooledSizes]sync.Pool
@@ -54,9 +55,21 @@ func (b *Buffer) Bytes() []byte {
 func (b *Buffer) Consume(n int) {
 	if n == b.Len() {
 		b.Reset()
-	} else {
-		b.block.start += n
+		return
 	}
+	b.block.start += n
+	// One byte behind a huge head must not keep the head's memory.
+	if size := cap(b.block.data); size > largestPooled && b.Len() < size/4 {
+		b.move(b.Len())
+	}
+}
+
+// move copies b's bytes to a new block of at least the given size.
+func (b *Buffer) move(size int) {
+	moved := newBlock(size)
+	moved.data = append(moved.data, b.Bytes()...)
+	b.Reset()
+	b.block = moved
 }
 
 // Reset empties b.
@@ -75,10 +88,7 @@ func (b *Buffer) Reset() {
 // Room returns an empty slice behind b's bytes, whose capacity is at least n. The caller fills some of it, and calls Extend.
 func (b *Buffer) Room(n int) []byte {
 	if b.block == nil || cap(b.block.data)-len(b.block.data) < n {
-		grown := newBlock(b.Len() + n)
-		grown.data = append(grown.data, b.Bytes()...)
-		b.Reset()
-		b.block = grown
+		b.move(b.Len() + n)
 	}
 	return b.block.data[len(b.block.data):]
 }

@@ -53,6 +53,12 @@ type Head struct {
 // Len returns the number of bytes in h.
 func (h Head) Len() int { return len(h.bytes) }
 
+// Weight estimates the memory of the request that h becomes. A header of tiny fields takes many times its own size.
+func (h Head) Weight() int {
+	const perField = 64
+	return min(len(h.bytes)+perField*h.fields, 8*MaxHead)
+}
+
 // Scan looks at the bytes that have been added to in. It consumes only the line ends that some clients send after a POST.
 func (s *Scanner) Scan(in *Buffer) (Head, Verdict) {
 	for s.stray > 0 && in.Len() > 0 {

@@ -85,7 +85,7 @@ var _ = Describe("ServeOn's limits of time", func() {
 					Pause(ctx, 59*time.Second)
 					Must(c.Read(make([]byte, 1)))
 				}
-			})).To(BeAbout(590*time.Second + time.Minute))
+			})-590*time.Second).To(And(BeNumerically(">=", time.Minute), BeNumerically("<=", 75*time.Second)), "at most a quarter late")
 		})
 	}, Entry("of small writes", 100), Entry("of a large one", 4<<20))
 

@@ -129,7 +129,7 @@ var _ = Describe("chi in a task", func() {
 		Expect(serve(ctx, router).ask("GET", "/", "")).To(Equal("504"))
 	})
 
-	itAlways("limits tasks through Throttle, which waits and so stands outside web.Handler", func(ctx context.Context) {
+	itOnBothNetworks("limits tasks through Throttle, which waits and so stands outside web.Handler", func(ctx context.Context) {
 		router, entered, release := chi.NewRouter(), lock.NewEvent(ctx), lock.NewEvent(ctx)
 		router.Use(middleware.Throttle(1), func(next http.Handler) http.Handler { return web.Handler(ctx, next) })
 		router.Get("/{name}", func(w http.ResponseWriter, r *http.Request) {

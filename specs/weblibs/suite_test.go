@@ -14,6 +14,7 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/gonet"
+	"github.com/aio/aio/async/stream"
 	"github.com/aio/aio/async/web"
 	"github.com/aio/aio/specs/internal/bubbles"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -26,8 +27,18 @@ var _ = CheckLeaks()
 // moment is how long a spec lets a call wait when that call is meant never to finish.
 const moment = 20 * time.Millisecond
 
-// itAlways adds one spec that runs main on loopback, and one that runs it in the simulator under some seeds.
+// onLoopKey is in the ctx of a spec whose server is web.ServeOn.
+type onLoopKey struct{}
+
+// itAlways adds the specs of itOnBothNetworks for each of the two servers.
 func itAlways(text string, main func(context.Context)) {
+	GinkgoHelper()
+	itOnBothNetworks(text+", under Serve", main)
+	itOnBothNetworks(text+", under ServeOn", func(ctx context.Context) { main(context.WithValue(ctx, onLoopKey{}, true)) })
+}
+
+// itOnBothNetworks adds one spec that runs main on loopback, and one that runs it in the simulator under some seeds.
+func itOnBothNetworks(text string, main func(context.Context)) {
 	GinkgoHelper()
 	It(text+", on loopback", func() {
 		Real(main, async.WithShutdownTimeout(10*time.Second))
@@ -45,6 +56,11 @@ type site struct {
 }
 
 func serve(ctx context.Context, h http.Handler, opts ...web.Option) site {
+	if ctx.Value(onLoopKey{}) != nil {
+		l := Must(stream.Listen(ctx, "tcp", "127.0.0.1:0"))
+		server := async.Spawn(ctx, func(ctx context.Context) error { return web.ServeOn(ctx, l, h, opts...) })
+		return site{address: l.Addr().String(), client: web.NewClient(ctx), server: server}
+	}
 	l := Must(gonet.Listen(ctx, "tcp", "127.0.0.1:0"))
 	server := async.Spawn(ctx, func(ctx context.Context) error { return web.Serve(ctx, l, &http.Server{Handler: h}, opts...) })
 	return site{address: l.Addr().String(), client: web.NewClient(ctx), server: server}

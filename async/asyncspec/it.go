@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/onsi/ginkgo/v2"
@@ -44,8 +45,8 @@ func Real() Decorator { return Decorator{real: true} }
 // returned, the loop closes, which cancels the tasks that are left. SpecTimeout and an interrupt close it too.
 //
 // Ginkgo would call a function given to DeferCleanup after the simulation has ended, when using one of its channels or timers
-// ends the process. So in a simulation, DeferCleanup fails the spec and its function is never called. That includes
-// GinkgoT's TempDir and Setenv, which belong in an ordinary BeforeEach. Use defer or AfterEach.
+// ends the process. So in a simulation, DeferCleanup fails the spec and its function is never called. Use defer or
+// AfterEach. GinkgoT().Setenv calls DeferCleanup, so it belongs in an ordinary BeforeEach.
 func It(text string, body func(context.Context), args ...any) bool {
 	d := &declaration{body: body, at: types.NewCodeLocation(1)}
 	var forGinkgo []any
@@ -185,7 +186,8 @@ func refuseCleanup(ctx context.Context, body func(context.Context)) {
 	report := ginkgo.CurrentSpecReport()
 	starts := report.SpecEvents.WithType(types.SpecEventNodeStart)
 	this := starts[len(starts)-1]
-	if this.NodeType == types.NodeTypeIt {
+	// A function that Ginkgo has given at a line of its own only removes a folder of TempDir.
+	if this.NodeType == types.NodeTypeIt || path.Base(path.Dir(this.CodeLocation.FileName)) == "testingtproxy" {
 		body(ctx)
 		return
 	}

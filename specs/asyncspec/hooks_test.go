@@ -68,6 +68,12 @@ var _ = Describe("BeforeEach and AfterEach", func() {
 		})
 	}, Entry("under seeds", asyncspec.Seeds(20)), Entry("on the real loop", asyncspec.Real()))
 
+	Describe("are not needed for GinkgoT().TempDir,", Ordered, func() {
+		var dir string
+		asyncspec.It("which a simulated spec may call", func(context.Context) { dir = GinkgoT().TempDir() })
+		It("and whose folder is removed", func() { Expect(dir).NotTo(Or(BeEmpty(), BeADirectory())) })
+	})
+
 	DescribeTable("AfterEach runs after", func(name, message, log string) {
 		spec := cleanUps().specs[name]
 		Expect(spec.Failure.Message).To(ContainSubstring(message))

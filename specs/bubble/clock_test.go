@@ -8,20 +8,21 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/stream"
 	. "github.com/aio/aio/specs/internal/bubbles"
 	. "github.com/aio/aio/specs/internal/harness"
 )
 
 var _ = Describe("The clock", func() {
-	It("is one for tasks and goroutines", InBubble(func(ctx context.Context) {
+	asyncspec.It("is one for tasks and goroutines", func(ctx context.Context) {
 		start := async.Now(ctx)
 		Expect(start).To(BeTemporally("==", time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)))
 		OffLoop(ctx, func() { time.Sleep(time.Hour) })
 		Expect(async.Sleep(ctx, 24*time.Hour)).To(Succeed())
 		Expect(time.Since(start)).To(Equal(25 * time.Hour))
 		Expect(async.Now(ctx)).To(BeTemporally("==", time.Now()))
-	}))
+	})
 
 	It("lets a task receive a ticker's ticks", InBubbles(func(ctx context.Context) {
 		start, ticker := time.Now(), time.NewTicker(time.Minute)
@@ -68,7 +69,7 @@ var _ = Describe("The clock", func() {
 		Expect(time.Since(start)).To(BeZero())
 	}))
 
-	It("lets any number of pool jobs sleep side by side, whatever the machine", InBubble(func(ctx context.Context) {
+	asyncspec.It("lets any number of pool jobs sleep side by side, whatever the machine", func(ctx context.Context) {
 		start := time.Now()
 		Expect(async.WithGroup(ctx, func(_ context.Context, g *async.Group) error {
 			for range 300 {
@@ -82,7 +83,7 @@ var _ = Describe("The clock", func() {
 			return nil
 		})).To(Succeed())
 		Expect(time.Since(start)).To(Equal(time.Second))
-	}))
+	})
 
 	It("lets a goroutine use a stream socket, with a deadline from time.Now", InBubbles(func(ctx context.Context) {
 		l := Must(stream.Listen(ctx, "tcp", ":7"))
@@ -104,7 +105,7 @@ var _ = Describe("The clock", func() {
 		})
 	}))
 
-	It("gives goroutines an hour to end once the loop has closed", InBubble(func(context.Context) {
+	asyncspec.It("gives goroutines an hour to end once the loop has closed", func(context.Context) {
 		go time.Sleep(59 * time.Minute)
-	}))
+	})
 })

@@ -19,6 +19,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/gonet"
 	"github.com/aio/aio/async/simnet"
@@ -158,7 +159,7 @@ var _ = Describe("Explore, with goroutines", func() {
 		Expect(report).To(MatchRegexp(`needs \(1 of the seed's \d+\):\n  bytes on client:\d+ -> server:80 arrived in pieces$`))
 	})
 
-	It("starts a read that was interrupted early in a step of its own", InBubble(func(ctx context.Context) {
+	asyncspec.It("starts a read that was interrupted early in a step of its own", func(ctx context.Context) {
 		var reads atomic.Int32
 		r := stream.WrapReader(readerFunc(func(p []byte) (int, error) {
 			reads.Add(1)
@@ -176,9 +177,9 @@ var _ = Describe("Explore, with goroutines", func() {
 		ExpectSuccess(ctx, reader)
 		Expect(io.ReadAll(io.LimitReader(r, 4))).To(BeEquivalentTo("late"))
 		Expect(reads.Load()).To(BeEquivalentTo(1))
-	}))
+	})
 
-	It("tells tasks of standard contexts that end together in a fixed order", InBubble(func(ctx context.Context) {
+	asyncspec.It("tells tasks of standard contexts that end together in a fixed order", func(ctx context.Context) {
 		var order, want []int
 		Expect(async.WithGroup(ctx, func(_ context.Context, g *async.Group) error {
 			for i := range 50 {
@@ -194,7 +195,7 @@ var _ = Describe("Explore, with goroutines", func() {
 			return nil
 		})).To(Succeed())
 		Expect(order).To(Equal(want))
-	}))
+	})
 })
 
 func oneRequest(ctx context.Context) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/onsi/gomega/types"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/gonet"
 	"github.com/aio/aio/async/simnet"
@@ -36,7 +37,7 @@ func failForGood() types.GomegaMatcher {
 }
 
 var _ = Describe("gonet", func() {
-	It("returns package net's own types in production", InReal(func(ctx context.Context) {
+	asyncspec.It("returns package net's own types in production", func(ctx context.Context) {
 		l := Must(gonet.Listen(ctx, "tcp", "127.0.0.1:0"))
 		defer l.Close()
 		c := Must(gonet.NewDialer(ctx).Dial("tcp", l.Addr().String()))
@@ -46,13 +47,15 @@ var _ = Describe("gonet", func() {
 		Expect(l).To(BeAssignableToTypeOf(new(net.TCPListener)))
 		Expect(c).To(BeAssignableToTypeOf(new(net.TCPConn)))
 		Expect(p).To(BeAssignableToTypeOf(new(net.UDPConn)))
-	}))
+	}, asyncspec.Real())
 
-	It("names the option on a simulated loop that lacks it", InSim(func(ctx context.Context) {
-		Expect(ErrOf(gonet.Listen(ctx, "tcp", ":80"))).To(ExplainCure("gonet.Listen", "asynctest.Goroutines"))
-		Expect(ErrOf(gonet.ListenPacket(ctx, "udp", ":80"))).To(ExplainCure("gonet.ListenPacket", "asynctest.Goroutines"))
-		Expect(ErrOf(gonet.NewDialer(ctx).Dial("tcp", "localhost:80"))).To(MatchError(errors.ErrUnsupported))
-	}))
+	It("names the option on a simulated loop that lacks it", func() {
+		Sim(func(ctx context.Context) {
+			Expect(ErrOf(gonet.Listen(ctx, "tcp", ":80"))).To(ExplainCure("gonet.Listen", "asynctest.Goroutines"))
+			Expect(ErrOf(gonet.ListenPacket(ctx, "udp", ":80"))).To(ExplainCure("gonet.ListenPacket", "asynctest.Goroutines"))
+			Expect(ErrOf(gonet.NewDialer(ctx).Dial("tcp", "localhost:80"))).To(MatchError(errors.ErrUnsupported))
+		})
+	})
 
 	It("carries net/http between hosts, at the link's delay", InBubbles(func(ctx context.Context) {
 		client, server := NewMachine(ctx, "client"), NewMachine(ctx, "server")
@@ -102,7 +105,7 @@ var _ = Describe("gonet", func() {
 		})
 	}))
 
-	It("makes a writer wait in the end if its peer never reads", InBubble(func(ctx context.Context) {
+	asyncspec.It("makes a writer wait in the end if its peer never reads", func(ctx context.Context) {
 		p := connect(ctx)
 		OffLoop(ctx, func() {
 			Expect(p.near.SetWriteDeadline(time.Now().Add(time.Minute))).To(Succeed())
@@ -111,7 +114,7 @@ var _ = Describe("gonet", func() {
 			Expect(p.near.Close()).To(Succeed())
 			Expect(io.Copy(io.Discard, p.far)).To(BeEquivalentTo(n))
 		})
-	}))
+	})
 
 	It("shows a reader the pieces that a seed cuts", func() {
 		sizes := map[int]bool{}
@@ -125,14 +128,14 @@ var _ = Describe("gonet", func() {
 		Expect(len(sizes)).To(BeNumerically(">", 3))
 	})
 
-	It("hands a waiting reader one write at a time, although they arrive together", InBubble(func(ctx context.Context) {
+	asyncspec.It("hands a waiting reader one write at a time, although they arrive together", func(ctx context.Context) {
 		p := connect(ctx)
 		LinkBoth(p.client, p.server, simnet.Link{MinDelay: time.Second, MaxDelay: time.Second})
 		join := Beside(ctx, func() { Expect(p.far.Read(make([]byte, 100))).To(Equal(len("first"))) })
 		OffLoop(ctx, func() { WriteText(p.near, "first") })
 		OffLoop(ctx, func() { WriteText(p.near, "second") })
 		join()
-	}))
+	})
 
 	It("fails a dial as package net does", InBubbles(func(ctx context.Context) {
 		d := gonet.NewDialer(ctx)
@@ -192,7 +195,7 @@ var _ = Describe("gonet", func() {
 		})
 	}))
 
-	It("lets time pass for a goroutine that sends datagrams without a pause", InBubble(func(ctx context.Context) {
+	asyncspec.It("lets time pass for a goroutine that sends datagrams without a pause", func(ctx context.Context) {
 		c := Must(gonet.ListenPacket(ctx, "udp", "127.0.0.1:1"))
 		Expect(c.SetDeadline(time.Now().Add(1500 * time.Millisecond))).To(Succeed())
 		OffLoop(ctx, func() {
@@ -202,7 +205,7 @@ var _ = Describe("gonet", func() {
 			}
 			Expect(err).To(timeOut())
 		})
-	}))
+	})
 
 	It("dials UDP, and hears of a port where nobody listens", InBubbles(func(ctx context.Context) {
 		server, d := Must(gonet.ListenPacket(ctx, "udp", "127.0.0.1:53")), gonet.NewDialer(ctx)

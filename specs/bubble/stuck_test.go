@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/gonet"
 	. "github.com/aio/aio/specs/internal/bubbles"
@@ -135,12 +136,12 @@ var _ = Describe("A run that cannot end", Label(Abandons), func() {
 		Expect(report).To(MatchRegexp(`task main at %s blocks the loop.*async.ToGoroutine`, receiveLine))
 	})
 
-	It("lets a task hold the loop with time.Sleep, as in production", InBubble(func(ctx context.Context) {
+	asyncspec.It("lets a task hold the loop with time.Sleep, as in production", func(ctx context.Context) {
 		p := connect(ctx)
 		go func() { _, _ = p.near.Write([]byte("ping")) }()
 		sleep()
 		OffLoop(ctx, func() { ExpectText(p.far, "ping") })
-	}))
+	})
 
 	// These take seconds of real time to tell, so they run side by side.
 	Describe("and shows only on the real clock", Ordered, func() {
@@ -229,10 +230,10 @@ var _ = Describe("Goroutines", func() {
 		Expect(report).To(ContainSubstring("take synctest.Test away"))
 	})
 
-	It("is not misled by a long wait beside a ticker", InBubble(func(ctx context.Context) {
+	asyncspec.It("is not misled by a long wait beside a ticker", func(ctx context.Context) {
 		go tickUntil(ctx, func() {})
 		l := Must(gonet.Listen(ctx, "tcp", ":80"))
 		time.AfterFunc(2*time.Hour, func() { _ = l.Close() })
 		OffLoop(ctx, func() { Expect(ErrOf(l.Accept())).To(MatchError(net.ErrClosed)) })
-	}))
+	})
 })

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/threadpool"
@@ -121,9 +122,9 @@ var _ = Describe("Abandonable", func() {
 		}, asynctest.Goroutines(SuiteT()), asynctest.MaxDelay(time.Second))
 	})
 
-	It("runs nothing under a ctx that has ended, and names itself in the error of a mistake", InSim(func(ctx context.Context) {
+	asyncspec.It("runs nothing under a ctx that has ended, and names itself in the error of a mistake", func(ctx context.Context) {
 		Expect(ErrOf(threadpool.Abandonable(Ended(ctx), panics))).To(MatchError(context.Canceled))
 		Expect(ErrOf(threadpool.Abandonable[int](ctx, nil))).To(Explain("threadpool.Abandonable"))
 		Expect(ErrOf(threadpool.Abandonable(context.Background(), panics))).To(Explain("threadpool.Abandonable", async.ErrNoLoop))
-	}))
+	})
 })

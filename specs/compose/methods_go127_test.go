@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	. "github.com/aio/aio/specs/internal/harness"
 )
 
@@ -27,9 +28,9 @@ var _ = Describe("The generic methods", func() {
 		})).To(BeIdenticalTo(ErrBoom))
 	}))
 
-	It("take options, and name themselves in the error of a mistake", InSim(func(ctx context.Context) {
+	asyncspec.It("take options, and name themselves in the error of a mistake", func(ctx context.Context) {
 		t := async.Go(ctx, after(0, 1, nil))
 		Expect(t.Then(ctx, double, async.Named("twice")).Name()).To(Equal("twice"))
 		Expect(t.Then[int](ctx, nil).Err()).To(Explain("task.Task.Then"))
-	}))
+	})
 })

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/gather"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/wait"
@@ -60,7 +61,7 @@ var _ = DescribeTableSubtree("A job without a value", func(name string, do func(
 		})
 	})
 
-	It("refuses a nil function", InSim(func(ctx context.Context) { Expect(do(ctx, nil)).To(Explain(name)) }))
+	asyncspec.It("refuses a nil function", func(ctx context.Context) { Expect(do(ctx, nil)).To(Explain(name)) })
 }, Entry(nil, "async.DoInThread", async.DoInThread), Entry(nil, "async.DoInGoroutine", async.DoInGoroutine))
 
 var _ = Describe("All2, All3 and All4", func() {
@@ -96,11 +97,11 @@ var _ = Describe("All2, All3 and All4", func() {
 		Expect(list(gather.All2(ctx, ratio, after(0, "b", nil)))).To(Equal(list(0.5, "b", nil)))
 	})
 
-	It("start nothing if a function is nil", InSim(func(ctx context.Context) {
+	asyncspec.It("start nothing if a function is nil", func(ctx context.Context) {
 		Expect(ErrOf2(gather.All2[int, int](ctx, panics, nil))).To(Explain("gather.All2"))
 		Expect(list(gather.All3[int, int, int](ctx, panics, nil, panics))[3]).To(Explain("gather.All3"))
 		Expect(list(gather.All4[int, int, int, int](ctx, panics, panics, panics, nil))[4]).To(Explain("gather.All4"))
-	}))
+	})
 })
 
 // attempts is a function for Hedge whose attempt i is outcomes[i]. It notes the second in which each began.
@@ -174,10 +175,10 @@ var _ = Describe("Hedge", func() {
 		Expect(new(attempts).hedge(ctx, time.Millisecond, slow, after(0, "second", nil))).To(Equal("second"))
 	})
 
-	It("names itself in the error of a mistake", InSim(func(ctx context.Context) {
+	asyncspec.It("names itself in the error of a mistake", func(ctx context.Context) {
 		Expect(ErrOf(wait.Hedge(ctx, -1, 2, notCalled))).To(Explain("wait.Hedge"))
 		Expect(ErrOf(wait.Hedge(ctx, 1, 0, notCalled))).To(Explain("wait.Hedge"))
 		Expect(ErrOf(wait.Hedge[int](ctx, 1, 2, nil))).To(Explain("wait.Hedge"))
 		Expect(ErrOf(wait.Hedge(context.Background(), 1, 2, notCalled))).To(Explain("wait.Hedge", async.ErrNoLoop))
-	}))
+	})
 })

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/singleflight"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -120,7 +121,7 @@ var _ = Describe("A single-flight group", func() {
 		Expect(wrong.Load()).To(BeZero())
 	}
 
-	It("serves goroutines whose ctx names no loop", InReal(onGoroutines))
+	asyncspec.It("serves goroutines whose ctx names no loop", onGoroutines, asyncspec.Real())
 
 	It("serves them in a simulation too", func() {
 		asynctest.Explore(SuiteT(), 10, func(ctx context.Context) error {
@@ -129,11 +130,11 @@ var _ = Describe("A single-flight group", func() {
 		}, asynctest.Goroutines(SuiteT()), asynctest.MaxDelay(time.Second))
 	})
 
-	It("shares nothing under a key that does not equal itself, and survives one that cannot be hashed", InSim(func(ctx context.Context) {
+	asyncspec.It("shares nothing under a key that does not equal itself, and survives one that cannot be hashed", func(ctx context.Context) {
 		g := singleflight.New[any, int](ctx)
 		Expect(func() { _, _ = g.Do(ctx, []int{}, panics) }).To(Panic())
 		Expect(g.Do(ctx, math.NaN(), after(0, 1, nil))).To(Equal(1))
-	}))
+	})
 
 	It("names itself in the error of a mistake, and starts nothing under a ctx that has ended", func() {
 		const do = "singleflight.Group.Do"

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/task"
 )
@@ -99,11 +100,11 @@ var _ = Describe("Then", func() {
 		Expect(AwaitErr(one, async.Then(other, async.Go(one, after(0, 0, ErrBoom)), double))).To(MatchError(ErrBoom))
 	})
 
-	It("names itself in the error of a mistake", InSim(func(ctx context.Context) {
+	asyncspec.It("names itself in the error of a mistake", func(ctx context.Context) {
 		f := async.NewFuture[int](ctx)
 		Expect(async.Then[int, int](ctx, f, nil).Err()).To(Explain("async.Then"))
 		Expect(async.Then(ctx, nil, double).Err()).To(Explain("async.Then"))
 		Expect(async.Then(ctx, (*async.Task[int])(nil), double).Err()).To(Explain("async.Then"))
 		Expect(async.Then(context.Background(), f, double).Err()).To(Explain("async.Then", async.ErrNoLoop))
-	}))
+	})
 })

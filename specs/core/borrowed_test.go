@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/queue"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
@@ -39,7 +40,7 @@ var _ = Describe("When a task returns, a call that somebody else is making on it
 
 	for callName, call := range calls {
 		for callerName, start := range callers {
-			It("is cancelled, unlike the tasks around it: "+callName+" in "+callerName, InReal(func(ctx context.Context) {
+			asyncspec.It("is cancelled, unlike the tasks around it: "+callName+" in "+callerName, func(ctx context.Context) {
 				var result <-chan error
 				var inner, before, after context.Context
 				Expect(AwaitErr(ctx, async.Spawn(ctx, func(lent context.Context) (err error) {
@@ -57,11 +58,11 @@ var _ = Describe("When a task returns, a call that somebody else is making on it
 				expectLive(after)
 				err, _, _ := async.Recv(ctx, result)
 				Expect(err).To(MatchError(context.Canceled))
-			}))
+			}, asyncspec.Real())
 		}
 	}
 
-	It("takes nothing afterwards, and gives that ctx's error", InReal(func(ctx context.Context) {
+	asyncspec.It("takes nothing afterwards, and gives that ctx's error", func(ctx context.Context) {
 		q := queue.New[int](ctx, 1)
 		var result <-chan error
 		Expect(AwaitErr(ctx, async.Spawn(ctx, func(lent context.Context) error {
@@ -72,5 +73,5 @@ var _ = Describe("When a task returns, a call that somebody else is making on it
 		err, _, _ := async.Recv(ctx, result)
 		Expect(err).To(MatchError(context.Canceled))
 		Expect(q.Len()).To(Equal(1))
-	}))
+	}, asyncspec.Real())
 })

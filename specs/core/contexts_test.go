@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
@@ -35,7 +36,7 @@ func parkedTask(ctx context.Context) (t *async.Task[struct{}], own context.Conte
 }
 
 var _ = Describe("Cancellation", func() {
-	It("sticks: every later await fails too", InSim(func(ctx context.Context) {
+	asyncspec.It("sticks: every later await fails too", func(ctx context.Context) {
 		t := async.Spawn(ctx, func(ctx context.Context) error {
 			for range 3 {
 				Expect(Forever(ctx)).To(MatchError(context.Canceled))
@@ -47,7 +48,7 @@ var _ = Describe("Cancellation", func() {
 		t.Cancel()
 		Expect(AwaitErr(ctx, t)).To(MatchError(context.Canceled))
 		Expect(elapsed(ctx)).To(BeZero())
-	}))
+	})
 
 	DescribeTable("reaches an await through a derived ctx", func(derive func(context.Context) context.Context) {
 		for _, run := range []func(func(context.Context), ...async.Option){Sim, Real} {
@@ -69,16 +70,16 @@ var _ = Describe("Cancellation", func() {
 		Entry("a type of the user's", func(ctx context.Context) context.Context { return struct{ context.Context }{ctx} }),
 	)
 
-	It("obeys a standard deadline, with or without the loop in that ctx", InReal(func(ctx context.Context) {
+	asyncspec.It("obeys a standard deadline, with or without the loop in that ctx", func(ctx context.Context) {
 		for _, parent := range []context.Context{ctx, background} {
 			limited, cancel := context.WithTimeout(parent, time.Millisecond)
 			Expect(ErrOf(async.NewFuture[int](ctx).Await(limited))).To(MatchError(context.DeadlineExceeded))
 			cancel()
 		}
 		expectLive(ctx)
-	}))
+	}, asyncspec.Real())
 
-	It("by an expired standard context leaves that context's deadline visible to a new task", InReal(func(ctx context.Context) {
+	asyncspec.It("by an expired standard context leaves that context's deadline visible to a new task", func(ctx context.Context) {
 		past := time.Now().Add(-time.Second)
 		expired, cancel := context.WithDeadline(ctx, past)
 		defer cancel()
@@ -86,9 +87,9 @@ var _ = Describe("Cancellation", func() {
 			deadline, _ := ctx.Deadline()
 			return deadline, nil
 		}).Await(ctx)).To(Equal(past))
-	}))
+	}, asyncspec.Real())
 
-	It("obeys the ctx that it is given, not the task's own", InSim(func(ctx context.Context) {
+	asyncspec.It("obeys the ctx that it is given, not the task's own", func(ctx context.Context) {
 		t := async.Spawn(ctx, func(own context.Context) error {
 			Expect(async.Sleep(context.WithoutCancel(own), time.Second)).To(Succeed())
 			Expect(async.Sleep(background, time.Second)).To(Succeed())
@@ -102,9 +103,9 @@ var _ = Describe("Cancellation", func() {
 		async.RunningLoop(ctx).CallLater(time.Second, func() { other.Cancel() })
 		Expect(async.Sleep(otherCtx, time.Hour)).To(MatchError(context.Canceled))
 		Expect(elapsed(ctx)).To(Equal(4 * time.Second))
-	}))
+	})
 
-	It("shows in Err, Done and Cause of everything below, before the loop runs again", InReal(func(ctx context.Context) {
+	asyncspec.It("shows in Err, Done and Cause of everything below, before the loop runs again", func(ctx context.Context) {
 		std, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		_, child := parkedTask(std)
@@ -116,9 +117,9 @@ var _ = Describe("Cancellation", func() {
 			expectEnded(child, context.Canceled, ErrBoom)
 			return true
 		}))
-	}))
+	}, asyncspec.Real())
 
-	It("keeps Err, Done and Cause in step for goroutines that race with it", InReal(func(ctx context.Context) {
+	asyncspec.It("keeps Err, Done and Cause in step for goroutines that race with it", func(ctx context.Context) {
 		for range 200 {
 			t, own := parkedTask(ctx)
 			byErr := OnGoroutine(func() bool {
@@ -137,9 +138,9 @@ var _ = Describe("Cancellation", func() {
 			t.Cancel()
 			Expect(MustReceive(byErr) && MustReceive(byDone)).To(BeTrue())
 		}
-	}))
+	}, asyncspec.Real())
 
-	It("keeps the first cause", InSim(func(ctx context.Context) {
+	asyncspec.It("keeps the first cause", func(ctx context.Context) {
 		std, cancel := context.WithCancelCause(ctx)
 		early, earlyCtx := parkedTask(std)
 		late, lateCtx := parkedTask(std)
@@ -158,9 +159,9 @@ var _ = Describe("Cancellation", func() {
 			return nil
 		})
 		cancelOuter(nil)
-	}))
+	})
 
-	It("ends standard children in the same call, with the right error and no goroutine", InSim(func(ctx context.Context) {
+	asyncspec.It("ends standard children in the same call, with the right error and no goroutine", func(ctx context.Context) {
 		_ = timeout.Do(ctx, time.Second, func(ctx context.Context) error {
 			before := runtime.NumGoroutine()
 			var children []context.Context
@@ -176,27 +177,27 @@ var _ = Describe("Cancellation", func() {
 			}
 			return nil
 		})
-	}))
+	})
 
-	It("works with context.AfterFunc", InReal(func(ctx context.Context) {
+	asyncspec.It("works with context.AfterFunc", func(ctx context.Context) {
 		t, own := parkedTask(ctx)
 		called := make(chan struct{})
 		context.AfterFunc(own, func() { close(called) })
 		Expect(context.AfterFunc(own, func() { close(called) })()).To(BeTrue())
 		t.Cancel()
 		MustReceive(called)
-	}))
+	}, asyncspec.Real())
 
-	It("does not let a stale wait's ctx end the next wait", InReal(func(ctx context.Context) {
+	asyncspec.It("does not let a stale wait's ctx end the next wait", func(ctx context.Context) {
 		for range 100 {
 			std, cancel := context.WithCancel(ctx)
 			Expect(async.Go(ctx, one).Await(std)).To(Equal(1))
 			cancel()
 			Expect(async.Sleep(ctx, time.Microsecond)).To(Succeed())
 		}
-	}))
+	}, asyncspec.Real())
 
-	It("never reuses a ctx that somebody may have kept", InSim(func(ctx context.Context) {
+	asyncspec.It("never reuses a ctx that somebody may have kept", func(ctx context.Context) {
 		var kept []context.Context
 		keep := func(ctx context.Context) error {
 			expectLive(ctx)
@@ -210,9 +211,9 @@ var _ = Describe("Cancellation", func() {
 			Expect(AwaitErr(ctx, async.Spawn(ctx, keep))).To(Succeed())
 			Expect(timeout.Do(ctx, time.Second, keep)).To(Succeed())
 		}
-	}))
+	})
 
-	It("passes values down through tasks, timeouts, shields and jobs", InSim(func(ctx context.Context) {
+	asyncspec.It("passes values down through tasks, timeouts, shields and jobs", func(ctx context.Context) {
 		read := func(ctx context.Context) (any, error) { return ctx.Value(key{}), ctx.Err() }
 		ctx = context.WithValue(ctx, key{}, "value")
 		Expect(async.Go(ctx, func(ctx context.Context) (any, error) {
@@ -220,9 +221,9 @@ var _ = Describe("Cancellation", func() {
 				return async.ToThread(ctx, read)
 			})
 		}).Await(ctx)).To(Equal("value"))
-	}))
+	})
 
-	It("does nothing to a future whose constructor's ctx has ended", InSim(func(ctx context.Context) {
+	asyncspec.It("does nothing to a future whose constructor's ctx has ended", func(ctx context.Context) {
 		std, cancel := context.WithCancel(ctx)
 		before := async.NewFuture[int](std)
 		cancel()
@@ -231,7 +232,7 @@ var _ = Describe("Cancellation", func() {
 			Expect(f.SetResult(1)).To(Succeed())
 			Expect(f.Await(ctx)).To(Equal(1))
 		}
-	}))
+	})
 
 	It("ends Run's main with Run's ctx, and Run waits for it", func() {
 		ctx, cancel := context.WithCancelCause(background)

@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
@@ -75,7 +76,7 @@ var _ = Describe("Coroutines", func() {
 		Expect(ErrOf(t.Result())).To(Succeed())
 	})
 
-	It("of the user's own count as off the loop", InReal(func(ctx context.Context) {
+	asyncspec.It("of the user's own count as off the loop", func(ctx context.Context) {
 		f := async.NewFuture[int](ctx)
 		next, stop := iter.Pull(func(yield func(error) bool) {
 			Expect(func() { async.Rand(ctx) }).To(PanicWith(MatchError(async.ErrOffLoop)))
@@ -88,7 +89,7 @@ var _ = Describe("Coroutines", func() {
 			Expect(ok).To(BeTrue())
 			Turns(ctx, 1)
 		}
-	}))
+	}, asyncspec.Real())
 
 	It("leave no identity behind for a new goroutine to inherit", func() {
 		r := NewRig()
@@ -98,13 +99,13 @@ var _ = Describe("Coroutines", func() {
 		}
 	})
 
-	It("can drive a loop of their own", InReal(func(ctx context.Context) {
+	asyncspec.It("can drive a loop of their own", func(ctx context.Context) {
 		Expect(async.Run(ctx, func(inner context.Context) error {
 			Expect(async.RunningLoop(inner)).NotTo(BeIdenticalTo(async.RunningLoop(ctx)))
 			return busy(inner)
 		})).To(Succeed())
 		Expect(busy(ctx)).To(Succeed())
-	}))
+	}, asyncspec.Real())
 
 	It("run in one synctest bubble after another, on the bubble's clock, and leave nothing in it", func() {
 		for range 2 {

@@ -15,6 +15,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/gather"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/threadpool"
@@ -169,13 +170,11 @@ var _ = Describe("No failure is silent:", func() {
 		Entry("some other ctx's error", false, context.DeadlineExceeded),
 	)
 
-	It("a cancelled task whose error is a nil pointer has failed", func() {
-		Sim(func(ctx context.Context) {
-			t := async.Spawn(ctx, func(context.Context) error { return (*fs.PathError)(nil) })
-			t.Cancel()
-			_, _ = t.Await(ctx)
-			Expect(t.Cancelled()).To(BeFalse())
-		})
+	asyncspec.It("a cancelled task whose error is a nil pointer has failed", func(ctx context.Context) {
+		t := async.Spawn(ctx, func(context.Context) error { return (*fs.PathError)(nil) })
+		t.Cancel()
+		_, _ = t.Await(ctx)
+		Expect(t.Cancelled()).To(BeFalse())
 	})
 
 	It("a task whose ctx is live fails with a cancellation that it passes on", func() {
@@ -263,10 +262,10 @@ var _ = Describe("No failure is silent:", func() {
 		Expect(sleeper.Cancelled()).To(BeTrue())
 	})
 
-	It("Goexit in a job fails that job alone", InReal(func(ctx context.Context) {
+	asyncspec.It("Goexit in a job fails that job alone", func(ctx context.Context) {
 		p := threadpool.New(1)
 		exits := threadpool.Submit(ctx, p, func(context.Context) (int, error) { runtime.Goexit(); return 0, nil })
 		Expect(threadpool.Submit(ctx, p, one).Await(ctx)).To(Equal(1))
 		Expect(ErrOf(exits.Await(ctx))).To(MatchError(ContainSubstring("Goexit")))
-	}))
+	}, asyncspec.Real())
 })

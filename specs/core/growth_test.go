@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/lock"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/task"
@@ -49,26 +50,26 @@ func growthOfChain(ctx context.Context, start func(context.Context, Proc)) int64
 }
 
 var _ = Describe("A chain of tasks", func() {
-	It("keeps none of its finished tasks under the execution tracer", InReal(func(ctx context.Context) {
+	asyncspec.It("keeps none of its finished tasks under the execution tracer", func(ctx context.Context) {
 		Expect(trace.Start(io.Discard)).To(Succeed())
 		defer trace.Stop()
 		Expect(growthOfChain(ctx, func(ctx context.Context, fn Proc) { async.Spawn(ctx, fn) })).To(BeNumerically("<", slack))
-	}))
+	}, asyncspec.Real())
 
-	It("keeps none of them if each is named", InReal(func(ctx context.Context) {
+	asyncspec.It("keeps none of them if each is named", func(ctx context.Context) {
 		Expect(growthOfChain(ctx, func(ctx context.Context, fn Proc) { async.Spawn(ctx, fn, task.Named("link")) })).
 			To(BeNumerically("<", slack))
-	}))
+	}, asyncspec.Real())
 })
 
 var _ = Describe("A future that is dropped unsettled", func() {
-	It("leaves nothing behind for a call of Done", InReal(func(ctx context.Context) {
+	asyncspec.It("leaves nothing behind for a call of Done", func(ctx context.Context) {
 		before := LiveHeap()
 		for range scaled(20_000) {
 			async.NewFuture[int](ctx).Done()
 		}
-		Until(ctx, func() bool { return LiveHeap()-before < slack })
-	}))
+		asyncspec.Eventually(ctx, LiveHeap).Should(BeNumerically("<", before+slack))
+	}, asyncspec.Real())
 
 	It("still has its Done channel closed with the loop", func() {
 		var done <-chan struct{}
@@ -82,7 +83,7 @@ var _ = Describe("A future that is dropped unsettled", func() {
 })
 
 var _ = Describe("An error that gets read", func() {
-	It("is never formatted, however many groups it passes through", InSim(func(ctx context.Context) {
+	asyncspec.It("is never formatted, however many groups it passes through", func(ctx context.Context) {
 		formatted := 0
 		var nest func(depth int) Proc
 		nest = func(depth int) Proc {
@@ -98,7 +99,7 @@ var _ = Describe("An error that gets read", func() {
 		err := nest(20)(ctx)
 		Expect(formatted).To(BeZero())
 		Expect(err).To(MatchError(countedError{&formatted}))
-	}))
+	})
 })
 
 var _ = Describe("A task's profile labels", func() {
@@ -108,7 +109,7 @@ var _ = Describe("A task's profile labels", func() {
 		return profile.String()
 	}
 
-	It("are those of its ctx, and not those that the last task on its fiber set", InReal(func(ctx context.Context) {
+	asyncspec.It("are those of its ctx, and not those that the last task on its fiber set", func(ctx context.Context) {
 		ExpectSuccess(ctx, async.Spawn(ctx, func(ctx context.Context) error {
 			pprof.SetGoroutineLabels(pprof.WithLabels(ctx, pprof.Labels("left", "behind")))
 			return nil
@@ -116,13 +117,13 @@ var _ = Describe("A task's profile labels", func() {
 			Expect(labelsInUse()).To(And(ContainSubstring(`"own":"label"`), Not(ContainSubstring(`"left":"behind"`))))
 			return nil
 		}))
-	}))
+	}, asyncspec.Real())
 })
 
 var _ = Describe("A semaphore with the largest count", func() {
-	It("still has permits after a Release", InSim(func(ctx context.Context) {
+	asyncspec.It("still has permits after a Release", func(ctx context.Context) {
 		s := lock.NewSemaphore(ctx, math.MaxInt)
 		s.Release()
 		Expect(s.TryAcquire()).To(BeTrue())
-	}))
+	})
 })

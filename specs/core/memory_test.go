@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
@@ -66,7 +67,7 @@ var _ = Describe("Memory", func() {
 		})
 	})
 
-	It("is given back for cancelled timers that lie behind a live one", InReal(func(ctx context.Context) {
+	asyncspec.It("is given back for cancelled timers that lie behind a live one", func(ctx context.Context) {
 		l := async.RunningLoop(ctx)
 		cancelMany := func(n int) {
 			handles := make([]*async.Handle, n)
@@ -82,7 +83,7 @@ var _ = Describe("Memory", func() {
 		before := LiveHeap()
 		cancelMany(scaled(100_000))
 		Expect(LiveHeap() - before).To(BeNumerically("<", slack))
-	}))
+	}, asyncspec.Real())
 
 	// steady checks that repeating step leaves nothing behind.
 	steady := func(step func()) {
@@ -96,11 +97,13 @@ var _ = Describe("Memory", func() {
 	}
 
 	for name, watch := range watchers {
-		It("does not grow when "+name+" times out against one future again and again", InSim(func(ctx context.Context) {
-			f := async.NewFuture[int](ctx)
-			steady(func() { _ = timeout.Do(ctx, 1, func(ctx context.Context) error { return watch(ctx, f) }) })
-			Expect(f.SetResult(1)).To(Succeed())
-		}))
+		It("does not grow when "+name+" times out against one future again and again", func() {
+			Sim(func(ctx context.Context) {
+				f := async.NewFuture[int](ctx)
+				steady(func() { _ = timeout.Do(ctx, 1, func(ctx context.Context) error { return watch(ctx, f) }) })
+				Expect(f.SetResult(1)).To(Succeed())
+			})
+		})
 	}
 
 	for _, name := range []string{"Await", "Gather"} {
@@ -110,41 +113,47 @@ var _ = Describe("Memory", func() {
 		})
 	}
 
-	It("does not grow with callbacks that are removed", InSim(func(ctx context.Context) {
-		f := async.NewFuture[int](ctx)
-		steady(func() {
-			f.OnDone(func(int, error) {})()
-			async.NewFuture[int](ctx).OnDone(func(int, error) {})()
+	It("does not grow with callbacks that are removed", func() {
+		Sim(func(ctx context.Context) {
+			f := async.NewFuture[int](ctx)
+			steady(func() {
+				f.OnDone(func(int, error) {})()
+				async.NewFuture[int](ctx).OnDone(func(int, error) {})()
+			})
+			Expect(f.SetResult(1)).To(Succeed())
 		})
-		Expect(f.SetResult(1)).To(Succeed())
-	}))
+	})
 
-	It("does not grow with waits under one standard ctx, or under many", InSim(func(ctx context.Context) {
-		long, cancel := context.WithCancel(ctx)
-		defer cancel()
-		steady(func() {
-			short, cancel := context.WithCancel(ctx)
+	It("does not grow with waits under one standard ctx, or under many", func() {
+		Sim(func(ctx context.Context) {
+			long, cancel := context.WithCancel(ctx)
 			defer cancel()
-			_, _ = async.Go(short, one).Await(long)
+			steady(func() {
+				short, cancel := context.WithCancel(ctx)
+				defer cancel()
+				_, _ = async.Go(short, one).Await(long)
+			})
 		})
-	}))
+	})
 
-	It("does not grow with errors that are read", InReal(func(ctx context.Context) {
+	asyncspec.It("does not grow with errors that are read", func(ctx context.Context) {
 		steady(func() { _ = AwaitErr(ctx, async.Spawn(ctx, returnBoom)) })
-	}))
+	}, asyncspec.Real())
 
-	It("does not grow along a chain of tasks that each start the next", InSim(func(ctx context.Context) {
-		steps := 0
-		var link func(context.Context) error
-		link = func(ctx context.Context) error {
-			steps++
-			if ctx.Err() == nil {
-				async.Spawn(ctx, link)
+	It("does not grow along a chain of tasks that each start the next", func() {
+		Sim(func(ctx context.Context) {
+			steps := 0
+			var link func(context.Context) error
+			link = func(ctx context.Context) error {
+				steps++
+				if ctx.Err() == nil {
+					async.Spawn(ctx, link)
+				}
+				return ctx.Err()
 			}
-			return ctx.Err()
-		}
-		async.Spawn(ctx, link)
-		steady(func() { Turns(ctx, 1) })
-		Expect(steps).To(BeNumerically(">=", 2000))
-	}))
+			async.Spawn(ctx, link)
+			steady(func() { Turns(ctx, 1) })
+			Expect(steps).To(BeNumerically(">=", 2000))
+		})
+	})
 })

@@ -19,10 +19,12 @@ import (
 
 // survives runs main, and checks that the loop still works afterwards.
 func survives(main func(context.Context, *async.Loop)) func() {
-	return InSim(func(ctx context.Context) {
-		main(ctx, async.RunningLoop(ctx))
-		Expect(taskAfter(ctx, time.Second, 1, nil).Await(ctx)).To(Equal(1))
-	})
+	return func() {
+		Sim(func(ctx context.Context) {
+			main(ctx, async.RunningLoop(ctx))
+			Expect(taskAfter(ctx, time.Second, 1, nil).Await(ctx)).To(Equal(1))
+		})
+	}
 }
 
 // otherRig is NewRig for a simulated task, which may not make a loop itself.

@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/gather"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/threadpool"
@@ -55,11 +56,11 @@ var _ = Describe("A turn", func() {
 		Expect(j).To(BeEmpty())
 	})
 
-	It("does not wait while a task is ready", InSim(func(ctx context.Context) {
+	asyncspec.It("does not wait while a task is ready", func(ctx context.Context) {
 		taskAfter(ctx, time.Hour, 0, nil)
 		Turns(ctx, 1000)
 		Expect(elapsed(ctx)).To(BeZero())
-	}))
+	})
 
 	DescribeTable("never ends a short sleep early, and does not spin on it", func(d time.Duration) {
 		c := NewTurnCounter()
@@ -109,14 +110,14 @@ var _ = Describe("Settling a future", func() {
 		Entry("Cancel", func(f *async.Future[int]) { f.Cancel() }),
 	)
 
-	It("is like Go, and OnDone of a settled future, in running nothing inline", InSim(func(ctx context.Context) {
+	asyncspec.It("is like Go, and OnDone of a settled future, in running nothing inline", func(ctx context.Context) {
 		var j journal
 		async.Spawn(ctx, j.task("task"))
 		settledFuture(ctx, 1).OnDone(func(int, error) { j.add("callback") })
 		Expect(j).To(BeEmpty())
 		Turns(ctx, 1)
 		Expect(j).To(HaveExactElements("task", "callback"))
-	}))
+	})
 
 	It("runs nothing on a loop that nobody drives", func() {
 		r, j := NewRig(), journal{}
@@ -128,7 +129,7 @@ var _ = Describe("Settling a future", func() {
 		Expect(j).To(HaveLen(1))
 	})
 
-	It("needs no stack for a long chain of callbacks", InSim(func(ctx context.Context) {
+	asyncspec.It("needs no stack for a long chain of callbacks", func(ctx context.Context) {
 		first := async.NewFuture[int](ctx)
 		last := first
 		for range 2000 {
@@ -139,7 +140,7 @@ var _ = Describe("Settling a future", func() {
 		Expect(first.SetResult(0)).To(Succeed())
 		Expect(last.IsDone()).To(BeFalse())
 		Expect(last.Await(ctx)).To(Equal(2000))
-	}))
+	})
 })
 
 var _ = Describe("Switching tasks", func() {
@@ -170,16 +171,16 @@ var _ = Describe("Switching tasks", func() {
 		Entry("Recv with no loop in ctx", func(_ context.Context, f *async.Future[int]) { _, _, _ = async.Recv(background, f.Done()) }),
 	)
 
-	It("starts counting afresh after a suspension", InSim(func(ctx context.Context) {
+	asyncspec.It("starts counting afresh after a suspension", func(ctx context.Context) {
 		f := settledFuture(ctx, 1)
 		for range 100 {
 			Expect(f.Await(ctx)).To(Equal(1))
 		}
 		Expect(async.Sleep(ctx, time.Second)).To(Succeed())
 		Expect(streak(ctx, func() { _, _ = f.Await(ctx) })).To(Equal(128))
-	}))
+	})
 
-	It("lets others run during a long AsCompleted of settled futures", InSim(func(ctx context.Context) {
+	asyncspec.It("lets others run during a long AsCompleted of settled futures", func(ctx context.Context) {
 		fs := make([]*async.Future[int], 300)
 		for i := range fs {
 			fs[i] = settledFuture(ctx, i)
@@ -189,9 +190,9 @@ var _ = Describe("Switching tasks", func() {
 			Expect(err).NotTo(HaveOccurred())
 		}
 		Expect(other.IsDone()).To(BeTrue())
-	}))
+	})
 
-	It("never happens in a call that does not await", InSim(func(ctx context.Context) {
+	asyncspec.It("never happens in a call that does not await", func(ctx context.Context) {
 		l := async.RunningLoop(ctx)
 		Expect(streak(ctx, func() {
 			t, f := async.Go(ctx, one), settledFuture(ctx, 1)
@@ -204,9 +205,9 @@ var _ = Describe("Switching tasks", func() {
 			_ = async.Shield(ctx, Noop)
 			async.Rand(ctx).Int()
 		})).To(Equal(1000))
-	}))
+	})
 
-	It("lets a timer fire while a task loops on a settled future under a timeout", InReal(func(ctx context.Context) {
+	asyncspec.It("lets a timer fire while a task loops on a settled future under a timeout", func(ctx context.Context) {
 		f, ticker := settledFuture(ctx, 1), taskAfter(ctx, 0, 1, nil)
 		fired := false
 		async.RunningLoop(ctx).CallLater(time.Millisecond, func() { fired = true })
@@ -218,13 +219,13 @@ var _ = Describe("Switching tasks", func() {
 			return ctx.Err()
 		})).To(MatchError(context.DeadlineExceeded))
 		Expect(fired && ticker.IsDone()).To(BeTrue())
-	}))
+	}, asyncspec.Real())
 
-	It("happens in a Sleep of no time, or under an ended ctx", InSim(func(ctx context.Context) {
+	asyncspec.It("happens in a Sleep of no time, or under an ended ctx", func(ctx context.Context) {
 		Expect(streak(ctx, func() { Expect(async.Sleep(ctx, 0)).To(Succeed()) })).To(BeZero())
 		Expect(streak(ctx, func() { Expect(async.Sleep(ctx, math.MinInt64)).To(Succeed()) })).To(BeZero())
 		Expect(streak(ctx, func() { Expect(async.Sleep(Ended(ctx), time.Hour)).To(MatchError(context.Canceled)) })).To(BeZero())
 		Expect(streak(ctx, func() { Expect(async.Yield(Ended(ctx))).To(MatchError(context.Canceled)) })).To(BeZero())
 		Expect(elapsed(ctx)).To(BeZero())
-	}))
+	})
 })

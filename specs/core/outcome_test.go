@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/gather"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
@@ -57,37 +58,37 @@ var _ = Describe("An operation has one outcome:", func() {
 			}
 
 			for kind, standard := range map[string]bool{"Cancel": false, "a standard ctx": true} {
-				It("returns a result that comes just before "+kind, InReal(func(ctx context.Context) {
+				asyncspec.It("returns a result that comes just before "+kind, func(ctx context.Context) {
 					Expect(race(ctx, standard, async.NewFuture[int](ctx), func(set, cancel func()) { set(); cancel() })).To(Succeed())
-				}))
+				}, asyncspec.Real())
 
-				It("fails if "+kind+" comes just before the result", InReal(func(ctx context.Context) {
+				asyncspec.It("fails if "+kind+" comes just before the result", func(ctx context.Context) {
 					Expect(race(ctx, standard, async.NewFuture[int](ctx), func(set, cancel func()) { cancel(); set() })).
 						To(MatchError(context.Canceled))
-				}))
+				}, asyncspec.Real())
 
-				It("returns a result that a goroutine sets just before "+kind, InReal(func(ctx context.Context) {
+				asyncspec.It("returns a result that a goroutine sets just before "+kind, func(ctx context.Context) {
 					Expect(race(ctx, standard, async.NewFuture[int](ctx), func(set, cancel func()) {
 						MustReceive(OnGoroutine(func() bool { set(); cancel(); return true }))
 					})).To(Succeed())
-				}))
+				}, asyncspec.Real())
 
-				It("returns another loop's result that comes just before "+kind, InReal(func(ctx context.Context) {
+				asyncspec.It("returns another loop's result that comes just before "+kind, func(ctx context.Context) {
 					other := NewRig()
 					for range 30 {
 						Expect(race(ctx, standard, async.NewFuture[int](other.Ctx), func(set, cancel func()) { set(); cancel() })).
 							To(Succeed())
 					}
-				}))
+				}, asyncspec.Real())
 			}
 
-			It("fails if a goroutine calls Cancel just before it sets the result", InReal(func(ctx context.Context) {
+			asyncspec.It("fails if a goroutine calls Cancel just before it sets the result", func(ctx context.Context) {
 				Expect(race(ctx, false, async.NewFuture[int](ctx), func(set, cancel func()) {
 					MustReceive(OnGoroutine(func() bool { cancel(); set(); return true }))
 				})).To(MatchError(context.Canceled))
-			}))
+			}, asyncspec.Real())
 
-			It("gives the earlier of a result and a deadline in one turn", InSim(func(ctx context.Context) {
+			asyncspec.It("gives the earlier of a result and a deadline in one turn", func(ctx context.Context) {
 				l := async.RunningLoop(ctx)
 				first, second := async.NewFuture[int](ctx), async.NewFuture[int](ctx)
 				l.CallLater(time.Second, func() { _ = first.SetResult(1) })
@@ -97,29 +98,29 @@ var _ = Describe("An operation has one outcome:", func() {
 					return watch(ctx, second)
 				})).To(MatchError(context.DeadlineExceeded))
 				Expect(second.Result()).To(Equal(1))
-			}))
+			})
 
-			It("returns a settled result under an ended ctx, on the loop and off it", InReal(func(ctx context.Context) {
+			asyncspec.It("returns a settled result under an ended ctx, on the loop and off it", func(ctx context.Context) {
 				f := settledFuture(ctx, 1)
 				for range 20 {
 					Expect(watch(Ended(ctx), f)).To(Succeed())
 					Expect(MustReceive(OnGoroutine(func() error { return watch(Ended(ctx), f) }))).To(Succeed())
 				}
-			}))
+			}, asyncspec.Real())
 		})
 	}
 
-	It("lets a sleep that has ended succeed, though its task is cancelled before it resumes", InSim(func(ctx context.Context) {
+	asyncspec.It("lets a sleep that has ended succeed, though its task is cancelled before it resumes", func(ctx context.Context) {
 		t := taskAfter(ctx, time.Second, 1, nil)
 		Turns(ctx, 1)
 		async.RunningLoop(ctx).CallLater(time.Second, func() { Expect(t.Cancel()).To(BeTrue()) })
 		Expect(t.Await(ctx)).To(Equal(1))
-	}))
+	})
 
-	It("does not let the timer of a cancelled sleep end the next", InSim(func(ctx context.Context) {
+	asyncspec.It("does not let the timer of a cancelled sleep end the next", func(ctx context.Context) {
 		Expect(timeout.Do(ctx, time.Second, func(ctx context.Context) error { return async.Sleep(ctx, time.Second) })).
 			To(MatchError(context.DeadlineExceeded))
 		Expect(async.Sleep(ctx, time.Minute)).To(Succeed())
 		Expect(elapsed(ctx)).To(Equal(time.Minute + time.Second))
-	}))
+	})
 })

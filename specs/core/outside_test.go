@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/future"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
@@ -37,7 +38,7 @@ var _ = Describe("Other goroutines", func() {
 		Expect(count).To(Equal(800))
 	})
 
-	It("settle a future exactly once between them", InReal(func(ctx context.Context) {
+	asyncspec.It("settle a future exactly once between them", func(ctx context.Context) {
 		for range 200 {
 			f := async.NewFuture[int](ctx)
 			var winners atomic.Int32
@@ -57,7 +58,7 @@ var _ = Describe("Other goroutines", func() {
 				[]future.Result[int]{{Value: 1}, {Err: ErrBoom}, {Err: context.Canceled}}))
 			Expect(winners.Load()).To(BeEquivalentTo(1))
 		}
-	}))
+	}, asyncspec.Real())
 
 	It("lose no call while the loop starts and stops around them", func() {
 		r, got := NewRig(), []int(nil)
@@ -79,7 +80,7 @@ var _ = Describe("Other goroutines", func() {
 		}
 	})
 
-	It("never block when they post to a loop that is held up", InReal(func(ctx context.Context) {
+	asyncspec.It("never block when they post to a loop that is held up", func(ctx context.Context) {
 		l, ran, all := async.RunningLoop(ctx), 0, async.NewFuture[int](ctx)
 		posts := scaled(100_000)
 		MustReceive(OnGoroutine(func() *async.Handle {
@@ -89,7 +90,7 @@ var _ = Describe("Other goroutines", func() {
 			return l.CallSoon(func() { _ = all.SetResult(ran) })
 		}))
 		Expect(all.Await(ctx)).To(Equal(posts))
-	}))
+	}, asyncspec.Real())
 
 	DescribeTable("leave a job that a held loop has not begun when their ctx ends, and its function never runs",
 		func(call func(context.Context, func(context.Context) (int, error)) (int, error)) {
@@ -139,7 +140,7 @@ var _ = Describe("Other goroutines", func() {
 	)
 
 	for name, watch := range watchers {
-		It("block alone in "+name+", even with a task's ctx, and obey that ctx", InReal(func(ctx context.Context) {
+		asyncspec.It("block alone in "+name+", even with a task's ctx, and obey that ctx", func(ctx context.Context) {
 			f := async.NewFuture[int](ctx)
 			t, own := parkedTask(ctx)
 			cancelled, served := OnGoroutine(func() error { return watch(own, f) }), OnGoroutine(func() error { return watch(ctx, f) })
@@ -149,7 +150,7 @@ var _ = Describe("Other goroutines", func() {
 			Expect(served).NotTo(Receive())
 			Expect(f.SetResult(1)).To(Succeed())
 			Expect(MustReceive(served)).To(Succeed())
-		}))
+		}, asyncspec.Real())
 
 		It("that are tasks of another loop are suspended in "+name+", whatever the ctx", func() {
 			other := NewRig()
@@ -196,12 +197,12 @@ var _ = Describe("Other goroutines", func() {
 		}
 	})
 
-	It("may not call Rand, whatever ctx they carry", InReal(func(ctx context.Context) {
+	asyncspec.It("may not call Rand, whatever ctx they carry", func(ctx context.Context) {
 		offLoop := func() bool {
 			return Expect(func() { async.Rand(ctx) }).To(PanicWith(Explain("Rand", async.ErrOffLoop)))
 		}
 		MustReceive(OnGoroutine(offLoop))
 		Expect(async.ToThread(ctx, func(context.Context) (bool, error) { return offLoop(), nil })).To(BeTrue())
 		Expect(async.Rand(ctx)).NotTo(BeNil())
-	}))
+	}, asyncspec.Real())
 })

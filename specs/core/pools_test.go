@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/loopimpl/sim"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/task"
@@ -30,7 +31,7 @@ func occupy(ctx context.Context, p *threadpool.Pool) (job *async.Task[int], rele
 }
 
 var _ = Describe("A thread pool", func() {
-	It("runs as many jobs at once as it has workers, and no more", InReal(func(ctx context.Context) {
+	asyncspec.It("runs as many jobs at once as it has workers, and no more", func(ctx context.Context) {
 		p := threadpool.New(2)
 		first, release := occupy(ctx, p)
 		occupy(ctx, p)
@@ -39,9 +40,9 @@ var _ = Describe("A thread pool", func() {
 		Expect([]task.State{first.State(), third.State()}).To(Equal([]task.State{task.Running, task.Pending}))
 		release()
 		Expect(third.Await(ctx)).To(Equal(1))
-	}))
+	}, asyncspec.Real())
 
-	It("has GOMAXPROCS workers by default, which do not bound ToGoroutine", InReal(func(ctx context.Context) {
+	asyncspec.It("has GOMAXPROCS workers by default, which do not bound ToGoroutine", func(ctx context.Context) {
 		for range runtime.GOMAXPROCS(0) {
 			occupy(ctx, nil)
 		}
@@ -56,9 +57,9 @@ var _ = Describe("A thread pool", func() {
 			}))
 		}
 		Expect(async.Gather(ctx, ts...)).To(HaveLen(100))
-	}))
+	}, asyncspec.Real())
 
-	It("runs jobs in the order in which they came", InReal(func(ctx context.Context) {
+	asyncspec.It("runs jobs in the order in which they came", func(ctx context.Context) {
 		p := threadpool.New(1)
 		var next atomic.Int32
 		var jobs []*async.Task[int32]
@@ -66,9 +67,9 @@ var _ = Describe("A thread pool", func() {
 			jobs = append(jobs, threadpool.Submit(ctx, p, func(context.Context) (int32, error) { return next.Add(1), nil }))
 		}
 		Expect(async.Gather(ctx, jobs...)).To(Equal([]int32{1, 2, 3, 4, 5}))
-	}))
+	}, asyncspec.Real())
 
-	It("never runs a job that is cancelled in the queue, and ends it without a free worker", InReal(func(ctx context.Context) {
+	asyncspec.It("never runs a job that is cancelled in the queue, and ends it without a free worker", func(ctx context.Context) {
 		p := threadpool.New(1)
 		_, release := occupy(ctx, p)
 		var ran atomic.Bool
@@ -79,9 +80,9 @@ var _ = Describe("A thread pool", func() {
 		release()
 		Expect(threadpool.Submit(ctx, p, one).Await(ctx)).To(Equal(1))
 		Expect(ran.Load()).To(BeFalse())
-	}))
+	}, asyncspec.Real())
 
-	It("either runs a job or says that it was cancelled, when the two race", InReal(func(ctx context.Context) {
+	asyncspec.It("either runs a job or says that it was cancelled, when the two race", func(ctx context.Context) {
 		p := threadpool.New(1)
 		for i := range 500 {
 			var ran atomic.Bool
@@ -90,7 +91,7 @@ var _ = Describe("A thread pool", func() {
 			job.Cancel()
 			Expect(ErrOf(job.Await(ctx)) == nil).To(Equal(ran.Load()))
 		}
-	}))
+	}, asyncspec.Real())
 
 	It("of one worker completes a job that awaits a task that calls ToThread", func() {
 		Real(func(ctx context.Context) {
@@ -103,7 +104,7 @@ var _ = Describe("A thread pool", func() {
 		}, async.WithThreadPool(threadpool.New(1)))
 	})
 
-	It("keeps its limit when many jobs come back from one await", InReal(func(ctx context.Context) {
+	asyncspec.It("keeps its limit when many jobs come back from one await", func(ctx context.Context) {
 		p, gate := threadpool.New(1), async.NewFuture[int](ctx)
 		var waiting, running, overlaps atomic.Int32
 		var jobs []*async.Task[int]
@@ -121,9 +122,9 @@ var _ = Describe("A thread pool", func() {
 		}
 		Expect(async.Gather(ctx, jobs...)).To(HaveLen(20))
 		Expect(overlaps.Load()).To(BeZero())
-	}))
+	}, asyncspec.Real())
 
-	It("resumes a job whose worker has been taken by one that waits for its mutex", InReal(func(ctx context.Context) {
+	asyncspec.It("resumes a job whose worker has been taken by one that waits for its mutex", func(ctx context.Context) {
 		p, gate := threadpool.New(1), async.NewFuture[int](ctx)
 		var mu sync.Mutex
 		holder := threadpool.Submit(ctx, p, func(ctx context.Context) (int, error) {
@@ -138,7 +139,7 @@ var _ = Describe("A thread pool", func() {
 			return 2, err
 		})
 		Expect(async.Gather(ctx, holder, blocked)).To(Equal([]int{1, 2}))
-	}))
+	}, asyncspec.Real())
 
 	It("outlives the loops that use it, and once closed finishes its jobs and refuses more", func() {
 		p := threadpool.New(1)
@@ -199,33 +200,39 @@ var _ = Describe("A thread pool in a simulation", func() {
 		Entry("three", 3, "abc", "acb", "bac", "bca", "cab", "cba"),
 	)
 
-	It("ends a job that is cancelled in the queue without a free worker", InSim(func(ctx context.Context) {
-		p := threadpool.New(1)
-		held, release := context.WithTimeout(background, 5*time.Second)
-		defer release()
-		threadpool.Submit(ctx, p, func(context.Context) (int, error) { <-held.Done(); return 1, nil })
-		queued := threadpool.Submit(ctx, p, one)
-		Expect(queued.Cancel()).To(BeTrue())
-		Expect(ErrOf(queued.Await(ctx))).To(MatchError(context.Canceled))
-		Expect(held.Err()).To(Succeed())
-	}))
+	It("ends a job that is cancelled in the queue without a free worker", func() {
+		Sim(func(ctx context.Context) {
+			p := threadpool.New(1)
+			held, release := context.WithTimeout(background, 5*time.Second)
+			defer release()
+			threadpool.Submit(ctx, p, func(context.Context) (int, error) { <-held.Done(); return 1, nil })
+			queued := threadpool.Submit(ctx, p, one)
+			Expect(queued.Cancel()).To(BeTrue())
+			Expect(ErrOf(queued.Await(ctx))).To(MatchError(context.Canceled))
+			Expect(held.Err()).To(Succeed())
+		})
+	})
 
-	It("starts the jobs, in order, that a step blocks for", InSim(func(ctx context.Context) {
-		p, started := threadpool.New(1), make(chan int, 20)
-		for i := range cap(started) {
-			threadpool.Submit(ctx, p, func(context.Context) (int, error) { started <- i; return i, nil })
-		}
-		for i := range cap(started) {
-			Expect(MustReceive(started)).To(Equal(i))
-		}
-	}))
+	It("starts the jobs, in order, that a step blocks for", func() {
+		Sim(func(ctx context.Context) {
+			p, started := threadpool.New(1), make(chan int, 20)
+			for i := range cap(started) {
+				threadpool.Submit(ctx, p, func(context.Context) (int, error) { started <- i; return i, nil })
+			}
+			for i := range cap(started) {
+				Expect(MustReceive(started)).To(Equal(i))
+			}
+		})
+	})
 
-	It("holds the clock for short jobs that take over a second in all", InSim(func(ctx context.Context) {
-		p := threadpool.New(1)
-		var jobs []*async.Task[int]
-		for range 60 {
-			jobs = append(jobs, threadpool.Submit(ctx, p, func(context.Context) (int, error) { time.Sleep(20 * time.Millisecond); return 1, nil }))
-		}
-		Expect(async.Timeout(ctx, time.Hour, func(ctx context.Context) ([]int, error) { return async.Gather(ctx, jobs...) })).To(HaveLen(60))
-	}))
+	It("holds the clock for short jobs that take over a second in all", func() {
+		Sim(func(ctx context.Context) {
+			p := threadpool.New(1)
+			var jobs []*async.Task[int]
+			for range 60 {
+				jobs = append(jobs, threadpool.Submit(ctx, p, func(context.Context) (int, error) { time.Sleep(20 * time.Millisecond); return 1, nil }))
+			}
+			Expect(async.Timeout(ctx, time.Hour, func(ctx context.Context) ([]int, error) { return async.Gather(ctx, jobs...) })).To(HaveLen(60))
+		})
+	})
 })

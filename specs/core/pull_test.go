@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/queue"
 	"github.com/aio/aio/gather"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -24,7 +25,7 @@ func pull(call func() error) error {
 }
 
 var _ = Describe("An await under iter.Pull", func() {
-	It("fails in a task, names the cure and takes nothing", InReal(func(ctx context.Context) {
+	asyncspec.It("fails in a task, names the cure and takes nothing", func(ctx context.Context) {
 		q := queue.New[int](ctx, 1)
 		q.TryPut(7)
 		next, stop := iter.Pull2(q.All(ctx))
@@ -33,7 +34,7 @@ var _ = Describe("An await under iter.Pull", func() {
 		Expect(err).To(MatchError(async.ErrOffLoop))
 		Expect(err).To(ExplainCure("queue.Queue.Get", "range over the iterator"))
 		Expect(q.Len()).To(Equal(1))
-	}))
+	}, asyncspec.Real())
 
 	DescribeTable("fails whichever call needs the loop that the task holds", func(call func(context.Context, *async.Task[struct{}]) error) {
 		Real(func(ctx context.Context) {
@@ -56,11 +57,13 @@ var _ = Describe("An await under iter.Pull", func() {
 		Entry("Close", func(ctx context.Context, _ *async.Task[struct{}]) error { return async.RunningLoop(ctx).Close() }),
 	)
 
-	It("fails in a task if it waits for virtual time", InSim(func(ctx context.Context) {
-		timer := async.TimerCase(time.Second, func() error { return nil })
-		Expect(pull(func() error { return async.Select(ctx, timer) })).To(ExplainCure("async.Select", "range over the iterator"))
-		Expect(pull(func() error { return async.Sleep(ctx, time.Second) })).To(ExplainCure("async.Sleep", "range over the iterator"))
-	}))
+	It("fails in a task if it waits for virtual time", func() {
+		Sim(func(ctx context.Context) {
+			timer := async.TimerCase(time.Second, func() error { return nil })
+			Expect(pull(func() error { return async.Select(ctx, timer) })).To(ExplainCure("async.Select", "range over the iterator"))
+			Expect(pull(func() error { return async.Sleep(ctx, time.Second) })).To(ExplainCure("async.Sleep", "range over the iterator"))
+		})
+	})
 
 	It("works on a goroutine, even while a task holds the loop", func() {
 		_, ctx := NewRunningLoop()

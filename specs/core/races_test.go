@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/gather"
 	"github.com/aio/aio/loopimpl/sim"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -44,7 +45,7 @@ var _ = Describe("A cancellation that races with another goroutine", func() {
 		Expect(MustReceive(closed)).To(Succeed())
 	})
 
-	It("gives all that is under a Timeout one error if it comes just at the deadline", InReal(func(ctx context.Context) {
+	asyncspec.It("gives all that is under a Timeout one error if it comes just at the deadline", func(ctx context.Context) {
 		for round := range 10 {
 			outer, cancel := context.WithCancel(ctx)
 			var tasks []*async.Task[struct{}]
@@ -63,7 +64,7 @@ var _ = Describe("A cancellation that races with another goroutine", func() {
 			Expect(AwaitErr(ctx, tasks[len(tasks)-1])).To(MatchError(want))
 			Expect(gather.Settled(ctx, tasks...)).To(HaveLen(len(tasks)))
 		}
-	}))
+	}, asyncspec.Real())
 
 	It("by Close does not report the error that RunUntilComplete returns", func() {
 		for range 1000 {

@@ -21,54 +21,66 @@ func runOnSim(main func(context.Context) error) error {
 }
 
 var _ = Describe("The simulation", func() {
-	It("starts at 2000-01-01 UTC, and jumps to the next timer", InSim(func(ctx context.Context) {
-		Expect(async.Now(ctx)).To(Equal(simStart))
-		Expect(async.Sleep(ctx, 366*24*time.Hour)).To(Succeed())
-		Expect(async.Now(ctx)).To(Equal(simStart.AddDate(1, 0, 0)))
-	}))
+	It("starts at 2000-01-01 UTC, and jumps to the next timer", func() {
+		Sim(func(ctx context.Context) {
+			Expect(async.Now(ctx)).To(Equal(simStart))
+			Expect(async.Sleep(ctx, 366*24*time.Hour)).To(Succeed())
+			Expect(async.Now(ctx)).To(Equal(simStart.AddDate(1, 0, 0)))
+		})
+	})
 
-	It("holds the clock while a job runs", InSim(func(ctx context.Context) {
-		Expect(async.Timeout(ctx, time.Nanosecond, func(ctx context.Context) (time.Duration, error) {
-			return async.ToThread(ctx, func(ctx context.Context) (time.Duration, error) {
-				time.Sleep(5 * time.Millisecond)
-				return elapsed(ctx), ctx.Err()
-			})
-		})).To(BeZero())
-	}))
+	It("holds the clock while a job runs", func() {
+		Sim(func(ctx context.Context) {
+			Expect(async.Timeout(ctx, time.Nanosecond, func(ctx context.Context) (time.Duration, error) {
+				return async.ToThread(ctx, func(ctx context.Context) (time.Duration, error) {
+					time.Sleep(5 * time.Millisecond)
+					return elapsed(ctx), ctx.Err()
+				})
+			})).To(BeZero())
+		})
+	})
 
-	It("completes jobs in the order in which they came, however long they take", InSim(func(ctx context.Context) {
-		var j journal
-		for _, d := range []time.Duration{3 * time.Millisecond, 0, time.Millisecond} {
-			threadpool.Submit(ctx, nil, func(context.Context) (string, error) { time.Sleep(d); return d.String(), nil }).
-				OnDone(func(v string, _ error) { j.add(v) })
-		}
-		Expect(async.Sleep(ctx, 1)).To(Succeed())
-		Expect(j).To(HaveExactElements("3ms", "0s", "1ms"))
-	}))
+	It("completes jobs in the order in which they came, however long they take", func() {
+		Sim(func(ctx context.Context) {
+			var j journal
+			for _, d := range []time.Duration{3 * time.Millisecond, 0, time.Millisecond} {
+				threadpool.Submit(ctx, nil, func(context.Context) (string, error) { time.Sleep(d); return d.String(), nil }).
+					OnDone(func(v string, _ error) { j.add(v) })
+			}
+			Expect(async.Sleep(ctx, 1)).To(Succeed())
+			Expect(j).To(HaveExactElements("3ms", "0s", "1ms"))
+		})
+	})
 
-	It("completes a job for a task that polls", InSim(func(ctx context.Context) {
-		job := threadpool.Submit(ctx, nil, one)
-		for i := 0; i < 100_000 && !job.IsDone(); i++ {
-			Turns(ctx, 1)
-		}
-		Expect(job.Result()).To(Equal(1))
-	}))
+	It("completes a job for a task that polls", func() {
+		Sim(func(ctx context.Context) {
+			job := threadpool.Submit(ctx, nil, one)
+			for i := 0; i < 100_000 && !job.IsDone(); i++ {
+				Turns(ctx, 1)
+			}
+			Expect(job.Result()).To(Equal(1))
+		})
+	})
 
-	It("does not hold the clock for Recv", InSim(func(ctx context.Context) {
-		Expect(timeout.Do(ctx, time.Hour, func(ctx context.Context) error {
-			_, _, err := async.Recv(ctx, time.After(900*time.Millisecond))
-			return err
-		})).To(MatchError(context.DeadlineExceeded))
-	}))
+	It("does not hold the clock for Recv", func() {
+		Sim(func(ctx context.Context) {
+			Expect(timeout.Do(ctx, time.Hour, func(ctx context.Context) error {
+				_, _, err := async.Recv(ctx, time.After(900*time.Millisecond))
+				return err
+			})).To(MatchError(context.DeadlineExceeded))
+		})
+	})
 
-	It("waits in real time for a Recv, or a standard deadline, when nothing else is left", InSim(func(ctx context.Context) {
-		_, ok, err := async.Recv(ctx, time.After(2*time.Millisecond))
-		Expect(ok, err).To(BeTrue())
-		std, cancel := context.WithTimeout(ctx, 2*time.Millisecond)
-		defer cancel()
-		Expect(Forever(std)).To(MatchError(context.DeadlineExceeded))
-		Expect(elapsed(ctx)).To(BeZero())
-	}))
+	It("waits in real time for a Recv, or a standard deadline, when nothing else is left", func() {
+		Sim(func(ctx context.Context) {
+			_, ok, err := async.Recv(ctx, time.After(2*time.Millisecond))
+			Expect(ok, err).To(BeTrue())
+			std, cancel := context.WithTimeout(ctx, 2*time.Millisecond)
+			defer cancel()
+			Expect(Forever(std)).To(MatchError(context.DeadlineExceeded))
+			Expect(elapsed(ctx)).To(BeZero())
+		})
+	})
 
 	It("calls a deadlock, names who waits, and still cleans up", func() {
 		var t *async.Task[struct{}]
@@ -167,18 +179,20 @@ var _ = Describe("The simulation", func() {
 		})
 	}, Entry("directly", 0), Entry("through another", 1), Entry("through several", 4))
 
-	It("never mixes the two clocks", InSim(func(ctx context.Context) {
-		Expect(async.RunningLoop(ctx).CallAt(time.Now(), explode).Err()).To(Explain("CallAt"))
-		Expect(ErrOf(timeout.At(ctx, time.Now().Add(time.Second), one))).To(MatchError(MatchRegexp(`^timeout.At: .*async.Now`)))
-		Expect(timeout.Do(ctx, time.Nanosecond, func(ctx context.Context) error {
-			_, reported := ctx.Deadline()
-			Expect(reported).To(BeFalse())
-			std, cancel := context.WithTimeout(ctx, time.Hour)
-			defer cancel()
-			time.Sleep(time.Millisecond)
-			return std.Err()
-		})).To(Succeed())
-	}))
+	It("never mixes the two clocks", func() {
+		Sim(func(ctx context.Context) {
+			Expect(async.RunningLoop(ctx).CallAt(time.Now(), explode).Err()).To(Explain("CallAt"))
+			Expect(ErrOf(timeout.At(ctx, time.Now().Add(time.Second), one))).To(MatchError(MatchRegexp(`^timeout.At: .*async.Now`)))
+			Expect(timeout.Do(ctx, time.Nanosecond, func(ctx context.Context) error {
+				_, reported := ctx.Deadline()
+				Expect(reported).To(BeFalse())
+				std, cancel := context.WithTimeout(ctx, time.Hour)
+				defer cancel()
+				time.Sleep(time.Millisecond)
+				return std.Err()
+			})).To(Succeed())
+		})
+	})
 
 	It("reports unread errors at close, in their order, and never through the collector", func() {
 		r := NewSimRig()

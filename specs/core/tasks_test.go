@@ -8,13 +8,14 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/future"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/task"
 )
 
 var _ = Describe("A future", func() {
-	It("is pending until it is set, and then has its value", InSim(func(ctx context.Context) {
+	asyncspec.It("is pending until it is set, and then has its value", func(ctx context.Context) {
 		f := async.NewFuture[string](ctx)
 		done := f.Done()
 		Expect(ErrOf(f.Result())).To(MatchError(future.ErrPending))
@@ -25,9 +26,9 @@ var _ = Describe("A future", func() {
 		Expect(done).To(BeClosed())
 		Expect(f.Result()).To(Equal("v"))
 		Expect(f.Cancel() || f.Cancelled()).To(BeFalse())
-	}))
+	})
 
-	It("gives every waiter its error, unchanged", InSim(func(ctx context.Context) {
+	asyncspec.It("gives every waiter its error, unchanged", func(ctx context.Context) {
 		f := async.NewFuture[int](ctx)
 		a, b := async.Go(ctx, f.Await), async.Go(ctx, f.Await)
 		Turns(ctx, 1)
@@ -36,17 +37,17 @@ var _ = Describe("A future", func() {
 		Expect(ErrOf(b.Await(ctx))).To(BeIdenticalTo(ErrBoom))
 		Expect(f.Done()).To(BeClosed())
 		Expect(f.Cancelled()).To(BeFalse())
-	}))
+	})
 
-	It("can be cancelled once", InSim(func(ctx context.Context) {
+	asyncspec.It("can be cancelled once", func(ctx context.Context) {
 		f := async.NewFuture[int](ctx)
 		Expect(f.Cancel()).To(BeTrue())
 		Expect(f.Cancel()).To(BeFalse())
 		Expect(f.Cancelled()).To(BeTrue())
 		Expect(ErrOf(f.Await(ctx))).To(MatchError(context.Canceled))
-	}))
+	})
 
-	It("does not call a callback that was removed, even once it is queued", InSim(func(ctx context.Context) {
+	asyncspec.It("does not call a callback that was removed, even once it is queued", func(ctx context.Context) {
 		f, j := async.NewFuture[int](ctx), journal{}
 		early := f.OnDone(func(int, error) { j.add("early") })
 		queued := f.OnDone(func(int, error) { j.add("queued") })
@@ -57,11 +58,11 @@ var _ = Describe("A future", func() {
 		Turns(ctx, 1)
 		Expect(early() || late()).To(BeFalse())
 		Expect(j).To(HaveExactElements("late"))
-	}))
+	})
 })
 
 var _ = Describe("A task", func() {
-	It("goes from pending through running and suspended to done", InSim(func(ctx context.Context) {
+	asyncspec.It("goes from pending through running and suspended to done", func(ctx context.Context) {
 		var t *async.Task[struct{}]
 		t = async.Spawn(ctx, func(ctx context.Context) error {
 			Expect(t.State()).To(Equal(task.Running))
@@ -77,17 +78,17 @@ var _ = Describe("A task", func() {
 		Expect(AwaitErr(ctx, t)).To(Succeed())
 		Expect(t.State()).To(Equal(task.Done))
 		Expect(t.Cancel()).To(BeFalse())
-	}))
+	})
 
-	It("gives both the value and the error that its function returned", InSim(func(ctx context.Context) {
+	asyncspec.It("gives both the value and the error that its function returned", func(ctx context.Context) {
 		v, err := taskAfter(ctx, 0, 7, ErrBoom).Await(ctx)
 		Expect(err).To(BeIdenticalTo(ErrBoom))
 		Expect(v).To(Equal(7))
-	}))
+	})
 })
 
 var _ = Describe("An accepted task's body", func() {
-	It("runs although it is cancelled first, or started on an ended ctx", InSim(func(ctx context.Context) {
+	asyncspec.It("runs although it is cancelled first, or started on an ended ctx", func(ctx context.Context) {
 		var j journal
 		body := func(ctx context.Context) error { defer j.add("deferred"); return ctx.Err() }
 		cancelled, stillborn := async.Spawn(ctx, body), async.Spawn(Ended(ctx), body)
@@ -96,9 +97,9 @@ var _ = Describe("An accepted task's body", func() {
 		Turns(ctx, 1)
 		Expect(j).To(HaveLen(2))
 		Expect(cancelled.Cancelled() && stillborn.Cancelled()).To(BeTrue())
-	}))
+	})
 
-	It("decides when the task is done, and how", InSim(func(ctx context.Context) {
+	asyncspec.It("decides when the task is done, and how", func(ctx context.Context) {
 		t := async.Go(ctx, func(ctx context.Context) (int, error) {
 			return 7, async.Shield(ctx, func(ctx context.Context) error { return async.Sleep(ctx, time.Minute) })
 		})
@@ -107,5 +108,5 @@ var _ = Describe("An accepted task's body", func() {
 		Expect(t.Await(ctx)).To(Equal(7))
 		Expect(t.Cancelled()).To(BeFalse())
 		Expect(elapsed(ctx)).To(Equal(time.Minute))
-	}))
+	})
 })

@@ -10,20 +10,21 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
 
 var _ = Describe("Timeout", func() {
-	It("runs its function in the caller, and returns its result unchanged, even a late one", InSim(func(ctx context.Context) {
+	asyncspec.It("runs its function in the caller, and returns its result unchanged, even a late one", func(ctx context.Context) {
 		Expect(async.Timeout(ctx, time.Second, func(ctx context.Context) (int, error) {
 			Expect(Forever(ctx)).To(BeIdenticalTo(context.DeadlineExceeded))
 			return 7, nil
 		})).To(Equal(7))
 		Expect(elapsed(ctx)).To(Equal(time.Second))
-	}))
+	})
 
-	It("gives its function an ended ctx if the time is up already", InSim(func(ctx context.Context) {
+	asyncspec.It("gives its function an ended ctx if the time is up already", func(ctx context.Context) {
 		check := func(ctx context.Context) (int, error) { return 0, ctx.Err() }
 		for _, d := range []time.Duration{0, -1, -1 << 63} {
 			Expect(ErrOf(async.Timeout(ctx, d, check))).To(MatchError(context.DeadlineExceeded))
@@ -31,16 +32,16 @@ var _ = Describe("Timeout", func() {
 		for _, t := range []time.Time{async.Now(ctx), {}} {
 			Expect(ErrOf(timeout.At(ctx, t, check))).To(MatchError(context.DeadlineExceeded))
 		}
-	}))
+	})
 
-	It("ends at the earlier of nested deadlines, and an inner one leaves the outer alone", InSim(func(ctx context.Context) {
+	asyncspec.It("ends at the earlier of nested deadlines, and an inner one leaves the outer alone", func(ctx context.Context) {
 		Expect(timeout.Do(ctx, time.Minute, func(ctx context.Context) error {
 			Expect(timeout.Do(ctx, time.Second, Forever)).To(MatchError(context.DeadlineExceeded))
 			expectLive(ctx)
 			return ErrOf(timeout.At(ctx, simStart.Add(time.Hour), async.NewFuture[int](ctx).Await))
 		})).To(MatchError(context.DeadlineExceeded))
 		Expect(elapsed(ctx)).To(Equal(time.Minute))
-	}))
+	})
 
 	It("is on the real clock for a goroutine whose ctx names no loop", func() {
 		at := time.Now().Add(time.Millisecond)
@@ -52,10 +53,10 @@ var _ = Describe("Timeout", func() {
 		})).To(Equal(at))
 	})
 
-	It("bounds a shielded clean-up", InSim(func(ctx context.Context) {
+	asyncspec.It("bounds a shielded clean-up", func(ctx context.Context) {
 		Expect(async.Shield(Ended(ctx), func(ctx context.Context) error { return timeout.Do(ctx, time.Second, Forever) })).
 			To(MatchError(context.DeadlineExceeded))
-	}))
+	})
 
 	DescribeTable("expires on time on the real clock while its body holds the loop", func(notice func(context.Context)) {
 		for _, opts := range [][]async.Option{nil, {async.WithLoop(NewTurnCounter())}} {
@@ -83,7 +84,7 @@ var _ = Describe("Timeout", func() {
 		}),
 	)
 
-	It("has expired if its body overran without looking at ctx", InReal(func(ctx context.Context) {
+	asyncspec.It("has expired if its body overran without looking at ctx", func(ctx context.Context) {
 		var kept context.Context
 		Expect(timeout.Do(ctx, time.Millisecond, func(ctx context.Context) error {
 			kept = ctx
@@ -91,9 +92,9 @@ var _ = Describe("Timeout", func() {
 			return nil
 		})).To(Succeed())
 		Expect(kept.Err()).To(MatchError(context.DeadlineExceeded))
-	}))
+	}, asyncspec.Real())
 
-	It("counts a real deadline that nobody has looked at as the first cause", InReal(func(ctx context.Context) {
+	asyncspec.It("counts a real deadline that nobody has looked at as the first cause", func(ctx context.Context) {
 		std, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		_ = timeout.Do(std, time.Millisecond, func(ctx context.Context) error {
@@ -102,9 +103,9 @@ var _ = Describe("Timeout", func() {
 			expectEnded(ctx, context.DeadlineExceeded, context.DeadlineExceeded)
 			return nil
 		})
-	}))
+	}, asyncspec.Real())
 
-	It("reports the earliest real deadline", InReal(func(ctx context.Context) {
+	asyncspec.It("reports the earliest real deadline", func(ctx context.Context) {
 		deadlineOf := func(ctx context.Context) (time.Time, error) { d, _ := ctx.Deadline(); return d, ctx.Err() }
 		soon, late := time.Now().Add(time.Hour), time.Now().Add(2*time.Hour)
 		for _, pair := range [][2]time.Time{{soon, late}, {late, soon}} {
@@ -118,9 +119,9 @@ var _ = Describe("Timeout", func() {
 				})
 			})).To(BeTemporally("==", soon))
 		}
-	}))
+	}, asyncspec.Real())
 
-	It("fires although it was entered with no suspension before the inner ones", InReal(func(ctx context.Context) {
+	asyncspec.It("fires although it was entered with no suspension before the inner ones", func(ctx context.Context) {
 		giveUp, cancel := context.WithTimeout(ctx, 10*time.Second)
 		defer cancel()
 		Expect(timeout.Do(giveUp, 2*time.Millisecond, func(ctx context.Context) error {
@@ -129,7 +130,7 @@ var _ = Describe("Timeout", func() {
 			return timeout.Do(ctx, time.Hour, Forever)
 		})).To(MatchError(context.DeadlineExceeded))
 		expectLive(giveUp)
-	}))
+	}, asyncspec.Real())
 
 	It("beats a sleep of the same length in its body, since its timer is older", func() {
 		var err error

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/inspect"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -56,10 +57,10 @@ var _ = Describe("How busy a loop is", func() {
 		Expect(busy).To(Equal([]time.Duration{300 * time.Millisecond, 305 * time.Millisecond}))
 	})
 
-	It("is zero in a simulation, so that a run which reads it replays", InSim(func(ctx context.Context) {
+	asyncspec.It("is zero in a simulation, so that a run which reads it replays", func(ctx context.Context) {
 		Pause(ctx, time.Hour)
 		Expect(inspect.Counters(async.RunningLoop(ctx)).Busy).To(BeZero())
-	}))
+	})
 
 	It("is no longer measured for the page once that has stopped asking", func() {
 		var later usage

@@ -16,6 +16,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/file"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -194,11 +195,11 @@ var _ = Describe("Package file", func() {
 	})
 
 	Context("when misused", func() {
-		It("refuses a ctx that names no loop, so that a simulation cannot reach a real file by mistake", InSim(func(context.Context) {
+		asyncspec.It("refuses a ctx that names no loop, so that a simulation cannot reach a real file by mistake", func(context.Context) {
 			Expect(ErrOf(file.Stat(context.Background(), "."))).To(Explain("file.Stat", async.ErrNoLoop))
 			var missing context.Context
 			Expect(ErrOf(file.Open(missing, "."))).To(Explain("file.Open"))
-		}))
+		})
 
 		It("refuses a nil File", func() {
 			var f *file.File

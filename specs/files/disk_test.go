@@ -16,6 +16,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/file"
 	"github.com/aio/aio/async/simnet"
@@ -58,7 +59,7 @@ func afterCrash(ctx context.Context, saved string, change func(context.Context))
 }
 
 var _ = Describe("A simulated disk", func() {
-	It("starts empty, is one host's alone, and touches no real file", InSim(func(ctx context.Context) {
+	asyncspec.It("starts empty, is one host's alone, and touches no real file", func(ctx context.Context) {
 		folder := GinkgoT().TempDir()
 		name := filepath.Join(folder, "f")
 		a, b := on(ctx, simnet.NewHost(ctx, "a")), on(ctx, simnet.NewHost(ctx, "b"))
@@ -67,7 +68,7 @@ var _ = Describe("A simulated disk", func() {
 		Expect(name).NotTo(BeAnExistingFile())
 		Expect(Must(file.ReadDir(b, "/"))).To(BeEmpty())
 		Expect(Must(file.ReadDir(ctx, "/"))).To(BeEmpty())
-	}))
+	})
 
 	It("takes up to 1 ms for a call and 10 ms for a Sync, and dates files by that clock", InEverySeed(func(ctx context.Context) {
 		timed := func(call func()) time.Duration {
@@ -126,7 +127,7 @@ var _ = Describe("A simulated disk", func() {
 		})).To(HaveKey("read old, stored new"))
 	})
 
-	It("takes no memory for a hole", InSim(func(ctx context.Context) {
+	asyncspec.It("takes no memory for a hole", func(ctx context.Context) {
 		f := Must(file.Create(ctx, "f"))
 		before := LiveHeap()
 		Must(f.WriteAt([]byte("far"), 1<<50))
@@ -134,9 +135,9 @@ var _ = Describe("A simulated disk", func() {
 		Expect(LiveHeap() - before).To(BeNumerically("<", 1<<20))
 		Expect(Must(f.Stat()).Size()).To(BeEquivalentTo(int64(1<<50 + 3)))
 		Expect(ErrOf(file.ReadFile(ctx, "f"))).To(MatchError(syscall.EFBIG))
-	}))
+	})
 
-	It("gives ENOSPC past 256 MiB, until a file is removed", InSim(func(ctx context.Context) {
+	asyncspec.It("gives ENOSPC past 256 MiB, until a file is removed", func(ctx context.Context) {
 		f := Must(file.Create(ctx, "f"))
 		piece, total := make([]byte, 1<<20), 0
 		var err error
@@ -150,12 +151,12 @@ var _ = Describe("A simulated disk", func() {
 		Expect(f.Close()).To(Succeed())
 		Expect(file.Remove(ctx, "f")).To(Succeed())
 		put(ctx, "g", "room again")
-	}))
+	})
 
 	Context("in a crash", func() {
-		It("loses nothing without a seed", InSim(func(ctx context.Context) {
+		asyncspec.It("loses nothing without a seed", func(ctx context.Context) {
 			Expect(afterCrash(ctx, "old", func(ctx context.Context) { put(ctx, "g", "new") })).To(Equal("f=old;g=new;"))
-		}))
+		})
 
 		It("keeps or loses each unsynced sector by itself", func() {
 			short := strings.NewReplacer(strings.Repeat("o", 512), "O", strings.Repeat("n", 512), "N")
@@ -212,13 +213,13 @@ var _ = Describe("A simulated disk", func() {
 			Expect(ErrOf(file.Stat(on(ctx, h), "late"))).To(MatchError(fs.ErrNotExist))
 		}))
 
-		It("fails a ctx from before, although the disk had not been used", InSim(func(ctx context.Context) {
+		asyncspec.It("fails a ctx from before, although the disk had not been used", func(ctx context.Context) {
 			h := simnet.NewHost(ctx, "n1")
 			before := on(ctx, h)
 			h.Crash()
 			Expect(ErrOf(file.Create(before, "f"))).To(MatchError(syscall.EIO))
 			put(on(ctx, h), "f", "restarted")
-		}))
+		})
 	})
 
 	Context("under DiskFaults", func() {

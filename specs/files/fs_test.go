@@ -17,6 +17,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/file"
 	"github.com/aio/aio/async/simnet"
@@ -56,17 +57,17 @@ var _ = Describe("FS", func() {
 		})
 	})
 
-	It("is on the disk of its ctx's host", InSim(func(ctx context.Context) {
+	asyncspec.It("is on the disk of its ctx's host", func(ctx context.Context) {
 		onHost := on(ctx, simnet.NewHost(ctx, "n1"))
 		put(onHost, "/f", "n1's")
 		Expect(fs.ReadFile(file.FS(onHost, "/"), "f")).To(BeEquivalentTo("n1's"))
 		Expect(ErrOf(fs.Stat(file.FS(ctx, "/"), "f"))).To(MatchError(fs.ErrNotExist))
-	}))
+	})
 
-	It("names the mistake of a ctx without a loop, and of an empty folder name", InSim(func(ctx context.Context) {
+	asyncspec.It("names the mistake of a ctx without a loop, and of an empty folder name", func(ctx context.Context) {
 		Expect(ErrOf(file.FS(context.Background(), ".").Open("f"))).To(Explain("file.FS", async.ErrNoLoop))
 		Expect(ErrOf(file.FS(ctx, "").Open("f"))).To(Explain("file.FS"))
-	}))
+	})
 })
 
 var _ = Describe("A temporary file or folder", func() {
@@ -124,19 +125,19 @@ var _ = Describe("A temporary file or folder", func() {
 })
 
 var _ = Describe("A File", func() {
-	It("is closed by the collector once nothing refers to it", InReal(func(ctx context.Context) {
+	asyncspec.It("is closed by the collector once nothing refers to it", func(ctx context.Context) {
 		name := filepath.Join(GinkgoT().TempDir(), "f")
 		kept := Must(file.Create(ctx, name))
 		before := Descriptors()
 		for range 100 {
 			Must(file.Open(ctx, name))
 		}
-		Until(ctx, func() bool {
+		asyncspec.Eventually(ctx, func() bool {
 			runtime.GC()
 			return Descriptors() <= before
-		})
+		}).Should(BeTrue())
 		WriteText(kept, "still open")
-	}))
+	}, asyncspec.Real())
 
 	onBothDisks("fills each buffer up to the end, also between tasks that share it", func(ctx context.Context, at func(string) string) {
 		var want []string
@@ -162,7 +163,7 @@ var _ = Describe("A File", func() {
 		Expect(ErrOf(f.ReadAt(make([]byte, 1), -1))).To(MatchError(ContainSubstring("negative offset")))
 	})
 
-	It("is copied to another from its position, in several pieces", InReal(func(ctx context.Context) {
+	asyncspec.It("is copied to another from its position, in several pieces", func(ctx context.Context) {
 		folder := GinkgoT().TempDir()
 		data := bytes.Repeat([]byte("0123456789"), 1<<20)
 		put(ctx, filepath.Join(folder, "from"), string(data))
@@ -171,5 +172,5 @@ var _ = Describe("A File", func() {
 		Expect(async.Scope(Ended(ctx), func(context.Context) error { return ErrOf(io.Copy(to, from)) })).To(MatchError(context.Canceled))
 		Expect(io.Copy(to, from)).To(BeEquivalentTo(len(data) - 3))
 		Expect(contents(ctx, to.Name()) == string(data[3:])).To(BeTrue()) //nolint:ginkgolinter // A failure would print it all.
-	}))
+	}, asyncspec.Real())
 })

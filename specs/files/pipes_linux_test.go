@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/file"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
@@ -34,7 +35,7 @@ var _ = Describe("A named pipe", func() {
 		Expect(timeout.Do(ctx, 10*time.Millisecond, call)).To(MatchError(context.DeadlineExceeded))
 	}
 
-	It("lets a Timeout end a read, which has consumed nothing", InReal(func(ctx context.Context) {
+	asyncspec.It("lets a Timeout end a read, which has consumed nothing", func(ctx context.Context) {
 		other := bothEnds()
 		f := Must(file.Open(ctx, name))
 		read := func(context.Context) error { return ErrOf(f.Read(make([]byte, 1))) }
@@ -44,9 +45,9 @@ var _ = Describe("A named pipe", func() {
 		})
 		WriteText(other, "later")
 		ExpectText(f, "later")
-	}))
+	}, asyncspec.Real())
 
-	It("lets a Timeout end one read and not another", InReal(func(ctx context.Context) {
+	asyncspec.It("lets a Timeout end one read and not another", func(ctx context.Context) {
 		other := bothEnds()
 		f := Must(file.Open(ctx, name))
 		read := func(context.Context) error { return ErrOf(f.Read(make([]byte, 1))) }
@@ -54,9 +55,9 @@ var _ = Describe("A named pipe", func() {
 		expectTimeout(ctx, read)
 		WriteText(other, "x")
 		ExpectSuccess(ctx, patient)
-	}))
+	}, asyncspec.Real())
 
-	It("lets a Timeout end a write, which returns its count", InReal(func(ctx context.Context) {
+	asyncspec.It("lets a Timeout end a write, which returns its count", func(ctx context.Context) {
 		other := bothEnds()
 		f := Must(file.OpenFile(ctx, name, os.O_WRONLY, 0))
 		written := 0
@@ -69,16 +70,16 @@ var _ = Describe("A named pipe", func() {
 		Must(io.ReadFull(other, make([]byte, written)))
 		WriteText(f, "next")
 		ExpectText(other, "next")
-	}))
+	}, asyncspec.Real())
 
-	It("lets a Timeout end a wait for its other end", InReal(func(ctx context.Context) {
+	asyncspec.It("lets a Timeout end a wait for its other end", func(ctx context.Context) {
 		expectTimeout(ctx, func(ctx context.Context) error { return ErrOf(file.Open(ctx, name)) })
 		expectTimeout(ctx, func(ctx context.Context) error { return ErrOf(file.ReadFile(ctx, name)) })
 		expectTimeout(ctx, func(ctx context.Context) error { return file.WriteFile(ctx, name, []byte("x"), 0) })
 		bothEnds()
 		expectTimeout(ctx, func(ctx context.Context) error { return ErrOf(file.ReadFile(ctx, name)) })
 		expectTimeout(ctx, func(ctx context.Context) error { return file.WriteFile(ctx, name, make([]byte, 4<<20), 0) })
-	}))
+	}, asyncspec.Real())
 
 	DescribeTable("carries a whole message", func(readerFirst bool, message string) {
 		Real(func(ctx context.Context) {
@@ -100,9 +101,9 @@ var _ = Describe("A named pipe", func() {
 		Entry("that is empty", true, ""),
 	)
 
-	It("does not keep the loop from closing", InReal(func(ctx context.Context) {
+	asyncspec.It("does not keep the loop from closing", func(ctx context.Context) {
 		bothEnds()
 		f := Must(file.Open(ctx, name))
 		SpawnWaiting(ctx, func(context.Context) error { return ErrOf(f.Read(make([]byte, 1))) })
-	}))
+	}, asyncspec.Real())
 })

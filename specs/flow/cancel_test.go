@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/flow"
 	"github.com/aio/aio/async/queue"
@@ -146,7 +147,7 @@ var _ = Describe("A pipeline whose ctx ends", func() {
 		Expect(got).To(Equal(numbers(len(got))))
 	}))
 
-	It("cuts off a source that ignores its ctx", InSim(func(ctx context.Context) {
+	asyncspec.It("cuts off a source that ignores its ctx", func(ctx context.Context) {
 		for _, apply := range append(slices.Clone(lossless), func(in ints) ints { return flow.Debounce(in, time.Second) }) {
 			ctx, cancel := context.WithCancel(ctx)
 			async.Spawn(ctx, func(ctx context.Context) error {
@@ -157,7 +158,7 @@ var _ = Describe("A pipeline whose ctx ends", func() {
 			Expect(ErrOf(flow.Collect(ctx, flow.Map(apply(ignoringCtx), 2, same)))).To(MatchError(context.Canceled))
 			cancel()
 		}
-	}))
+	})
 
 	It("yields what it holds to a goroutine too", func() {
 		_, ctx := NewRunningLoop()

@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/flow"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -141,11 +142,11 @@ var _ = Describe("A stream", func() {
 				Expect(reports).To(ConsistOf(err))
 			})
 
-			It("starts nothing under a ctx that has ended", InSim(func(ctx context.Context) {
+			asyncspec.It("starts nothing under a ctx that has ended", func(ctx context.Context) {
 				taken := 0
 				Expect(ErrOf(flow.Collect(Ended(ctx), s.apply(counted(3, &taken))))).To(MatchError(context.Canceled))
 				Expect(taken).To(BeZero())
-			}))
+			})
 
 			It("can be ranged over by a goroutine, and by a task of another loop", func() {
 				_, ctx := NewRunningLoop()
@@ -168,7 +169,7 @@ var _ = Describe("A stream", func() {
 				Expect(ErrOf(flow.Collect(ctx, endless))).To(MatchError(async.ErrClosed))
 			})
 
-			It("refuses a ctx without a loop, a nil ctx and a plain callback", InSim(func(ctx context.Context) {
+			asyncspec.It("refuses a ctx without a loop, a nil ctx and a plain callback", func(ctx context.Context) {
 				in := s.apply(upTo(1))
 				Expect(ErrOf(flow.Collect(context.Background(), in))).To(Explain(`flow\.\w+`, async.ErrNoLoop))
 				Expect(ErrOf(flow.Collect(nil, in))).To(Explain(`flow\.\w+`)) //nolint:staticcheck // The mistake is the subject.
@@ -176,7 +177,7 @@ var _ = Describe("A stream", func() {
 				async.RunningLoop(ctx).CallSoon(func() { _, err = flow.Collect(ctx, in) })
 				LetOthersRun(ctx)
 				Expect(err).To(Explain(`flow\.\w+`, async.ErrNotInTask))
-			}))
+			})
 		})
 	}
 

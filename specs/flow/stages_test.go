@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/flow"
 	"github.com/aio/aio/async/queue"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -19,7 +20,7 @@ import (
 var items = flag.Int("items", 100_000, "how many items to pass through a pipeline while watching its memory")
 
 var _ = Describe("From", func() {
-	It("lets others run beside an endless source, and takes no item that it does not yield", InSim(func(ctx context.Context) {
+	asyncspec.It("lets others run beside an endless source, and takes no item that it does not yield", func(ctx context.Context) {
 		ctx, cancel := context.WithCancel(ctx)
 		async.RunningLoop(ctx).CallSoon(cancel)
 		taken := 0
@@ -27,7 +28,7 @@ var _ = Describe("From", func() {
 		Expect(err).To(MatchError(context.Canceled))
 		Expect(got).To(HaveLen(taken))
 		Expect(taken).To(BeNumerically("<=", 128))
-	}))
+	})
 
 	It("needs no loop", func() {
 		Expect(flow.Collect(context.Background(), upTo(2))).To(Equal([]int{0, 1}))
@@ -89,16 +90,16 @@ var _ = Describe("Generate", func() {
 		}))
 	}))
 
-	It("lets a job emit, and stops it when the range ends", InReal(func(ctx context.Context) {
+	asyncspec.It("lets a job emit, and stops it when the range ends", func(ctx context.Context) {
 		var jobErr error
 		takeOne(ctx, flow.Generate(func(ctx context.Context, emit func(int) error) error {
 			_, jobErr = async.ToGoroutine(ctx, func(context.Context) (int, error) { return 0, endlessly(emit) })
 			return jobErr
 		}))
 		Expect(jobErr).To(MatchError(context.Canceled))
-	}))
+	}, asyncspec.Real())
 
-	It("stops a job's emit when the job's ctx ends, although the consumer is busy", InReal(func(ctx context.Context) {
+	asyncspec.It("stops a job's emit when the job's ctx ends, although the consumer is busy", func(ctx context.Context) {
 		stopped := false
 		for _, err := range flow.Generate(func(ctx context.Context, emit func(int) error) error {
 			Expect(emit(0)).To(Succeed())
@@ -110,18 +111,18 @@ var _ = Describe("Generate", func() {
 			return nil
 		})(ctx) {
 			Expect(err).NotTo(HaveOccurred())
-			Until(ctx, func() bool { return stopped })
+			asyncspec.Eventually(ctx, func() bool { return stopped }).Should(BeTrue())
 		}
-	}))
+	}, asyncspec.Real())
 
-	It("fails an emit that comes after its function has returned", InSim(func(ctx context.Context) {
+	asyncspec.It("fails an emit that comes after its function has returned", func(ctx context.Context) {
 		var kept func(int) error
 		Expect(flow.Collect(ctx, flow.Generate(func(_ context.Context, emit func(int) error) error {
 			kept = emit
 			return nil
 		}))).To(BeEmpty())
 		Expect(kept(1)).To(MatchError(context.Canceled))
-	}))
+	})
 
 	It("does not pass for complete if closing cancels a function that then returns nil", func() {
 		var err error
@@ -139,7 +140,7 @@ var _ = Describe("Generate", func() {
 })
 
 var _ = Describe("Tick", func() {
-	It("does not drift, and gives one tick for all that were missed", InSim(func(ctx context.Context) {
+	asyncspec.It("does not drift, and gives one tick for all that were missed", func(ctx context.Context) {
 		start, work := async.Now(ctx), []time.Duration{3, 35, 0, 0}
 		var due, came []time.Duration
 		for tick, err := range flow.Tick(10)(ctx) {
@@ -152,15 +153,15 @@ var _ = Describe("Tick", func() {
 		}
 		Expect(due).To(Equal([]time.Duration{10, 20, 30, 60}))
 		Expect(came).To(Equal([]time.Duration{10, 20, 55, 60}))
-	}))
+	})
 
-	It("ends with the error of its ctx, however long the interval", InSim(func(ctx context.Context) {
+	asyncspec.It("ends with the error of its ctx, however long the interval", func(ctx context.Context) {
 		Expect(timeout.Do(ctx, time.Hour, func(ctx context.Context) error {
 			ticks, err := flow.Collect(ctx, flow.Tick(math.MaxInt64))
 			Expect(ticks).To(BeEmpty())
 			return err
 		})).To(MatchError(context.DeadlineExceeded))
-	}))
+	})
 })
 
 var _ = Describe("Map", func() {
@@ -243,7 +244,7 @@ var _ = Describe("Merge", func() {
 		Expect(flow.Collect(ctx, flow.Merge[int]())).To(BeEmpty())
 	}))
 
-	It("lets inputs that are always ready take turns", InSim(func(ctx context.Context) {
+	asyncspec.It("lets inputs that are always ready take turns", func(ctx context.Context) {
 		taken, total := make([]int, 3), 0
 		for _, err := range flow.Merge(counted(1000, &taken[0]), counted(1000, &taken[1]), counted(1000, &taken[2]))(ctx) {
 			Expect(err).NotTo(HaveOccurred())
@@ -253,7 +254,7 @@ var _ = Describe("Merge", func() {
 			}
 		}
 		Expect(taken).To(HaveEach(BeNumerically("~", 300, 10)))
-	}))
+	})
 
 	It("does not let a busy input starve another", InEverySeed(func(ctx context.Context) {
 		busy := flow.Generate(func(ctx context.Context, emit func(int) error) error {
@@ -280,14 +281,14 @@ var _ = Describe("Merge", func() {
 })
 
 var _ = Describe("Batch", func() {
-	It("ends a batch at its size, at a time from its first item, or with the input", InSim(func(ctx context.Context) {
+	asyncspec.It("ends a batch at its size, at a time from its first item, or with the input", func(ctx context.Context) {
 		elapsed := Stopwatch(ctx)
 		got := map[float64][]int{}
 		for batch, err := range flow.Batch(timed(nil, 1, 2, 3, 20, 29, 31, 60), 3, 10*time.Second)(ctx) {
 			got[elapsed().Seconds()] = Must(batch, err)
 		}
 		Expect(got).To(Equal(map[float64][]int{3: {0, 1, 2}, 30: {3, 4}, 41: {5}, 60: {6}}))
-	}))
+	})
 
 	It("yields its partial batch before a failure", InEverySeed(func(ctx context.Context) {
 		got, err := flow.Collect(ctx, flow.Batch(timed(ErrBoom, 1, 2, 3), 2, time.Hour))
@@ -423,7 +424,7 @@ var _ = Describe("Throttle", func() {
 })
 
 var _ = Describe("A pipeline", func() {
-	It("passes any number of items in flat memory", InReal(func(ctx context.Context) {
+	asyncspec.It("passes any number of items in flat memory", func(ctx context.Context) {
 		mapped := flow.MapUnordered(flow.Map(flow.Merge(relayed(upTo(*items/2)), upTo(*items/2)), 16, same), 16, same)
 		var heap []int64
 		seen := 0
@@ -439,5 +440,5 @@ var _ = Describe("A pipeline", func() {
 		Expect(heap).To(HaveLen(5))
 		Expect(heap).To(HaveEach(BeNumerically("<", heap[0]+128<<10)))
 		AddReportEntry("live heap after each fifth", heap)
-	}))
+	}, asyncspec.Real())
 })

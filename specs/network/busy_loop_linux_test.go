@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/stream"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -46,18 +47,18 @@ var _ = Describe("A loop that its tasks keep busy", func() {
 	const atOnce = 2
 	nothing := func() {}
 
-	It("serves a ready socket within 64 turns", InReal(func(ctx context.Context) {
+	asyncspec.It("serves a ready socket within 64 turns", func(ctx context.Context) {
 		ours, theirs := outsidePeer(ctx)
 		for range 20 {
 			Expect(turnsUntilRead(ctx, ours, func() { WriteText(theirs, "x") }, nothing)).To(BeNumerically("<", 64+atOnce))
 		}
-	}))
+	}, asyncspec.Real())
 
-	It("serves it in the next turn once 100 µs have passed", InReal(func(ctx context.Context) {
+	asyncspec.It("serves it in the next turn once 100 µs have passed", func(ctx context.Context) {
 		ours, theirs := outsidePeer(ctx)
 		slowStep := func() { time.Sleep(100 * time.Microsecond) }
 		Expect(turnsUntilRead(ctx, ours, func() { WriteText(theirs, "x") }, slowStep)).To(Equal(atOnce))
-	}))
+	}, asyncspec.Real())
 
 	DescribeTable("serves it in the next turn after", func(act func(duplex)) {
 		Real(func(ctx context.Context) {
@@ -89,7 +90,7 @@ var _ = Describe("A loop that its tasks keep busy", func() {
 		}))).To(Succeed())
 	})
 
-	It("serves it before a timer that is due, in the next turn", InReal(func(ctx context.Context) {
+	asyncspec.It("serves it before a timer that is due, in the next turn", func(ctx context.Context) {
 		ours, theirs := outsidePeer(ctx)
 		for range 20 {
 			var order []string
@@ -107,5 +108,5 @@ var _ = Describe("A loop that its tasks keep busy", func() {
 			Turns(ctx, 1)
 			Expect(order).To(Equal([]string{"socket", "timer"}))
 		}
-	}))
+	}, asyncspec.Real())
 })

@@ -15,6 +15,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/subprocess"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -79,28 +80,28 @@ var _ = Describe("On every system, a subprocess", func() {
 		Expect(p.Wait(ctx)).To(BeAssignableToTypeOf(&exec.ExitError{}))
 	}
 
-	It("is fed and drained by Communicate", InReal(func(ctx context.Context) {
+	asyncspec.It("is fed and drained by Communicate", func(ctx context.Context) {
 		input := noise(1 << 20)
 		stdout, _, err := subprocess.Communicate(ctx, child("cat"), input)
 		Expect(bytes.Equal(stdout, input), err).To(BeTrue())
-	}))
+	}, asyncspec.Real())
 
-	It("gives its exit status and its error output, although it left its input unread", InReal(func(ctx context.Context) {
+	asyncspec.It("gives its exit status and its error output, although it left its input unread", func(ctx context.Context) {
 		_, stderr, err := subprocess.Communicate(ctx, child("fail"), zeros)
 		Expect(err).To(HaveField("ExitCode()", 1))
 		Expect(stderr).To(BeEquivalentTo("failed"))
-	}))
+	}, asyncspec.Real())
 
-	It("is killed and reaped when its ctx ends, and gets no signal after that", InReal(func(ctx context.Context) {
+	asyncspec.It("is killed and reaped when its ctx ends, and gets no signal after that", func(ctx context.Context) {
 		short, cancel := context.WithCancel(ctx)
 		p := Must(subprocess.Start(short, child("sleep"), allPipes...))
 		cancel()
 		Expect(p.Wait(ctx)).To(BeAssignableToTypeOf(&exec.ExitError{}))
 		Expect(p.Kill()).To(MatchError(os.ErrProcessDone))
 		Expect(readByte(p.Stdout)).To(BeIdenticalTo(io.EOF))
-	}))
+	}, asyncspec.Real())
 
-	It("does not hold the loop when a pipe is closed just as a read begins", InReal(func(ctx context.Context) {
+	asyncspec.It("does not hold the loop when a pipe is closed just as a read begins", func(ctx context.Context) {
 		for range 5 {
 			p := Must(subprocess.Start(ctx, child("sleep"), allPipes...))
 			for _, output := range []io.ReadCloser{p.Stdout, p.Stderr} {
@@ -110,9 +111,9 @@ var _ = Describe("On every system, a subprocess", func() {
 			}
 			expectRunning(ctx, p)
 		}
-	}))
+	}, asyncspec.Real())
 
-	It("does not hold the loop when a write is given up, or its pipe closed", InReal(func(ctx context.Context) {
+	asyncspec.It("does not hold the loop when a write is given up, or its pipe closed", func(ctx context.Context) {
 		p := Must(subprocess.Start(ctx, child("sleep"), subprocess.PipeStdin))
 		write := func() error { return ErrOf(p.Stdin.Write(zeros)) }
 		Expect(briefly(ctx, write)).To(MatchError(context.DeadlineExceeded))
@@ -120,9 +121,9 @@ var _ = Describe("On every system, a subprocess", func() {
 		Expect(p.Stdin.Close()).To(Succeed())
 		Expect(AwaitErr(ctx, writer)).To(MatchError(os.ErrClosed))
 		expectRunning(ctx, p)
-	}))
+	}, asyncspec.Real())
 
-	It("gets exactly the bytes that interrupted writes have counted", InReal(func(ctx context.Context) {
+	asyncspec.It("gets exactly the bytes that interrupted writes have counted", func(ctx context.Context) {
 		p := Must(subprocess.Start(ctx, child("cat"), subprocess.PipeStdin, subprocess.PipeStdout))
 		input, counted := noise(4<<20), 0
 		for range 3 {
@@ -138,5 +139,5 @@ var _ = Describe("On every system, a subprocess", func() {
 		got, err := io.ReadAll(p.Stdout)
 		Expect(bytes.Equal(got, input[:counted]), err).To(BeTrue(), "got %d of %d bytes", len(got), counted)
 		Expect(p.Wait(ctx)).To(Succeed())
-	}))
+	}, asyncspec.Real())
 })

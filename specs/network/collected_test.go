@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/stream"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -19,10 +20,10 @@ import (
 // collectUntil runs the collector until holds reports true.
 func collectUntil(ctx context.Context, holds func() bool) {
 	GinkgoHelper()
-	Until(ctx, func() bool {
+	asyncspec.Eventually(ctx, func() bool {
 		runtime.GC()
 		return holds()
-	})
+	}).Should(BeTrue())
 }
 
 // collectTwice gives the collector, and the loop after it, every chance to close what they would.
@@ -36,14 +37,14 @@ func collectTwice(ctx context.Context) {
 }
 
 var _ = Describe("A socket that nothing refers to", func() {
-	It("is closed by the collector, so that its peer reads the end", InReal(func(ctx context.Context) {
+	asyncspec.It("is closed by the collector, so that its peer reads the end", func(ctx context.Context) {
 		l := listen(ctx)
 		Must(stream.Dial(ctx, "tcp", l.Addr().String()))
 		server := Must(l.Accept())
 		reader := spawnCall(ctx, func() error { return readByte(server) })
 		collectUntil(ctx, reader.IsDone)
 		Expect(AwaitErr(ctx, reader)).To(BeIdenticalTo(io.EOF))
-	}))
+	}, asyncspec.Real())
 
 	DescribeTable("gives its descriptor back", func(kind string, open func(context.Context)) {
 		network{}.needs(kind)
@@ -63,22 +64,24 @@ var _ = Describe("A socket that nothing refers to", func() {
 		}),
 	)
 
-	It("stays open while a task waits on it", InReal(func(ctx context.Context) {
+	asyncspec.It("stays open while a task waits on it", func(ctx context.Context) {
 		l := listen(ctx)
 		client := dial(ctx, l)
 		reader := spawnCall(ctx, func() error { return readByte(Must(l.Accept())) })
 		collectTwice(ctx)
 		WriteText(client, "x")
 		ExpectSuccess(ctx, reader)
-	}))
+	}, asyncspec.Real())
 
-	It("stays open in a simulation, which has to replay", InSim(func(ctx context.Context) {
-		l := listen(ctx)
-		Must(stream.Dial(ctx, "tcp", l.Addr().String()))
-		server := Must(l.Accept())
-		collectTwice(ctx)
-		Expect(briefly(ctx, func() error { return readByte(server) })).To(MatchError(context.DeadlineExceeded))
-	}))
+	It("stays open in a simulation, which has to replay", func() {
+		Sim(func(ctx context.Context) {
+			l := listen(ctx)
+			Must(stream.Dial(ctx, "tcp", l.Addr().String()))
+			server := Must(l.Accept())
+			collectTwice(ctx)
+			Expect(briefly(ctx, func() error { return readByte(server) })).To(MatchError(context.DeadlineExceeded))
+		})
+	})
 
 	It("is freed with a closed loop that refers to it", func() {
 		var listener weak.Pointer[stream.Listener]

@@ -17,6 +17,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/task"
 	"github.com/aio/aio/timeout"
@@ -92,7 +93,7 @@ func streamSpecs(n network, pair func(context.Context) (client, server duplex)) 
 
 	it("fails to write to a peer that has gone", func(ctx context.Context, a, b duplex) {
 		Expect(b.Close()).To(Succeed())
-		Until(ctx, func() bool { return ErrOf(a.Write([]byte("x"))) != nil })
+		asyncspec.Eventually(ctx, func() bool { return ErrOf(a.Write([]byte("x"))) != nil }).Should(BeTrue())
 		Expect(a.Write([]byte("x"))).Error().To(BeAssignableToTypeOf(&net.OpError{}))
 	})
 

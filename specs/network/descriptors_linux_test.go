@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/stream"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -126,35 +127,33 @@ var _ = Describe("Descriptors", func() {
 		})
 	})
 
-	It("give no event of a closed socket to the one that takes its number in the same turn", func() {
-		Real(func(ctx context.Context) {
-			a, peerA := withGoPeer(ctx)
-			b, peerB := withGoPeer(ctx)
-			numberOf := map[*stream.Conn]int{a: descriptorOf(a), b: descriptorOf(b)}
-			var c *stream.PacketConn
-			// Whichever reads first closes the other.
-			react := func(own, other *stream.Conn) func() error {
-				return func() error {
-					if err := readByte(own); err != nil {
-						return err
-					}
-					Expect(other.Close()).To(Succeed())
-					for taken := false; !taken; {
-						c = MustKeep(stream.ListenPacket(ctx, "udp", anyPort))
-						taken = ErrOf(unix.Getsockname(numberOf[other])) == nil
-					}
-					return nil
+	asyncspec.It("give no event of a closed socket to the one that takes its number in the same turn", func(ctx context.Context) {
+		a, peerA := withGoPeer(ctx)
+		b, peerB := withGoPeer(ctx)
+		numberOf := map[*stream.Conn]int{a: descriptorOf(a), b: descriptorOf(b)}
+		var c *stream.PacketConn
+		// Whichever reads first closes the other.
+		react := func(own, other *stream.Conn) func() error {
+			return func() error {
+				if err := readByte(own); err != nil {
+					return err
 				}
+				Expect(other.Close()).To(Succeed())
+				for taken := false; !taken; {
+					c = MustKeep(stream.ListenPacket(ctx, "udp", anyPort))
+					taken = ErrOf(unix.Getsockname(numberOf[other])) == nil
+				}
+				return nil
 			}
-			first, second := spawnCall(ctx, react(a, b)), spawnCall(ctx, react(b, a))
-			WriteText(peerA, "x")
-			WriteText(peerB, "x")
-			Expect([]error{AwaitErr(ctx, first), AwaitErr(ctx, second)}).To(ConsistOf(BeNil(), failWith("read", net.ErrClosed)))
-			Expect(briefly(ctx, func() error { return readDatagram(c) })).To(MatchError(context.DeadlineExceeded))
-			post(c, c, "own")
-			expectDatagram(c, c, "own")
-		})
-	})
+		}
+		first, second := spawnCall(ctx, react(a, b)), spawnCall(ctx, react(b, a))
+		WriteText(peerA, "x")
+		WriteText(peerB, "x")
+		Expect([]error{AwaitErr(ctx, first), AwaitErr(ctx, second)}).To(ConsistOf(BeNil(), failWith("read", net.ErrClosed)))
+		Expect(briefly(ctx, func() error { return readDatagram(c) })).To(MatchError(context.DeadlineExceeded))
+		post(c, c, "own")
+		expectDatagram(c, c, "own")
+	}, asyncspec.Real())
 
 	It("do not spin the loop: not through a duplicate of a closed one, a hang-up, or unread bytes", func() {
 		loop := NewTurnCounter()
@@ -193,16 +192,14 @@ var _ = Describe("Descriptors", func() {
 		})
 	})
 
-	It("are not taken for drained by a short read that stopped at urgent data", func() {
-		Real(func(ctx context.Context) {
-			c, peer := withGoPeer(ctx)
-			Expect(unix.Sendto(descriptorOf(peer), []byte("ab!"), unix.MSG_OOB, nil)).To(Succeed())
-			WriteText(peer, "cd")
-			Pause(ctx, moment)
-			got := make([]byte, 100)
-			Expect(string(got[:Must(io.ReadAtLeast(c, got, 4))])).To(Equal("abcd"))
-		})
-	})
+	asyncspec.It("are not taken for drained by a short read that stopped at urgent data", func(ctx context.Context) {
+		c, peer := withGoPeer(ctx)
+		Expect(unix.Sendto(descriptorOf(peer), []byte("ab!"), unix.MSG_OOB, nil)).To(Succeed())
+		WriteText(peer, "cd")
+		Pause(ctx, moment)
+		got := make([]byte, 100)
+		Expect(string(got[:Must(io.ReadAtLeast(c, got, 4))])).To(Equal("abcd"))
+	}, asyncspec.Real())
 
 	It("are not taken for drained when a signal meets a read at urgent data", func() {
 		var over atomic.Bool
@@ -228,20 +225,18 @@ var _ = Describe("Descriptors", func() {
 		})
 	})
 
-	It("are not taken for drained by a short read that stopped at a Unix message's end", func() {
-		Real(func(ctx context.Context) {
-			l := Must(net.Listen("unix", socketPath()))
-			defer l.Close()
-			c, peer := dial(ctx, l), MustKeep(l.Accept()).(*net.UnixConn)
-			defer peer.Close()
-			_, _, err := peer.WriteMsgUnix([]byte("ab"), unix.UnixRights(2), nil)
-			Expect(err).NotTo(HaveOccurred())
-			WriteText(peer, "cd")
-			Pause(ctx, moment)
-			got := make([]byte, 100)
-			Expect(string(got[:Must(io.ReadAtLeast(c, got, 4))])).To(Equal("abcd"))
-		})
-	})
+	asyncspec.It("are not taken for drained by a short read that stopped at a Unix message's end", func(ctx context.Context) {
+		l := Must(net.Listen("unix", socketPath()))
+		defer l.Close()
+		c, peer := dial(ctx, l), MustKeep(l.Accept()).(*net.UnixConn)
+		defer peer.Close()
+		_, _, err := peer.WriteMsgUnix([]byte("ab"), unix.UnixRights(2), nil)
+		Expect(err).NotTo(HaveOccurred())
+		WriteText(peer, "cd")
+		Pause(ctx, moment)
+		got := make([]byte, 100)
+		Expect(string(got[:Must(io.ReadAtLeast(c, got, 4))])).To(Equal("abcd"))
+	}, asyncspec.Real())
 
 	DescribeTable("that run out cost Serve one report, few turns and no client", func(spare int) {
 		loop := NewTurnCounter()
@@ -251,7 +246,7 @@ var _ = Describe("Descriptors", func() {
 			clients := []net.Conn{dial(ctx, l), dial(ctx, l), dial(ctx, l)}
 			restore := exhaustDescriptors(spare)
 			async.Spawn(ctx, func(ctx context.Context) error { return stream.Serve(ctx, l, echo) })
-			Until(ctx, func() bool { return len(reports.All()) > 0 })
+			asyncspec.Eventually(ctx, reports.All).ShouldNot(BeEmpty())
 			Expect(turnsIn(ctx, loop, 5*moment)).To(BeNumerically("<", 50))
 			restore()
 			for _, c := range clients {
@@ -261,22 +256,20 @@ var _ = Describe("Descriptors", func() {
 		Expect(reports.All()).To(ConsistOf(MatchError(syscall.EMFILE)))
 	}, Entry("with none left", 0), Entry("with one left", 1))
 
-	It("that run out fail Dial and Listen by name, and none is lost", func() {
-		Real(func(ctx context.Context) {
-			l := listen(ctx)
-			before := baseline(ctx)
-			restore := exhaustDescriptors(0)
-			Expect(stream.Dial(ctx, "tcp", l.Addr().String())).Error().To(failWith("dial", syscall.EMFILE))
-			Expect(stream.Listen(ctx, "tcp", anyPort)).Error().To(failWith("listen", syscall.EMFILE))
-			restore()
-			restore = exhaustDescriptors(1) // enough for some back ends, and half of what the others need
-			if c, err := stream.Dial(ctx, "tcp", l.Addr().String()); err == nil {
-				Expect(c.Close()).To(Succeed())
-			}
-			restore()
-			Expect(Descriptors()).To(Equal(before))
-		})
-	})
+	asyncspec.It("that run out fail Dial and Listen by name, and none is lost", func(ctx context.Context) {
+		l := listen(ctx)
+		before := baseline(ctx)
+		restore := exhaustDescriptors(0)
+		Expect(stream.Dial(ctx, "tcp", l.Addr().String())).Error().To(failWith("dial", syscall.EMFILE))
+		Expect(stream.Listen(ctx, "tcp", anyPort)).Error().To(failWith("listen", syscall.EMFILE))
+		restore()
+		restore = exhaustDescriptors(1) // enough for some back ends, and half of what the others need
+		if c, err := stream.Dial(ctx, "tcp", l.Addr().String()); err == nil {
+			Expect(c.Close()).To(Succeed())
+		}
+		restore()
+		Expect(Descriptors()).To(Equal(before))
+	}, asyncspec.Real())
 })
 
 var _ = Describe("Dialling a listener whose backlog is full", func() {

@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/stream"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -52,7 +53,7 @@ var _ = onBothNetworks("A server", func(n network) {
 			n.run(func(ctx context.Context) {
 				l, server, c := full(ctx)
 				Expect(l.SetDeadline(async.Now(ctx).Add(moment))).To(Succeed())
-				Until(ctx, server.IsDone)
+				asyncspec.Eventually(ctx, server.IsDone).Should(BeTrue())
 				Expect(AwaitErr(ctx, server)).To(failWith("accept", os.ErrDeadlineExceeded))
 				Expect(readByte(c)).To(MatchError(io.EOF))
 			})

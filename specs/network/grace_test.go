@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -98,7 +99,7 @@ var _ = Describe("Serve with Grace", func() {
 		Expect(server.Cancelled()).To(BeTrue())
 	}))
 
-	It("refuses a negative time", InSim(func(ctx context.Context) {
+	asyncspec.It("refuses a negative time", func(ctx context.Context) {
 		Expect(stream.Serve(ctx, listen(ctx), echo, stream.Grace(-1))).To(Explain("stream.Grace"))
-	}))
+	})
 })

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/stream"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/threadpool"
@@ -98,7 +99,7 @@ var _ = onBothNetworks("Dialling by name", func(n network) {
 		n.realOnly("a simulated look-up takes no time")
 		n.run(func(ctx context.Context) {
 			dialler := async.Go(ctx, func(ctx context.Context) (*stream.Conn, error) { return stream.Dial(ctx, "tcp", "silent.test.:80") })
-			Until(ctx, func() bool { return asked.Load() > 0 })
+			asyncspec.Eventually(ctx, asked.Load).ShouldNot(BeZero())
 			dialler.Cancel()
 			Expect(AwaitErr(ctx, dialler)).To(failWith("dial", context.Canceled))
 			Expect(dialler.Cancelled()).To(BeTrue())
@@ -116,22 +117,20 @@ var _ = onBothNetworks("Dialling by name", func(n network) {
 	})
 })
 
-var _ = It("A dial that is cancelled after any number of steps gives a connection or leaves none", func() {
-	Real(func(ctx context.Context) {
-		l, _ := spawnServe(ctx, func(context.Context, net.Conn) error { return nil })
-		before := baseline(ctx)
-		for steps := range 40 {
-			dialler := async.Go(ctx, func(ctx context.Context) (*stream.Conn, error) { return stream.Dial(ctx, "tcp", l.Addr().String()) })
-			for range steps * steps {
-				Expect(async.Yield(ctx)).To(Succeed())
-			}
-			dialler.Cancel()
-			if c, err := dialler.Await(ctx); err == nil {
-				Expect(c.Close()).To(Succeed())
-			} else {
-				Expect(err).To(failWith("dial", context.Canceled))
-			}
+var _ = asyncspec.It("A dial that is cancelled after any number of steps gives a connection or leaves none", func(ctx context.Context) {
+	l, _ := spawnServe(ctx, func(context.Context, net.Conn) error { return nil })
+	before := baseline(ctx)
+	for steps := range 40 {
+		dialler := async.Go(ctx, func(ctx context.Context) (*stream.Conn, error) { return stream.Dial(ctx, "tcp", l.Addr().String()) })
+		for range steps * steps {
+			Expect(async.Yield(ctx)).To(Succeed())
 		}
-		Until(ctx, func() bool { return Descriptors() <= before })
-	})
-})
+		dialler.Cancel()
+		if c, err := dialler.Await(ctx); err == nil {
+			Expect(c.Close()).To(Succeed())
+		} else {
+			Expect(err).To(failWith("dial", context.Canceled))
+		}
+	}
+	asyncspec.Eventually(ctx, Descriptors).Should(BeNumerically("<=", before))
+}, asyncspec.Real())

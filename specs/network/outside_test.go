@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/stream"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -60,26 +61,22 @@ var _ = DescribeTableSubtree("A connection of a running loop", func(pair func(co
 		Expect(a.Close()).To(Or(Succeed(), MatchError(net.ErrClosed)))
 	})
 
-	It("suspends only the calling task of another loop", func() {
-		Real(func(ctx context.Context) {
-			reader := spawnCall(ctx, func() error { ExpectText(a, "x"); return a.Close() })
-			Pause(ctx, moment)
-			WriteText(b, "x")
-			Expect(AwaitErr(ctx, reader)).To(Succeed())
-			Expect(readByte(b)).To(BeIdenticalTo(io.EOF))
-		})
-	})
+	asyncspec.It("suspends only the calling task of another loop", func(ctx context.Context) {
+		reader := spawnCall(ctx, func() error { ExpectText(a, "x"); return a.Close() })
+		Pause(ctx, moment)
+		WriteText(b, "x")
+		Expect(AwaitErr(ctx, reader)).To(Succeed())
+		Expect(readByte(b)).To(BeIdenticalTo(io.EOF))
+	}, asyncspec.Real())
 
-	It("obeys the scope of another loop's task, and loses nothing", func() {
-		Real(func(ctx context.Context) {
-			Expect(briefly(ctx, func() error { return readByte(a) })).
-				To(And(failWith("read", context.DeadlineExceeded), HaveField("Temporary()", BeTrue())))
-			Expect(inEndedScope(ctx, func(context.Context) error { return ErrOf(b.Write([]byte("no"))) })).
-				To(failWith("write", context.Canceled))
-			WriteText(b, "yes")
-			ExpectText(a, "yes")
-		})
-	})
+	asyncspec.It("obeys the scope of another loop's task, and loses nothing", func(ctx context.Context) {
+		Expect(briefly(ctx, func() error { return readByte(a) })).
+			To(And(failWith("read", context.DeadlineExceeded), HaveField("Temporary()", BeTrue())))
+		Expect(inEndedScope(ctx, func(context.Context) error { return ErrOf(b.Write([]byte("no"))) })).
+			To(failWith("write", context.Canceled))
+		WriteText(b, "yes")
+		ExpectText(a, "yes")
+	}, asyncspec.Real())
 }, Entry("over TCP", tcpPair), Entry("over TLS", tlsPair))
 
 var _ = Describe("A listener", func() {

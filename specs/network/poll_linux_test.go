@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/stream"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -58,21 +59,21 @@ var _ = Describe("The poll back end", func() {
 		})
 	})
 
-	It("refuses an open descriptor that poll does not support", InReal(func(ctx context.Context) {
+	asyncspec.It("refuses an open descriptor that poll does not support", func(ctx context.Context) {
 		path := socketPath()
 		Expect(unix.Mkfifo(path, 0o600)).To(Succeed())
 		fd := Must(unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)) // Linux treats this as macOS does a device.
 		defer unix.Close(fd)
 		Expect(async.RunningLoop(ctx).AddReader(uintptr(fd), func() {})).Error().To(MatchError(unix.ENOTSUP))
-	}))
+	}, asyncspec.Real())
 
-	It("calls a reader one last time when its descriptor is closed", InReal(func(ctx context.Context) {
+	asyncspec.It("calls a reader one last time when its descriptor is closed", func(ctx context.Context) {
 		fd, calls := Must(unix.Dup(int(pipeEnd()))), 0
 		defer Must(async.RunningLoop(ctx).AddReader(uintptr(fd), func() { calls++ })).Cancel()
 		Expect(unix.Close(fd)).To(Succeed())
 		Turns(ctx, 5)
 		Expect(calls).To(Equal(1))
-	}))
+	}, asyncspec.Real())
 })
 
 // pipeEnd returns the reading end of an empty pipe, which lasts as long as the spec.

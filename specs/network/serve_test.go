@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/stream"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -120,7 +121,7 @@ var _ = onBothNetworks("Serve", func(n network) {
 			ExpectText(deaf, "\x00")
 			Expect(deaf.Close()).To(Succeed())
 			Expect(AwaitErr(ctx, writer)).To(MatchError(net.ErrClosed))
-			Until(ctx, func() bool { return len(reports.All()) > 0 })
+			asyncspec.Eventually(ctx, reports.All).ShouldNot(BeEmpty())
 			expectEcho(dial(ctx, l))
 		})).To(HaveLen(1))
 	})

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"syscall"
 
-	. "github.com/onsi/ginkgo/v2"
 
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/subprocess"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -28,7 +28,7 @@ func endIdleThreads() {
 	ended.Wait()
 }
 
-var _ = It("A subprocess with Pdeathsig lives on while the threads of other goroutines end", InReal(func(ctx context.Context) {
+var _ = asyncspec.It("A subprocess with Pdeathsig lives on while the threads of other goroutines end", func(ctx context.Context) {
 	for range 5 {
 		cmd := exec.Command("cat")
 		cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
@@ -38,4 +38,4 @@ var _ = It("A subprocess with Pdeathsig lives on while the threads of other goro
 		WriteText(p.Stdin, "alive")
 		ExpectText(p.Stdout, "alive")
 	}
-}))
+}, asyncspec.Real())

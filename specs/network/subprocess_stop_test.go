@@ -17,6 +17,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/subprocess"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -52,7 +53,7 @@ var _ = Describe("A subprocess with a Cancel", func() {
 			}
 			c := newInterruptible(own, onInterrupt, delay)
 			p := Must(subprocess.Start(short, c.Cmd))
-			Until(ctx, c.ready)
+			asyncspec.Eventually(ctx, c.ready).Should(BeTrue())
 			cancel()
 			Expect(p.Wait(ctx)).To(MatchError(outcome))
 			Expect(c.cancels.Load()).To(BeEquivalentTo(min(delay, 1)))
@@ -68,17 +69,17 @@ var _ = Describe("A subprocess with a Cancel", func() {
 		c := newInterruptible(context.Background(), "sleep 0.05; exit 3", time.Minute)
 		Real(func(ctx context.Context) {
 			Must(subprocess.Start(context.WithoutCancel(ctx), c.Cmd))
-			Until(ctx, c.ready)
+			asyncspec.Eventually(ctx, c.ready).Should(BeTrue())
 		})
 		Expect(c.ProcessState.ExitCode()).To(Equal(3))
 	})
 
-	It("is read by Communicate while it cleans up", InReal(func(ctx context.Context) {
+	asyncspec.It("is read by Communicate while it cleans up", func(ctx context.Context) {
 		short, cancel := context.WithCancel(ctx)
 		defer cancel()
 		c := newInterruptible(short, "head -c 300000 /dev/zero; exit 0", time.Minute)
 		spawnCall(ctx, func() error {
-			Until(ctx, c.ready)
+			asyncspec.Eventually(ctx, c.ready).Should(BeTrue())
 			cancel()
 			return nil
 		})
@@ -86,18 +87,18 @@ var _ = Describe("A subprocess with a Cancel", func() {
 		Expect(err).To(BeIdenticalTo(context.Canceled))
 		Expect(len(stdout)).To(Equal(300_000)) //nolint:ginkgolinter // A failure would print it all.
 		Expect(c.ProcessState.Success()).To(BeTrue())
-	}))
+	}, asyncspec.Real())
 })
 
 var _ = Describe("A subprocess with only a WaitDelay", func() {
-	It("is killed at once, since nothing asks it to exit", InReal(func(ctx context.Context) {
+	asyncspec.It("is killed at once, since nothing asks it to exit", func(ctx context.Context) {
 		cmd := sleepCommand()
 		cmd.WaitDelay = time.Hour
 		short, cancel := context.WithCancel(ctx)
 		p := Must(subprocess.Start(short, cmd))
 		cancel()
 		Expect(p.Wait(ctx)).To(MatchError("signal: killed"))
-	}))
+	}, asyncspec.Real())
 
 	DescribeTable("holds Communicate no longer than that with a pipe that its own child keeps open", func(exit string, outcome OmegaMatcher) {
 		Real(func(ctx context.Context) {
@@ -120,7 +121,7 @@ var _ = Describe("A subprocess with only a WaitDelay", func() {
 var _ = Describe("Starting many children at once", func() {
 	const children = 100
 
-	It("lets timers fire in between", InReal(func(ctx context.Context) {
+	asyncspec.It("lets timers fire in between", func(ctx context.Context) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 		var starters []*async.Task[struct{}]
 		started := 0
@@ -136,9 +137,9 @@ var _ = Describe("Starting many children at once", func() {
 			Expect(started-before).To(BeNumerically("<=", 3), "children started during one short sleep")
 		}
 		ExpectSuccess(ctx, starters...)
-	}))
+	}, asyncspec.Real())
 
-	It("never starts those whose ctx ends while they wait", InReal(func(ctx context.Context) {
+	asyncspec.It("never starts those whose ctx ends while they wait", func(ctx context.Context) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 		cmds := []*exec.Cmd{sleepCommand(), sleepCommand()}
 		first := async.Spawn(ctx, func(ctx context.Context) error { return ErrOf(subprocess.Start(ctx, cmds[0])) })
@@ -148,7 +149,7 @@ var _ = Describe("Starting many children at once", func() {
 		Expect(AwaitErr(ctx, second)).To(MatchError(context.Canceled))
 		Expect(cmds[1].Process).To(BeNil())
 		ExpectSuccess(ctx, first)
-	}))
+	}, asyncspec.Real())
 })
 
 var _ = Describe("A subprocess whose own child keeps a copied output open", func() {
@@ -164,7 +165,7 @@ var _ = Describe("A subprocess whose own child keeps a copied output open", func
 			defer cancel()
 			p := Must(subprocess.Start(short, cmd))
 			if delay == 0 {
-				Until(ctx, func() bool { return errors.Is(p.Signal(syscall.Signal(0)), os.ErrProcessDone) })
+				asyncspec.Eventually(ctx, func() bool { return errors.Is(p.Signal(syscall.Signal(0)), os.ErrProcessDone) }).Should(BeTrue())
 				cancel()
 			}
 			Expect(p.Wait(ctx)).To(MatchError(outcome))

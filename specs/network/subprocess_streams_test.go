@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/subprocess"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -24,7 +25,7 @@ func (endless) Read(p []byte) (int, error) {
 }
 
 var _ = Describe("A subprocess whose streams are not files", func() {
-	It("has all of its input and output copied when Wait returns, and its command keeps them", InReal(func(ctx context.Context) {
+	asyncspec.It("has all of its input and output copied when Wait returns, and its command keeps them", func(ctx context.Context) {
 		input := noise(1 << 20)
 		var output bytes.Buffer
 		cmd := child("cat")
@@ -32,22 +33,22 @@ var _ = Describe("A subprocess whose streams are not files", func() {
 		Expect(Must(subprocess.Start(ctx, cmd)).Wait(ctx)).To(Succeed())
 		Expect(bytes.Equal(output.Bytes(), input)).To(BeTrue())
 		Expect(cmd.Stdout).To(BeIdenticalTo(&output))
-	}))
+	}, asyncspec.Real())
 
-	It("fails with the error of its input", InReal(func(ctx context.Context) {
+	asyncspec.It("fails with the error of its input", func(ctx context.Context) {
 		cmd := child("cat")
 		cmd.Stdin = io.MultiReader(strings.NewReader("half"), iotest.ErrReader(ErrBoom))
 		Expect(Must(subprocess.Start(ctx, cmd)).Wait(ctx)).To(MatchError(ErrBoom))
-	}))
+	}, asyncspec.Real())
 
-	It("ends although a connection gives it no input, and leaves the connection usable", InReal(func(ctx context.Context) {
+	asyncspec.It("ends although a connection gives it no input, and leaves the connection usable", func(ctx context.Context) {
 		client, server := tcpPair(ctx)
 		cmd := child("fail")
 		cmd.Stdin = server
 		Expect(Must(subprocess.Start(ctx, cmd)).Wait(ctx)).To(BeAssignableToTypeOf(&exec.ExitError{}))
 		WriteText(client, "later")
 		ExpectText(server, "later")
-	}))
+	}, asyncspec.Real())
 
 	// Real fails if closing runs into the shutdown limit.
 	DescribeTable("lets the loop close", func(connect func(context.Context, *exec.Cmd)) {
@@ -65,7 +66,7 @@ var _ = Describe("A subprocess whose streams are not files", func() {
 		}),
 	)
 
-	It("ends with its ctx although nobody reads the connection that has its output", InReal(func(ctx context.Context) {
+	asyncspec.It("ends with its ctx although nobody reads the connection that has its output", func(ctx context.Context) {
 		client, server := tcpPair(ctx)
 		cmd := child("cat")
 		first, written := io.Pipe()
@@ -79,7 +80,7 @@ var _ = Describe("A subprocess whose streams are not files", func() {
 		cancel()
 		Expect(p.Wait(ctx)).To(BeAssignableToTypeOf(&exec.ExitError{}))
 		Expect(client.Close()).To(Succeed())
-	}))
+	}, asyncspec.Real())
 })
 
 type writerFunc func([]byte) (int, error)

@@ -15,12 +15,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/stream"
 	. "github.com/aio/aio/specs/internal/harness"
 )
 
 var _ = Describe("On the real network", func() {
-	It("no read times out whose data came before a slow step passed their deadline", InReal(func(ctx context.Context) {
+	asyncspec.It("no read times out whose data came before a slow step passed their deadline", func(ctx context.Context) {
 		const count = 400
 		l := Must(net.Listen("tcp", anyPort))
 		defer l.Close()
@@ -48,9 +49,9 @@ var _ = Describe("On the real network", func() {
 		}
 		time.Sleep(max(time.Until(deadline), 0) + 5*moment) //aiovet:ignore this is the slow step
 		ExpectSuccess(ctx, readers...)
-	}))
+	}, asyncspec.Real())
 
-	It("a client that connects the moment a listener is bound gets package net's options", InReal(func(ctx context.Context) {
+	asyncspec.It("a client that connects the moment a listener is bound gets package net's options", func(ctx context.Context) {
 		probe := listen(ctx)
 		address := probe.Addr().(*net.TCPAddr)
 		reservePort(ctx, probe)
@@ -70,9 +71,9 @@ var _ = Describe("On the real network", func() {
 			Expect(c.Close()).To(Succeed())
 			Expect(l.Close()).To(Succeed())
 		}
-	}))
+	}, asyncspec.Real())
 
-	It("connections are plain TCP although GODEBUG asks for Multipath TCP", InReal(func(ctx context.Context) {
+	asyncspec.It("connections are plain TCP although GODEBUG asks for Multipath TCP", func(ctx context.Context) {
 		fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, unix.IPPROTO_MPTCP)
 		if err != nil {
 			Skip("this kernel has no Multipath TCP")
@@ -83,18 +84,18 @@ var _ = Describe("On the real network", func() {
 		for _, c := range []net.Conn{a, b} {
 			Expect(unix.GetsockoptInt(descriptorOf(c), unix.SOL_SOCKET, unix.SO_PROTOCOL)).To(Equal(unix.IPPROTO_TCP))
 		}
-	}))
+	}, asyncspec.Real())
 
-	It("closing a Unix listener leaves the file of one that was renamed over it", InReal(func(ctx context.Context) {
+	asyncspec.It("closing a Unix listener leaves the file of one that was renamed over it", func(ctx context.Context) {
 		path := socketPath()
 		old, fresh := MustKeep(stream.Listen(ctx, "unix", path)), MustKeep(stream.Listen(ctx, "unix", path+"2"))
 		Expect(os.Rename(path+"2", path)).To(Succeed())
 		Expect(old.Close()).To(Succeed())
 		WriteText(MustKeep(stream.Dial(ctx, "unix", path)), "hello")
 		ExpectText(MustKeep(fresh.Accept()), "hello")
-	}))
+	}, asyncspec.Real())
 
-	It("closing a Unix listener removes its own file after the process has changed its directory", InReal(func(ctx context.Context) {
+	asyncspec.It("closing a Unix listener removes its own file after the process has changed its directory", func(ctx context.Context) {
 		own, other := socketPath(), socketPath()
 		GinkgoT().Chdir(filepath.Dir(own))
 		l := MustKeep(stream.Listen(ctx, "unix", filepath.Base(own)))
@@ -103,9 +104,9 @@ var _ = Describe("On the real network", func() {
 		Expect(l.Close()).To(Succeed())
 		Expect(own).NotTo(BeAnExistingFile())
 		Expect(other).To(BeAnExistingFile())
-	}))
+	}, asyncspec.Real())
 
-	It("a datagram to an address with a zone allocates no more than one without", InReal(func(ctx context.Context) {
+	asyncspec.It("a datagram to an address with a zone allocates no more than one without", func(ctx context.Context) {
 		c, err := stream.ListenPacket(ctx, "udp6", "[::1]:0")
 		if err != nil {
 			Skip("this machine has no IPv6 loopback")
@@ -122,7 +123,7 @@ var _ = Describe("On the real network", func() {
 		Expect(allocations(loopback.Name)).To(BeNumerically("<=", plain))
 		Expect(err).NotTo(HaveOccurred())
 		Expect(allocations(strconv.Itoa(loopback.Index))).To(BeNumerically("<=", plain+2))
-	}))
+	}, asyncspec.Real())
 })
 
 // connectAtOnce tries a port of this machine without pause, until it connects or ctx ends, and returns its socket.

@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/stream"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -197,7 +198,7 @@ var _ = onBothNetworks("TLS", func(n network) {
 			before := s.wire.written
 			spawnCall(ctx, func() error { return readByte(s.server) })
 			Must(s.raw.Write(s.updateKey()))
-			Until(ctx, func() bool { return s.wire.written > before })
+			asyncspec.Eventually(ctx, func() bool { return s.wire.written > before }).Should(BeTrue())
 		})
 	})
 
@@ -214,27 +215,23 @@ var _ = onBothNetworks("TLS", func(n network) {
 })
 
 var _ = Describe("TLS with a peer that does nothing", func() {
-	It("ends a handshake after a minute", func() {
-		Sim(func(ctx context.Context) {
-			a, _ := tcpPair(ctx)
-			began := async.Now(ctx)
-			Expect(stream.TLSClient(ctx, a, clientConfig())).Error().To(MatchError(context.DeadlineExceeded))
-			Expect(async.Now(ctx).Sub(began)).To(Equal(time.Minute))
-		})
+	asyncspec.It("ends a handshake after a minute", func(ctx context.Context) {
+		a, _ := tcpPair(ctx)
+		began := async.Now(ctx)
+		Expect(stream.TLSClient(ctx, a, clientConfig())).Error().To(MatchError(context.DeadlineExceeded))
+		Expect(async.Now(ctx).Sub(began)).To(Equal(time.Minute))
 	})
 
-	It("ends Close after 5 s, or when its scope does", func() {
-		Sim(func(ctx context.Context) {
-			for limit, within := range map[time.Duration]func(context.Context, func() error) error{
-				5 * time.Second: func(_ context.Context, call func() error) error { return call() },
-				moment:          briefly,
-			} {
-				a, _ := tlsPair(ctx)
-				jam(ctx, a)
-				began := async.Now(ctx)
-				Expect(within(ctx, a.Close)).To(MatchError(context.DeadlineExceeded))
-				Expect(async.Now(ctx).Sub(began)).To(Equal(limit))
-			}
-		})
+	asyncspec.It("ends Close after 5 s, or when its scope does", func(ctx context.Context) {
+		for limit, within := range map[time.Duration]func(context.Context, func() error) error{
+			5 * time.Second: func(_ context.Context, call func() error) error { return call() },
+			moment:          briefly,
+		} {
+			a, _ := tlsPair(ctx)
+			jam(ctx, a)
+			began := async.Now(ctx)
+			Expect(within(ctx, a.Close)).To(MatchError(context.DeadlineExceeded))
+			Expect(async.Now(ctx).Sub(began)).To(Equal(limit))
+		}
 	})
 })

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/lock"
 	"github.com/aio/aio/async/queue"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -75,7 +76,7 @@ var _ = Describe("TimerCase", func() {
 		}
 	}))
 
-	It("does not start again when another task takes the item that woke the Select", InSim(func(ctx context.Context) {
+	asyncspec.It("does not start again when another task takes the item that woke the Select", func(ctx context.Context) {
 		q, elapsed := holding(ctx), Stopwatch(ctx)
 		t := async.Spawn(ctx, selecting(q.GetCase(neverGets), async.TimerCase(3*time.Second, nothing)))
 		Pause(ctx, 2*time.Second)
@@ -83,15 +84,15 @@ var _ = Describe("TimerCase", func() {
 		q.TryGet()
 		ExpectSuccess(ctx, t)
 		Expect(elapsed()).To(Equal(3 * time.Second))
-	}))
+	})
 
-	It("is ready at once if its time is not positive", InSim(func(ctx context.Context) {
+	asyncspec.It("is ready at once if its time is not positive", func(ctx context.Context) {
 		Expect(async.Select(ctx, async.TimerCase(math.MinInt64, boom), async.DefaultCase(never))).To(MatchError(ErrBoom))
-	}))
+	})
 
-	It("can be cancelled, however long it is", InReal(func(ctx context.Context) {
+	asyncspec.It("can be cancelled, however long it is", func(ctx context.Context) {
 		Expect(timeout.Do(ctx, time.Millisecond, selecting(async.TimerCase(math.MaxInt64, never)))).To(MatchError(context.DeadlineExceeded))
-	}))
+	}, asyncspec.Real())
 })
 
 var _ = Describe("DoneCase", func() {
@@ -108,19 +109,21 @@ var _ = Describe("DoneCase", func() {
 		})).To(ConsistOf(MatchError(ErrBoom)))
 	})
 
-	It("loses to a standard context that a goroutine ended before it settled the future", InReal(func(ctx context.Context) {
-		for range 200 {
-			foreign, cancel := context.WithCancel(context.Background())
-			f := async.NewFuture[int](ctx)
-			async.RunningLoop(ctx).CallSoon(func() {
-				Expect(MustReceive(OnGoroutine(func() error {
-					cancel()
-					return f.SetResult(1)
-				}))).To(Succeed())
-			})
-			Expect(async.Select(foreign, async.DoneCase(f, never))).To(MatchError(context.Canceled))
-		}
-	}))
+	It("loses to a standard context that a goroutine ended before it settled the future", func() {
+		Real(func(ctx context.Context) {
+			for range 200 {
+				foreign, cancel := context.WithCancel(context.Background())
+				f := async.NewFuture[int](ctx)
+				async.RunningLoop(ctx).CallSoon(func() {
+					Expect(MustReceive(OnGoroutine(func() error {
+						cancel()
+						return f.SetResult(1)
+					}))).To(Succeed())
+				})
+				Expect(async.Select(foreign, async.DoneCase(f, never))).To(MatchError(context.Canceled))
+			}
+		})
+	})
 })
 
 var _ = Describe("WaitCase", func() {
@@ -137,7 +140,7 @@ var _ = Describe("WaitCase", func() {
 })
 
 var _ = Describe("RecvCase and SendCase", func() {
-	It("meet in two tasks, on an unbuffered channel, with a nil interface", InReal(func(ctx context.Context) {
+	asyncspec.It("meet in two tasks, on an unbuffered channel, with a nil interface", func(ctx context.Context) {
 		ch := make(chan error)
 		receive := selecting(async.RecvCase(ch, func(v error, ok bool) error {
 			Expect(ok).To(BeTrue())
@@ -146,13 +149,13 @@ var _ = Describe("RecvCase and SendCase", func() {
 		send := selecting(async.SendCase(ch, nil, nothing))
 		ExpectSuccess(ctx, SpawnWaiting(ctx, receive), async.Spawn(ctx, send))
 		ExpectSuccess(ctx, SpawnWaiting(ctx, send), async.Spawn(ctx, receive))
-	}))
+	}, asyncspec.Real())
 
-	It("do not meet in one Select, and never happen on a nil channel", InReal(func(ctx context.Context) {
+	asyncspec.It("do not meet in one Select, and never happen on a nil channel", func(ctx context.Context) {
 		for _, ch := range []chan int{make(chan int), nil} {
 			Expect(async.Select(ctx, async.RecvCase(ch, neverGets), async.SendCase(ch, 1, never), async.TimerCase(time.Millisecond, nothing))).To(Succeed())
 		}
-	}))
+	}, asyncspec.Real())
 
 	panicsSending := func(ch chan int) Proc {
 		return func(ctx context.Context) error {
@@ -161,13 +164,13 @@ var _ = Describe("RecvCase and SendCase", func() {
 		}
 	}
 
-	It("see a closed channel as the statements do", InReal(func(ctx context.Context) {
+	asyncspec.It("see a closed channel as the statements do", func(ctx context.Context) {
 		ch := make(chan int)
 		receiver := SpawnWaiting(ctx, selecting(async.RecvCase(ch, into(nil))))
 		close(ch)
 		Expect(AwaitErr(ctx, receiver)).To(MatchError(queue.ErrClosed))
 		Expect(panicsSending(ch)(ctx)).To(Succeed())
-	}))
+	}, asyncspec.Real())
 
 	It("panic in the caller if the channel is closed while the send waits", func() {
 		if BuiltWith("race") {
@@ -193,24 +196,24 @@ var _ = Describe("DefaultCase", func() {
 		Expect(got).To(Or(Equal([]int{1, 2, 0}), Equal([]int{2, 1, 0})))
 	}))
 
-	It("starves no other task in a loop", InSim(func(ctx context.Context) {
+	asyncspec.It("starves no other task in a loop", func(ctx context.Context) {
 		t := async.Spawn(ctx, Noop)
 		for range 200 {
 			Expect(async.Select(ctx, async.DefaultCase(nothing))).To(Succeed())
 		}
 		Expect(t.IsDone()).To(BeTrue())
-	}))
+	})
 })
 
 var _ = Describe("The zero Case", func() {
-	It("never happens", InSim(func(ctx context.Context) {
+	asyncspec.It("never happens", func(ctx context.Context) {
 		Expect(timeout.Do(ctx, time.Hour, selecting(async.Case{}))).To(MatchError(context.DeadlineExceeded))
 		Expect(async.Select(ctx, async.Case{}, async.TimerCase(time.Hour, boom))).To(MatchError(ErrBoom))
-	}))
+	})
 })
 
 var _ = Describe("A mistake in a Select", func() {
-	It("is an error that names the cure, and takes nothing", InSim(func(ctx context.Context) {
+	asyncspec.It("is an error that names the cure, and takes nothing", func(ctx context.Context) {
 		q := holding(ctx, 1)
 		for call, c := range map[string]async.Case{
 			"async.DoneCase":             async.DoneCase(async.NewFuture[int](ctx), nil),
@@ -238,5 +241,5 @@ var _ = Describe("A mistake in a Select", func() {
 		LetOthersRun(ctx)
 		Expect(err).To(Explain("async.Select", async.ErrNotInTask))
 		Expect(q.Len()).To(Equal(1))
-	}))
+	})
 })

@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/lock"
 	"github.com/aio/aio/async/queue"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -40,7 +41,7 @@ func getInto(q *queue.Queue[int], got *[]int) Proc {
 }
 
 var _ = Describe("Select", func() {
-	It("does nothing under a ctx that has ended, not even the default", InSim(func(ctx context.Context) {
+	asyncspec.It("does nothing under a ctx that has ended, not even the default", func(ctx context.Context) {
 		q, ch, done := holding(ctx, 1), make(chan int, 1), async.NewFuture[int](ctx)
 		done.Cancel()
 		Expect(async.Select(Ended(ctx), q.GetCase(neverGets), async.SendCase(ch, 1, never), async.DoneCase(done, never),
@@ -53,7 +54,7 @@ var _ = Describe("Select", func() {
 		}
 		Expect(q.Len()).To(Equal(1))
 		Expect(ch).To(BeEmpty())
-	}))
+	})
 
 	It("takes an item that came before a cancellation, and leaves one that came after", InEverySeed(func(ctx context.Context) {
 		var got []int
@@ -233,7 +234,7 @@ var _ = Describe("Select", func() {
 			return LiveHeap() - before
 		}
 
-		It("leaves nothing registered", InSim(func(ctx context.Context) {
+		asyncspec.It("leaves nothing registered", func(ctx context.Context) {
 			full := queue.New[int](ctx, 1)
 			full.TryPut(0)
 			foreign, cancel := context.WithCancel(context.Background())
@@ -249,7 +250,7 @@ var _ = Describe("Select", func() {
 				Expect(async.Select(foreign, cases...)).To(Succeed())
 				Expect(timeout.Do(ctx, time.Second, selecting(idle...))).NotTo(Succeed())
 			})).To(BeNumerically("<", 128<<10))
-		}))
+		})
 
 		It("leaves nothing registered from a goroutine", func() {
 			_, ctx := NewRunningLoop()
@@ -261,7 +262,7 @@ var _ = Describe("Select", func() {
 			Expect(grows(100, func() { Expect(async.Select(ctx, cases...)).To(Succeed()) })).To(BeNumerically("<", 128<<10))
 		})
 
-		It("allocates nothing when its cases are reused, whether it waits or not", InReal(func(ctx context.Context) {
+		asyncspec.It("allocates nothing when its cases are reused, whether it waits or not", func(ctx context.Context) {
 			if SlowIdentity() {
 				Skip("telling goroutines apart allocates in this build")
 			}
@@ -282,6 +283,6 @@ var _ = Describe("Select", func() {
 				_ = async.Select(ctx, cases...)
 				_ = async.Select(ctx, cases[0], cases[1])
 			})).To(BeZero())
-		}))
+		}, asyncspec.Real())
 	})
 })

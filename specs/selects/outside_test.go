@@ -155,11 +155,13 @@ var _ = DescribeTableSubtree("Select off the loop",
 )
 
 var _ = Describe("Select in a simulated job", func() {
-	It("counts its timer on the virtual clock", InSim(func(ctx context.Context) {
-		elapsed := Stopwatch(ctx)
-		Expect(async.ToGoroutine(ctx, func(ctx context.Context) (int, error) {
-			return 1, async.Select(ctx, async.TimerCase(time.Hour, nothing))
-		})).To(Equal(1))
-		Expect(elapsed()).To(Equal(time.Hour))
-	}))
+	It("counts its timer on the virtual clock", func() {
+		Sim(func(ctx context.Context) {
+			elapsed := Stopwatch(ctx)
+			Expect(async.ToGoroutine(ctx, func(ctx context.Context) (int, error) {
+				return 1, async.Select(ctx, async.TimerCase(time.Hour, nothing))
+			})).To(Equal(1))
+			Expect(elapsed()).To(Equal(time.Hour))
+		})
+	})
 })

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/inspect"
 	"github.com/aio/aio/async/lock"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -32,15 +33,15 @@ func picks(ctx context.Context, n int, between func()) (got []int) {
 }
 
 var _ = Describe("Of several ready cases", func() {
-	It("each has the same chance", InReal(func(ctx context.Context) {
+	asyncspec.It("each has the same chance", func(ctx context.Context) {
 		counts := map[int]int{}
 		for _, v := range picks(ctx, 9000, func() {}) {
 			counts[v]++
 		}
 		Expect(counts).To(And(HaveLen(3), HaveEach(BeNumerically("~", 3000, 400)))) // That is nine standard deviations.
-	}))
+	}, asyncspec.Real())
 
-	It("a simulation takes one after the other, whatever other tasks and Selects do", InSim(func(ctx context.Context) {
+	asyncspec.It("a simulation takes one after the other, whatever other tasks and Selects do", func(ctx context.Context) {
 		rotate := func(ctx context.Context) error {
 			Expect(picks(ctx, 6, func() {
 				Expect(async.Select(ctx, async.TimerCase(0, nothing), async.TimerCase(0, nothing))).To(Succeed())
@@ -49,15 +50,15 @@ var _ = Describe("Of several ready cases", func() {
 			return nil
 		}
 		ExpectSuccess(ctx, async.Spawn(ctx, rotate), async.Spawn(ctx, rotate), async.Spawn(ctx, rotate))
-	}))
+	})
 
-	It("a simulation goes on rotating from one short task to the next", InSim(func(ctx context.Context) {
+	asyncspec.It("a simulation goes on rotating from one short task to the next", func(ctx context.Context) {
 		var got []int
 		for range 4 {
 			ExpectSuccess(ctx, async.Spawn(ctx, selecting(async.TimerCase(0, noting(&got, 0)), async.TimerCase(0, noting(&got, 1)))))
 		}
 		Expect(got).To(Equal([]int{0, 1, 0, 1}))
-	}))
+	})
 
 	It("a seed picks the same ones each time", func() {
 		var runs [][]int
@@ -95,7 +96,7 @@ var _ = Describe("A Select that waits", func() {
 		Expect(RecordRun(func(ctx context.Context) error { return async.Select(ctx, cases(ctx)...) }).Fatal).To(ContainSubstring(waitsFor))
 	})
 
-	It("lists its cases in a snapshot, up to a limit", InReal(func(ctx context.Context) {
+	asyncspec.It("lists its cases in a snapshot, up to a limit", func(ctx context.Context) {
 		worker := async.Spawn(ctx, Forever, async.Named("worker"))
 		SpawnWaiting(ctx, selecting(append(cases(ctx), async.DoneCase(worker, nothing), async.TimerCase(time.Hour, never), async.RecvCase(make(chan int), neverGets))...))
 		SpawnWaiting(ctx, selecting(slices.Repeat(cases(ctx), 100)...))
@@ -103,5 +104,5 @@ var _ = Describe("A Select that waits", func() {
 			ContainSubstring(waitsFor+", async.DoneCase(worker), async.TimerCase(1h0m0s), async.RecvCase(<-chan int)"),
 			ContainSubstring(" and 292 more"),
 		))
-	}))
+	}, asyncspec.Real())
 })

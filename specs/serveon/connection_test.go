@@ -15,6 +15,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
@@ -26,7 +27,7 @@ import (
 // itAlways adds one spec that runs main on loopback, and one that runs it in the simulator, without goroutines, under many seeds.
 func itAlways(text string, main func(context.Context)) {
 	GinkgoHelper()
-	It(text+", on loopback", InReal(main))
+	asyncspec.It(text+", on loopback", main, asyncspec.Real())
 	It(text+", in the simulator", InEverySeed(main))
 }
 
@@ -155,7 +156,7 @@ var _ = Describe("A connection of ServeOn", func() {
 		Expect(io.ReadAll(c.answers)).To(BeEquivalentTo("late"))
 	})
 
-	It("resumes a chunked body wherever a Timeout has interrupted it", InSim(func(ctx context.Context) {
+	asyncspec.It("resumes a chunked body wherever a Timeout has interrupted it", func(ctx context.Context) {
 		s := serve(ctx, func(w http.ResponseWriter, r *http.Request) {
 			var body strings.Builder
 			for {
@@ -172,9 +173,9 @@ var _ = Describe("A connection of ServeOn", func() {
 			WriteText(c, string(b))
 		}
 		Expect(c.answer()).To(Equal("200 hello <nil> map[A:[b]]"))
-	}))
+	})
 
-	It("dates its answers by the loop's clock", InSim(func(ctx context.Context) {
+	asyncspec.It("dates its answers by the loop's clock", func(ctx context.Context) {
 		c := serve(ctx, echoPath).send(ctx, "")
 		for range 3 {
 			WriteText(c, get("/"))
@@ -183,13 +184,13 @@ var _ = Describe("A connection of ServeOn", func() {
 			Expect(http.ParseTime(resp.Header.Get("Date"))).To(BeTemporally("==", async.Now(ctx).Truncate(time.Second)))
 			Pause(ctx, 700*time.Millisecond)
 		}
-	}))
+	})
 })
 
 var _ = Describe("An unusual request", func() {
 	const folded = "GET /folded HTTP/1.1\r\nHost: a\r\nX-Note: a\r\n b\r\n\r\n"
 
-	It("reaches the handler through net/http, as a task, and closes its connection", InReal(func(ctx context.Context) {
+	asyncspec.It("reaches the handler through net/http, as a task, and closes its connection", func(ctx context.Context) {
 		s := serve(ctx, func(w http.ResponseWriter, r *http.Request) {
 			async.Rand(r.Context()) // This panics off the loop.
 			WriteText(w, r.Header.Get("X-Note"))
@@ -198,13 +199,13 @@ var _ = Describe("An unusual request", func() {
 		Expect([]string{c.answer(), c.answer()}).To(HaveExactElements("200 pong", "200 a b"))
 		c.expectEnd()
 		s.expectPong(ctx)
-	}))
+	}, asyncspec.Real())
 
-	It("is refused as soon as its first line is known to be malformed", InReal(func(ctx context.Context) {
+	asyncspec.It("is refused as soon as its first line is known to be malformed", func(ctx context.Context) {
 		Expect(serve(ctx, nil).send(ctx, "hello\n").answer()).To(Equal("400 400 Bad Request"))
-	}))
+	}, asyncspec.Real())
 
-	It("gets its grace at shutdown", InReal(func(ctx context.Context) {
+	asyncspec.It("gets its grace at shutdown", func(ctx context.Context) {
 		var s site
 		s = serve(ctx, func(w http.ResponseWriter, r *http.Request) {
 			s.server.Cancel()
@@ -212,7 +213,7 @@ var _ = Describe("An unusual request", func() {
 		}, web.Grace(time.Hour))
 		Expect(s.send(ctx, folded).answer()).To(Equal("200 context canceled <nil>"))
 		Expect(AwaitErr(ctx, s.server)).To(MatchError(context.Canceled))
-	}))
+	}, asyncspec.Real())
 
 	send := func(ctx context.Context) error { return ErrOf(io.ReadAll(serve(ctx, echoPath).send(ctx, folded))) }
 
@@ -248,7 +249,7 @@ var _ = Describe("ServeOn", func() {
 		Expect(elapsed()).To(BeNumerically("<", 3*time.Second))
 	}))
 
-	It("lets its requests finish and returns nil when its listener is closed", InSim(func(ctx context.Context) {
+	asyncspec.It("lets its requests finish and returns nil when its listener is closed", func(ctx context.Context) {
 		var s site
 		s = serve(ctx, func(w http.ResponseWriter, r *http.Request) {
 			Expect(s.listener.Close()).To(Succeed())
@@ -257,9 +258,9 @@ var _ = Describe("ServeOn", func() {
 		})
 		Expect(s.send(ctx, get("/")).answer()).To(Equal("200 done"))
 		Expect(AwaitErr(ctx, s.server)).To(Succeed())
-	}))
+	})
 
-	It("ends at once when its host crashes, and resets its clients", InSim(func(ctx context.Context) {
+	asyncspec.It("ends at once when its host crashes, and resets its clients", func(ctx context.Context) {
 		host := simnet.NewHost(ctx, "server")
 		server := host.Spawn(func(ctx context.Context) error {
 			return web.ListenAndServe(ctx, ":80", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _ = Forever(r.Context()) }))
@@ -272,7 +273,7 @@ var _ = Describe("ServeOn", func() {
 		Expect(AwaitErr(ctx, server)).To(MatchError(context.Canceled))
 		Expect(elapsed()).To(BeZero())
 		Expect(ErrOf(io.ReadAll(c))).To(MatchError(SocketError(syscall.ECONNRESET)))
-	}))
+	})
 
 	It("replays a seed exactly, without goroutines", func() {
 		order := func(seed uint64) (arrivals []string) {
@@ -300,7 +301,7 @@ var _ = Describe("ServeOn", func() {
 		Expect(len(distinct)).To(BeNumerically(">", 1))
 	})
 
-	It("refuses misuse, and closes the listener all the same", InReal(func(ctx context.Context) {
+	asyncspec.It("refuses misuse, and closes the listener all the same", func(ctx context.Context) {
 		_, other := NewRunningLoop()
 		Expect(web.ServeOn(ctx, nil, nil)).To(ExplainCure("web.ServeOn", "stream.Listen"))
 		for cure, call := range map[string]func(*stream.Listener) error{
@@ -311,5 +312,5 @@ var _ = Describe("ServeOn", func() {
 			Expect(call(l)).To(ExplainCure("web.ServeOn", cure))
 			Expect(l.Close()).To(MatchError(net.ErrClosed))
 		}
-	}))
+	}, asyncspec.Real())
 })

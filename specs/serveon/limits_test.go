@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/inspect"
 	"github.com/aio/aio/async/web"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -33,7 +34,7 @@ var _ = Describe("ServeOn's limits of time", func() {
 		Entry("that stops in a body which nobody wants, after a minute", post("/", 10)+"x", "not found\n", time.Minute),
 	)
 
-	It("do not let a head take longer by trickling in", InSim(func(ctx context.Context) {
+	asyncspec.It("do not let a head take longer by trickling in", func(ctx context.Context) {
 		c := serve(ctx, nil).send(ctx, "GET /")
 		async.Spawn(ctx, func(ctx context.Context) error {
 			for async.Sleep(ctx, 3*time.Second) == nil && ErrOf(io.WriteString(c, "x")) == nil {
@@ -43,16 +44,16 @@ var _ = Describe("ServeOn's limits of time", func() {
 		elapsed := Stopwatch(ctx)
 		c.expectEnd()
 		Expect(elapsed()).To(BeAbout(10 * time.Second))
-	}))
+	})
 
-	It("keep a connection that is in use, and a handler that takes long", InSim(func(ctx context.Context) {
+	asyncspec.It("keep a connection that is in use, and a handler that takes long", func(ctx context.Context) {
 		c := serve(ctx, func(_ http.ResponseWriter, r *http.Request) { Pause(r.Context(), time.Hour) }).send(ctx, "")
 		for range 3 {
 			WriteText(c, get("/"))
 			Expect(c.answer()).To(Equal("200"))
 			Pause(ctx, 119*time.Second)
 		}
-	}))
+	})
 
 	read := func(_ http.ResponseWriter, r *http.Request) error { return ErrOf(io.ReadAll(r.Body)) }
 	writeBy := func(size int) func(http.ResponseWriter, *http.Request) error {
@@ -69,14 +70,14 @@ var _ = Describe("ServeOn's limits of time", func() {
 		return elapsed()
 	}
 
-	It("fail a read a minute after the last byte of the body", InSim(func(ctx context.Context) {
+	asyncspec.It("fail a read a minute after the last byte of the body", func(ctx context.Context) {
 		Expect(failsAfter(ctx, read, func(c client) {
 			for range 10 {
 				Pause(ctx, 59*time.Second)
 				WriteText(c, "x")
 			}
 		})).To(BeAbout(590*time.Second + time.Minute))
-	}))
+	})
 
 	DescribeTable("fail a write a minute after the client has last taken a byte", func(size int) {
 		Sim(func(ctx context.Context) {
@@ -89,7 +90,7 @@ var _ = Describe("ServeOn's limits of time", func() {
 		})
 	}, Entry("of small writes", 100), Entry("of a large one", 4<<20))
 
-	It("give way to a handler's own deadlines", InSim(func(ctx context.Context) {
+	asyncspec.It("give way to a handler's own deadlines", func(ctx context.Context) {
 		for _, call := range []func(http.ResponseWriter, *http.Request) error{read, writeBy(100)} {
 			Expect(failsAfter(ctx, func(w http.ResponseWriter, r *http.Request) error {
 				controller, deadline := http.NewResponseController(w), async.Now(ctx).Add(time.Hour)
@@ -98,9 +99,9 @@ var _ = Describe("ServeOn's limits of time", func() {
 				return call(w, r)
 			}, func(client) {})).To(BeAbout(time.Hour))
 		}
-	}))
+	})
 
-	It("drop a client that pipelines requests and reads no answer, having run few handlers for it", InSim(func(ctx context.Context) {
+	asyncspec.It("drop a client that pipelines requests and reads no answer, having run few handlers for it", func(ctx context.Context) {
 		handled := 0
 		s := serve(ctx, func(w http.ResponseWriter, _ *http.Request) {
 			handled++
@@ -111,11 +112,11 @@ var _ = Describe("ServeOn's limits of time", func() {
 		s.expectPong(ctx)
 		Expect(elapsed()).To(BeAbout(time.Minute))
 		Expect(handled).To(BeNumerically("<", 30), "the simulated network holds 256 KiB")
-	}))
+	})
 })
 
 var _ = Describe("ServeOn's memory", func() {
-	It("has no task for an idle connection, or for one that is in the middle of a head", InSim(func(ctx context.Context) {
+	asyncspec.It("has no task for an idle connection, or for one that is in the middle of a head", func(ctx context.Context) {
 		s := serve(ctx, nil)
 		s.expectPong(ctx)
 		Pause(ctx, time.Second)
@@ -126,7 +127,7 @@ var _ = Describe("ServeOn's memory", func() {
 		}
 		Pause(ctx, time.Second)
 		Expect(inspect.Counters(async.RunningLoop(ctx)).Tasks).To(Equal(before))
-	}))
+	})
 
 	DescribeTable("stays bounded under large heads that never end, and others are served", func(start string) {
 		Sim(func(ctx context.Context) {

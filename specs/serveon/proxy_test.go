@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/web"
 	"github.com/aio/aio/specs/internal/bubbles"
@@ -20,7 +21,7 @@ import (
 )
 
 var _ = Describe("A flush on a goroutine, under a mutex that the task takes too", func() {
-	It("does not need the loop", InReal(func(ctx context.Context) {
+	asyncspec.It("does not need the loop", func(ctx context.Context) {
 		received := async.NewFuture[bool](ctx)
 		s := serve(ctx, func(w http.ResponseWriter, r *http.Request) {
 			var mu sync.Mutex
@@ -38,9 +39,9 @@ var _ = Describe("A flush on a goroutine, under a mutex that the task takes too"
 		defer resp.Body.Close()
 		ExpectText(resp.Body, "flushed")
 		Expect(received.SetResult(true)).To(Succeed())
-	}))
+	}, asyncspec.Real())
 
-	It("does not let the output grow without bound for a client that reads nothing", InReal(func(ctx context.Context) {
+	asyncspec.It("does not let the output grow without bound for a client that reads nothing", func(ctx context.Context) {
 		written := async.NewFuture[int](ctx)
 		s := serve(ctx, func(w http.ResponseWriter, _ *http.Request) {
 			total := 0
@@ -52,7 +53,7 @@ var _ = Describe("A flush on a goroutine, under a mutex that the task takes too"
 		}, web.StallTimeout(50*time.Millisecond))
 		defer s.send(ctx, get("/")).Close()
 		Expect(written.Await(ctx)).To(BeNumerically("<", 64<<20))
-	}))
+	}, asyncspec.Real())
 
 	DescribeTable("does not stop a simulation's clock under MaxDelay, as httputil.ReverseProxy makes it", func(interval time.Duration) {
 		const pieces, size = 8, 100 << 10

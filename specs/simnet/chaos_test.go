@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
@@ -62,12 +63,12 @@ func (t *trio) connected(ctx context.Context) bool {
 }
 
 var _ = Describe("Chaos", func() {
-	It("only boots the hosts and waits, without a seed", InSim(func(ctx context.Context) {
+	asyncspec.It("only boots the hosts and waits, without a seed", func(ctx context.Context) {
 		t, elapsed := newTrio(ctx), Stopwatch(ctx)
 		Expect(simnet.Chaos(ctx, time.Minute, time.Second, t.boot, t.hosts...)).To(Succeed())
 		Expect(t.boots).To(Equal(3))
 		Expect(elapsed()).To(Equal(time.Minute))
-	}))
+	})
 
 	It("boots a crashed host once its tasks have ended, and returns with all up and connected", func() {
 		asynctest.Explore(GinkgoT(), 60, func(ctx context.Context) error {
@@ -130,7 +131,7 @@ var _ = Describe("Chaos", func() {
 		Expect(slices.Compact(firstDraws(9))).To(Equal(draws))
 	})
 
-	It("names a mistake, and boots nothing then", InSim(func(ctx context.Context) {
+	asyncspec.It("names a mistake, and boots nothing then", func(ctx context.Context) {
 		t, s := newTrio(ctx), time.Second
 		h := t.hosts[0]
 		Expect(simnet.Chaos(ctx, -1, s, t.boot, h)).To(ExplainCure("simnet.Chaos", "length"))
@@ -143,7 +144,7 @@ var _ = Describe("Chaos", func() {
 		Expect(AwaitErr(ctx, h.Spawn(func(ctx context.Context) error { return simnet.Chaos(ctx, s, s, t.boot, h) }))).
 			To(ExplainCure("simnet.Chaos", "main task"))
 		Expect(t.boots).To(BeZero())
-	}))
+	})
 })
 
 var _ = It("Chaos boots no host once its ctx has ended, even one that is ready in the same turn", InEverySeed(func(ctx context.Context) {

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -43,21 +44,19 @@ var _ = Describe("Crash", func() {
 		})
 	})
 
-	It("frees the ports at once, and a late Close leaves the next start's alone", func() {
-		Sim(func(ctx context.Context) {
-			p := newPair(ctx)
-			packets := p.b.udp(":53")
-			p.b.Crash()
-			Expect(ErrOf(p.a.dial("b:80"))).To(MatchError(SocketError(syscall.ECONNREFUSED)))
-			again := boot(ctx, p.b.Host)
-			l := again.listen(":80")
-			again.udp(":53")
-			Expect(p.listener.Close()).To(Succeed())
-			Expect(packets.Close()).To(Succeed())
-			WriteText(Must(p.a.dial("b:80")), "x")
-			Expect(readSome(Must(l.Accept()))).To(Equal("x"))
-			Expect(ErrOf(stream.ListenPacket(again.ctx, "udp", ":53"))).To(MatchError(SocketError(syscall.EADDRINUSE)))
-		})
+	asyncspec.It("frees the ports at once, and a late Close leaves the next start's alone", func(ctx context.Context) {
+		p := newPair(ctx)
+		packets := p.b.udp(":53")
+		p.b.Crash()
+		Expect(ErrOf(p.a.dial("b:80"))).To(MatchError(SocketError(syscall.ECONNREFUSED)))
+		again := boot(ctx, p.b.Host)
+		l := again.listen(":80")
+		again.udp(":53")
+		Expect(p.listener.Close()).To(Succeed())
+		Expect(packets.Close()).To(Succeed())
+		WriteText(Must(p.a.dial("b:80")), "x")
+		Expect(readSome(Must(l.Accept()))).To(Equal("x"))
+		Expect(ErrOf(stream.ListenPacket(again.ctx, "udp", ":53"))).To(MatchError(SocketError(syscall.EADDRINUSE)))
 	})
 
 	It("cancels the host's tasks, detached, orphaned and unstarted ones too, and no others", func() {

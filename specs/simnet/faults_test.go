@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/gonet"
 	"github.com/aio/aio/async/simnet"
@@ -45,7 +46,7 @@ var _ = Describe("Partition", func() {
 		ExpectText(p.client, "back")
 	}))
 
-	It("keeps a link down while another cuts it, however often one is healed", InSim(func(ctx context.Context) {
+	asyncspec.It("keeps a link down while another cuts it, however often one is healed", func(ctx context.Context) {
 		p := newPair(ctx)
 		first, second := simnet.Partition(side(p.a), side(p.b)), simnet.Partition(side(p.b), nil, side(p.a))
 		WriteText(p.client, "x")
@@ -54,9 +55,9 @@ var _ = Describe("Partition", func() {
 		expectSilence(ctx, p.server)
 		second()
 		ExpectText(p.server, "x")
-	}))
+	})
 
-	It("lies over SetLink, which neither heals it nor is undone by it", InSim(func(ctx context.Context) {
+	asyncspec.It("lies over SetLink, which neither heals it nor is undone by it", func(ctx context.Context) {
 		p := newPair(ctx)
 		heal := simnet.Partition(side(p.a), side(p.b))
 		p.forth(fixed(time.Second))
@@ -69,20 +70,20 @@ var _ = Describe("Partition", func() {
 		ExpectText(p.server, "x")
 		Expect(elapsed()).To(Equal(time.Second))
 		expectSilence(ctx, p.client)
-	}))
+	})
 
-	It("names a mistake, and cuts nothing then", InSim(func(ctx context.Context) {
+	asyncspec.It("names a mistake, and cuts nothing then", func(ctx context.Context) {
 		p := newPair(ctx)
 		Expect(func() { simnet.Partition(side(p.a), side(p.b, p.a)) }).To(PanicWith(ExplainCure("simnet.Partition", "each host once")))
 		Expect(func() { simnet.Partition(side(p.a), []*simnet.Host{nil}) }).To(PanicWith(ExplainCure("simnet.Partition", "NewHost")))
 		simnet.Partition()()
 		WriteText(p.client, "x")
 		ExpectText(p.server, "x")
-	}))
+	})
 })
 
 var _ = Describe("Pause", func() {
-	It("stops a host's tasks, which then go on in their order, while other hosts run", InSim(func(ctx context.Context) {
+	asyncspec.It("stops a host's tasks, which then go on in their order, while other hosts run", func(ctx context.Context) {
 		a, b, elapsed := simnet.NewHost(ctx, "a"), simnet.NewHost(ctx, "b"), Stopwatch(ctx)
 		var woke []string
 		sleep := func(h *simnet.Host, d time.Duration) {
@@ -100,7 +101,7 @@ var _ = Describe("Pause", func() {
 		a.Pause(5*time.Second - elapsed())
 		Pause(ctx, time.Minute)
 		Expect(woke).To(HaveExactElements("3s at 3s", "1s at 5s", "2s at 5s", "5s at 5s"))
-	}))
+	})
 
 	It("delivers nothing to the host's sockets, and loses nothing", InEverySeed(func(ctx context.Context) {
 		p := newPair(ctx)
@@ -137,7 +138,7 @@ var _ = Describe("Pause", func() {
 		}, asynctest.Goroutines(SuiteT()))
 	})
 
-	It("lets the host's timeouts expire", InSim(func(ctx context.Context) {
+	asyncspec.It("lets the host's timeouts expire", func(ctx context.Context) {
 		h := simnet.NewHost(ctx, "h")
 		paused := h.Spawn(func(ctx context.Context) error {
 			return timeout.Do(ctx, time.Second, func(ctx context.Context) error {
@@ -146,9 +147,9 @@ var _ = Describe("Pause", func() {
 			})
 		})
 		Expect(AwaitErr(ctx, paused)).To(MatchError(context.DeadlineExceeded))
-	}))
+	})
 
-	It("ends with the latest of several, or with a crash", InSim(func(ctx context.Context) {
+	asyncspec.It("ends with the latest of several, or with a crash", func(ctx context.Context) {
 		h, elapsed := simnet.NewHost(ctx, "h"), Stopwatch(ctx)
 		for _, d := range []time.Duration{time.Second, time.Minute, 0, time.Second} {
 			h.Pause(d)
@@ -163,7 +164,7 @@ var _ = Describe("Pause", func() {
 		Expect(AwaitErr(ctx, doomed)).To(MatchError(context.Canceled))
 		ExpectSuccess(ctx, h.Spawn(Noop))
 		Expect(elapsed()).To(Equal(2 * time.Minute))
-	}))
+	})
 
 	It("does not keep the loop from closing", func() {
 		ran := false
@@ -176,9 +177,9 @@ var _ = Describe("Pause", func() {
 		Expect(ran).To(BeTrue())
 	})
 
-	It("refuses a negative time", InSim(func(ctx context.Context) {
+	asyncspec.It("refuses a negative time", func(ctx context.Context) {
 		Expect(func() { simnet.NewHost(ctx, "h").Pause(-1) }).To(PanicWith(ExplainCure("simnet.Host.Pause", "negative")))
-	}))
+	})
 })
 
 var _ = Describe("NetworkFaults", func() {

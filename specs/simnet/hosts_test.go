@@ -14,26 +14,25 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
 	. "github.com/aio/aio/specs/internal/harness"
 )
 
 var _ = Describe("A host", func() {
-	It("is dialled by its name in any case, or by its listener's address, and opens no descriptor", func() {
-		Sim(func(ctx context.Context) {
-			before := Descriptors()
-			a, b := newMachine(ctx, "a"), newMachine(ctx, "DB.example")
-			l := b.listen(":0")
-			_, port, _ := net.SplitHostPort(l.Addr().String())
-			for _, address := range []string{"db.example:" + port, "Db.Example.:" + port, l.Addr().String()} {
-				client := Must(a.dial(address))
-				server := Must(l.Accept())
-				Expect(server.RemoteAddr()).To(Equal(client.LocalAddr()))
-				Expect(client.RemoteAddr()).To(Equal(l.Addr()))
-			}
-			Expect(Descriptors()).To(BeNumerically("<=", before))
-		})
+	asyncspec.It("is dialled by its name in any case, or by its listener's address, and opens no descriptor", func(ctx context.Context) {
+		before := Descriptors()
+		a, b := newMachine(ctx, "a"), newMachine(ctx, "DB.example")
+		l := b.listen(":0")
+		_, port, _ := net.SplitHostPort(l.Addr().String())
+		for _, address := range []string{"db.example:" + port, "Db.Example.:" + port, l.Addr().String()} {
+			client := Must(a.dial(address))
+			server := Must(l.Accept())
+			Expect(server.RemoteAddr()).To(Equal(client.LocalAddr()))
+			Expect(client.RemoteAddr()).To(Equal(l.Addr()))
+		}
+		Expect(Descriptors()).To(BeNumerically("<=", before))
 	})
 
 	It("has its own ports, loopback and Unix paths", func() {
@@ -55,65 +54,55 @@ var _ = Describe("A host", func() {
 		})
 	})
 
-	It("keeps IPv4 and IPv6 apart", func() {
-		Sim(func(ctx context.Context) {
-			a, b := newMachine(ctx, "a"), newMachine(ctx, "b")
-			Must(stream.Listen(b.ctx, "tcp4", ":80"))
-			Expect(ErrOf(stream.Dial(a.ctx, "tcp6", "b:80"))).To(MatchError(SocketError(syscall.ECONNREFUSED)))
-			Must(stream.Listen(b.ctx, "tcp6", ":80"))
-			Expect(Must(stream.Dial(a.ctx, "tcp6", "b:80")).LocalAddr().(*net.TCPAddr).IP.To4()).To(BeNil())
-		})
+	asyncspec.It("keeps IPv4 and IPv6 apart", func(ctx context.Context) {
+		a, b := newMachine(ctx, "a"), newMachine(ctx, "b")
+		Must(stream.Listen(b.ctx, "tcp4", ":80"))
+		Expect(ErrOf(stream.Dial(a.ctx, "tcp6", "b:80"))).To(MatchError(SocketError(syscall.ECONNREFUSED)))
+		Must(stream.Listen(b.ctx, "tcp6", ":80"))
+		Expect(Must(stream.Dial(a.ctx, "tcp6", "b:80")).LocalAddr().(*net.TCPAddr).IP.To4()).To(BeNil())
 	})
 
-	It("reaches named hosts from the default one", func() {
-		Sim(func(ctx context.Context) {
-			l := newMachine(ctx, "b").listen(":80")
-			client := Must(stream.Dial(ctx, "tcp", "b:80"))
-			WriteText(Must(l.Accept()), "hello")
-			Expect(readSome(client)).To(Equal("hello"))
-		})
+	asyncspec.It("reaches named hosts from the default one", func(ctx context.Context) {
+		l := newMachine(ctx, "b").listen(":80")
+		client := Must(stream.Dial(ctx, "tcp", "b:80"))
+		WriteText(Must(l.Accept()), "hello")
+		Expect(readSome(client)).To(Equal("hello"))
 	})
 
-	It("fails to dial an unknown name, an unknown address or a closed port, as a real one does", func() {
-		Sim(func(ctx context.Context) {
-			p := newPair(ctx)
-			dns, ok := errors.AsType[*net.DNSError](ErrOf(p.a.dial("nobody:80")))
-			Expect(ok && dns.IsNotFound).To(BeTrue())
-			Expect(ErrOf(p.a.dial("10.9.9.9:80"))).To(MatchError(SocketError(syscall.EHOSTUNREACH)))
-			Expect(ErrOf(p.a.dial("b:81"))).To(MatchError(SocketError(syscall.ECONNREFUSED)))
-		})
+	asyncspec.It("fails to dial an unknown name, an unknown address or a closed port, as a real one does", func(ctx context.Context) {
+		p := newPair(ctx)
+		dns, ok := errors.AsType[*net.DNSError](ErrOf(p.a.dial("nobody:80")))
+		Expect(ok && dns.IsNotFound).To(BeTrue())
+		Expect(ErrOf(p.a.dial("10.9.9.9:80"))).To(MatchError(SocketError(syscall.EHOSTUNREACH)))
+		Expect(ErrOf(p.a.dial("b:81"))).To(MatchError(SocketError(syscall.ECONNREFUSED)))
 	})
 
-	It("spreads clients over the listeners that share a port", func() {
-		Sim(func(ctx context.Context) {
-			var accepted [2]int
-			for i := range accepted {
-				l := Must(stream.Listen(ctx, "tcp", ":80", stream.ReusePort()))
-				async.Spawn(ctx, func(ctx context.Context) error {
-					return stream.Serve(ctx, l, func(context.Context, net.Conn) error { accepted[i]++; return nil })
-				})
-			}
-			for range 100 {
-				Must(io.ReadAll(Must(stream.Dial(ctx, "tcp", "127.0.0.1:80"))))
-			}
-			Expect(accepted).To(HaveEach(BeNumerically(">", 25)))
-			Expect(ErrOf(stream.Listen(ctx, "tcp", ":80"))).To(MatchError(SocketError(syscall.EADDRINUSE)))
-		})
+	asyncspec.It("spreads clients over the listeners that share a port", func(ctx context.Context) {
+		var accepted [2]int
+		for i := range accepted {
+			l := Must(stream.Listen(ctx, "tcp", ":80", stream.ReusePort()))
+			async.Spawn(ctx, func(ctx context.Context) error {
+				return stream.Serve(ctx, l, func(context.Context, net.Conn) error { accepted[i]++; return nil })
+			})
+		}
+		for range 100 {
+			Must(io.ReadAll(Must(stream.Dial(ctx, "tcp", "127.0.0.1:80"))))
+		}
+		Expect(accepted).To(HaveEach(BeNumerically(">", 25)))
+		Expect(ErrOf(stream.Listen(ctx, "tcp", ":80"))).To(MatchError(SocketError(syscall.EADDRINUSE)))
 	})
 
-	It("runs out of ephemeral ports, and uses a freed one again", func() {
-		Sim(func(ctx context.Context) {
-			a := newMachine(ctx, "a")
-			a.listen(":80")
-			var last *stream.Listener
-			for range 28232 {
-				last = a.listen(":0")
-			}
-			Expect(ErrOf(stream.Listen(a.ctx, "tcp", ":0"))).To(MatchError(SocketError(syscall.EADDRINUSE)))
-			Expect(ErrOf(a.dial("a:80"))).To(MatchError(SocketError(syscall.EADDRNOTAVAIL)))
-			Expect(last.Close()).To(Succeed())
-			Expect(Must(a.dial("a:80")).LocalAddr()).To(Equal(last.Addr()))
-		})
+	asyncspec.It("runs out of ephemeral ports, and uses a freed one again", func(ctx context.Context) {
+		a := newMachine(ctx, "a")
+		a.listen(":80")
+		var last *stream.Listener
+		for range 28232 {
+			last = a.listen(":0")
+		}
+		Expect(ErrOf(stream.Listen(a.ctx, "tcp", ":0"))).To(MatchError(SocketError(syscall.EADDRINUSE)))
+		Expect(ErrOf(a.dial("a:80"))).To(MatchError(SocketError(syscall.EADDRNOTAVAIL)))
+		Expect(last.Close()).To(Succeed())
+		Expect(Must(a.dial("a:80")).LocalAddr()).To(Equal(last.Addr()))
 	})
 
 	It("gives its tasks the values of NewHost's ctx, but not its end", func() {
@@ -191,22 +180,20 @@ var _ = Describe("Bad input", func() {
 		Expect(func() { simnet.NewHost(context.Background(), "a") }).To(PanicWith(MatchError(async.ErrNoLoop)))
 	})
 
-	It("refuses calls from off the loop", func() {
-		Sim(func(ctx context.Context) {
-			a := simnet.NewHost(ctx, "a")
-			for _, call := range []func(){
-				func() { simnet.NewHost(ctx, "b") },
-				func() { a.Spawn(async.Yield) },
-				func() { a.SetLink(a, down) },
-				a.Crash,
-			} {
-				panicked := Must(async.ToGoroutine(ctx, func(context.Context) (v, _ error) {
-					defer func() { v, _ = recover().(error) }()
-					call()
-					return nil, nil
-				}))
-				Expect(panicked).To(MatchError(async.ErrOffLoop))
-			}
-		})
+	asyncspec.It("refuses calls from off the loop", func(ctx context.Context) {
+		a := simnet.NewHost(ctx, "a")
+		for _, call := range []func(){
+			func() { simnet.NewHost(ctx, "b") },
+			func() { a.Spawn(async.Yield) },
+			func() { a.SetLink(a, down) },
+			a.Crash,
+		} {
+			panicked := Must(async.ToGoroutine(ctx, func(context.Context) (v, _ error) {
+				defer func() { v, _ = recover().(error) }()
+				call()
+				return nil, nil
+			}))
+			Expect(panicked).To(MatchError(async.ErrOffLoop))
+		}
 	})
 })

@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
@@ -24,22 +25,20 @@ import (
 const window = 256 << 10
 
 var _ = Describe("A stream", func() {
-	It("takes each direction's delay, and a round trip to connect or be refused", func() {
-		Sim(func(ctx context.Context) {
-			p := newPair(ctx)
-			p.forth(fixed(400 * ms))
-			p.back(fixed(30 * ms))
-			elapsed := Stopwatch(ctx)
-			client := Must(p.a.dial("b:80"))
-			Expect(elapsed()).To(Equal(430 * ms))
-			server := Must(p.listener.Accept())
-			Expect(elapsed()).To(Equal(830 * ms))
-			WriteText(server, "x")
-			Must(readSome(client))
-			Expect(elapsed()).To(Equal(860 * ms))
-			Expect(ErrOf(p.a.dial("b:81"))).To(MatchError(SocketError(syscall.ECONNREFUSED)))
-			Expect(elapsed()).To(Equal(1290 * ms))
-		})
+	asyncspec.It("takes each direction's delay, and a round trip to connect or be refused", func(ctx context.Context) {
+		p := newPair(ctx)
+		p.forth(fixed(400 * ms))
+		p.back(fixed(30 * ms))
+		elapsed := Stopwatch(ctx)
+		client := Must(p.a.dial("b:80"))
+		Expect(elapsed()).To(Equal(430 * ms))
+		server := Must(p.listener.Accept())
+		Expect(elapsed()).To(Equal(830 * ms))
+		WriteText(server, "x")
+		Must(readSome(client))
+		Expect(elapsed()).To(Equal(860 * ms))
+		Expect(ErrOf(p.a.dial("b:81"))).To(MatchError(SocketError(syscall.ECONNREFUSED)))
+		Expect(elapsed()).To(Equal(1290 * ms))
 	})
 
 	It("stays whole and in order under random delays, loss and a link that comes and goes", func() {
@@ -71,20 +70,18 @@ var _ = Describe("A stream", func() {
 		}, asynctest.MaxSteps(20_000))
 	})
 
-	It("suspends its writer once 256 KiB are unread, and goes on as they are read", func() {
-		Sim(func(ctx context.Context) {
-			p := newPair(ctx)
-			fill := func(want int) {
-				expectStuck(ctx, func(context.Context) error {
-					n, err := p.client.Write(make([]byte, 2*window))
-					Expect(n).To(Equal(want))
-					return err
-				})
-			}
-			fill(window)
-			Must(io.ReadFull(p.server, make([]byte, 1000)))
-			fill(1000)
-		})
+	asyncspec.It("suspends its writer once 256 KiB are unread, and goes on as they are read", func(ctx context.Context) {
+		p := newPair(ctx)
+		fill := func(want int) {
+			expectStuck(ctx, func(context.Context) error {
+				n, err := p.client.Write(make([]byte, 2*window))
+				Expect(n).To(Equal(want))
+				return err
+			})
+		}
+		fill(window)
+		Must(io.ReadFull(p.server, make([]byte, 1000)))
+		fill(1000)
 	})
 
 	It("is held by a link that is down, with its end and what was on the way, in that direction only", func() {
@@ -120,16 +117,14 @@ var _ = Describe("A stream", func() {
 		})
 	}, Entry("on the way there", pair.forth), Entry("on the way back", pair.back))
 
-	It("keeps nothing of the dials that a partition outlasts", func() {
-		Sim(func(ctx context.Context) {
-			p := newPair(ctx)
-			p.back(down)
-			before := LiveHeap()
-			for range 5000 {
-				expectStuck(p.a.ctx, func(ctx context.Context) error { return ErrOf(stream.Dial(ctx, "tcp", "b:80")) })
-			}
-			Expect(LiveHeap() - before).To(BeNumerically("<", 1<<20))
-		})
+	asyncspec.It("keeps nothing of the dials that a partition outlasts", func(ctx context.Context) {
+		p := newPair(ctx)
+		p.back(down)
+		before := LiveHeap()
+		for range 5000 {
+			expectStuck(p.a.ctx, func(ctx context.Context) error { return ErrOf(stream.Dial(ctx, "tcp", "b:80")) })
+		}
+		Expect(LiveHeap() - before).To(BeNumerically("<", 1<<20))
 	})
 
 	It("is a deadlock to wait for across a link that never heals", func() {
@@ -141,30 +136,26 @@ var _ = Describe("A stream", func() {
 		}, async.WithLoop(sim.New()))).To(MatchError(async.ErrDeadlock))
 	})
 
-	It("never arrives over the longest delay", func() {
-		Sim(func(ctx context.Context) {
-			p := newPair(ctx)
-			Expect(async.Sleep(ctx, time.Second)).To(Succeed())
-			p.forth(fixed(math.MaxInt64))
-			WriteText(p.client, "x")
-			expectStuck(ctx, func(context.Context) error { return ErrOf(readSome(p.server)) })
-		})
+	asyncspec.It("never arrives over the longest delay", func(ctx context.Context) {
+		p := newPair(ctx)
+		Expect(async.Sleep(ctx, time.Second)).To(Succeed())
+		p.forth(fixed(math.MaxInt64))
+		WriteText(p.client, "x")
+		expectStuck(ctx, func(context.Context) error { return ErrOf(readSome(p.server)) })
 	})
 
-	It("waits behind a full backlog until there is room, or the listener closes", func() {
-		Sim(func(ctx context.Context) {
-			p := newPair(ctx)
-			for range 4096 {
-				Must(p.a.dial("b:80"))
-			}
-			dial := func(ctx context.Context) error { return ErrOf(stream.Dial(ctx, "tcp", "b:80")) }
-			first, second := p.a.Spawn(dial), p.a.Spawn(dial)
-			expectStuck(ctx, func(ctx context.Context) error { return ErrOf(first.Await(ctx)) })
-			Must(p.listener.Accept())
-			Must(first.Await(ctx))
-			Expect(p.listener.Close()).To(Succeed())
-			Expect(ErrOf(second.Await(ctx))).To(MatchError(SocketError(syscall.ECONNREFUSED)))
-		})
+	asyncspec.It("waits behind a full backlog until there is room, or the listener closes", func(ctx context.Context) {
+		p := newPair(ctx)
+		for range 4096 {
+			Must(p.a.dial("b:80"))
+		}
+		dial := func(ctx context.Context) error { return ErrOf(stream.Dial(ctx, "tcp", "b:80")) }
+		first, second := p.a.Spawn(dial), p.a.Spawn(dial)
+		expectStuck(ctx, func(ctx context.Context) error { return ErrOf(first.Await(ctx)) })
+		Must(p.listener.Accept())
+		Must(first.Await(ctx))
+		Expect(p.listener.Close()).To(Succeed())
+		Expect(ErrOf(second.Await(ctx))).To(MatchError(SocketError(syscall.ECONNREFUSED)))
 	})
 
 	It("is reset by a close with unread bytes, which one call hears of", func() {
@@ -223,11 +214,9 @@ var _ = Describe("Datagrams", func() {
 		})
 	}, Entry("of nothing", 0*ms), Entry("of 5 ms", 5*ms))
 
-	It("overtake each other under a random one", func() {
-		Sim(func(ctx context.Context) {
-			got := over(ctx, simnet.Link{MinDelay: ms, MaxDelay: 9 * ms}, 50)
-			Expect(got).To(And(HaveLen(50), Not(Satisfy(slices.IsSorted[[]int]))))
-		})
+	asyncspec.It("overtake each other under a random one", func(ctx context.Context) {
+		got := over(ctx, simnet.Link{MinDelay: ms, MaxDelay: 9 * ms}, 50)
+		Expect(got).To(And(HaveLen(50), Not(Satisfy(slices.IsSorted[[]int]))))
 	})
 
 	DescribeTable("are lost at the link's rate", func(loss float64, want, slack int) {
@@ -236,19 +225,15 @@ var _ = Describe("Datagrams", func() {
 		})
 	}, Entry("of 0", 0.0, 2000, 0), Entry("of a quarter", 0.25, 1500, 80), Entry("of 1", 1.0, 0, 0))
 
-	It("are dropped if the link is down as they leave, or as they arrive", func() {
-		Sim(func(ctx context.Context) {
-			p := newPair(ctx)
-			p.forth(simnet.Link{MinDelay: ms, MaxDelay: ms, Down: true})
-			Expect(cross(ctx, p, 5, 2, func() { p.forth(fixed(ms)) })).To(BeEmpty())
-			Expect(cross(ctx, p, 5, 2, func() { p.forth(down) })).To(BeEmpty())
-		})
+	asyncspec.It("are dropped if the link is down as they leave, or as they arrive", func(ctx context.Context) {
+		p := newPair(ctx)
+		p.forth(simnet.Link{MinDelay: ms, MaxDelay: ms, Down: true})
+		Expect(cross(ctx, p, 5, 2, func() { p.forth(fixed(ms)) })).To(BeEmpty())
+		Expect(cross(ctx, p, 5, 2, func() { p.forth(down) })).To(BeEmpty())
 	})
 
-	It("are dropped once 1 MiB is unread", func() {
-		Sim(func(ctx context.Context) {
-			Expect(cross(ctx, newPair(ctx), 100, 60000, func() {})).To(HaveLen(17))
-		})
+	asyncspec.It("are dropped once 1 MiB is unread", func(ctx context.Context) {
+		Expect(cross(ctx, newPair(ctx), 100, 60000, func() {})).To(HaveLen(17))
 	})
 
 	It("make their sender wait instead on a Unix socket", func() {

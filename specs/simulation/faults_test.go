@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
@@ -46,11 +47,11 @@ var _ = Describe("Fault", func() {
 		})
 	})
 
-	It("refuses a chance outside 0 to 1", InSim(func(ctx context.Context) {
+	asyncspec.It("refuses a chance outside 0 to 1", func(ctx context.Context) {
 		for _, chance := range []float64{-0.1, 10, math.NaN()} {
 			Expect(func() { async.Fault(ctx, "x", chance) }).To(PanicWith(ExplainCure("async.Fault", "use 0.1")))
 		}
-	}))
+	})
 
 	inEitherMode("shrinks to the one that matters, although the others add calls and tasks", func(opts ...asynctest.Option) {
 		var line string

@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/flow"
 	"github.com/aio/aio/async/queue"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -20,7 +21,7 @@ var _ = Describe("A Broadcast", func() {
 		return func(ctx context.Context) error { return ErrOf(s.Get(ctx)) }
 	}
 
-	It("gives each subscription the newest items since it began, and counts those that it missed", InSim(func(ctx context.Context) {
+	asyncspec.It("gives each subscription the newest items since it began, and counts those that it missed", func(ctx context.Context) {
 		b := queue.NewBroadcast[int](ctx)
 		b.Publish(0)
 		latest, some, all := b.Subscribe(1), b.Subscribe(3), b.Subscribe(queue.Unbounded)
@@ -34,7 +35,7 @@ var _ = Describe("A Broadcast", func() {
 		Expect(flow.Collect(ctx, all.All)).To(Equal([]int{1, 2, 3, 4}))
 		Expect([]int{latest.Missed(), some.Missed(), all.Missed()}).To(Equal([]int{3, 1, 0}))
 		Expect(ErrOf(b.Subscribe(1).Get(ctx))).To(MatchError(queue.ErrClosed))
-	}))
+	})
 
 	It("wakes a getter of each subscription for an item, and all of them when it closes", InEverySeed(func(ctx context.Context) {
 		b := queue.NewBroadcast[int](ctx)
@@ -65,7 +66,7 @@ var _ = Describe("A Broadcast", func() {
 		Expect(s.Get(ctx)).To(Equal(2))
 	}))
 
-	It("lets one subscription close, with its items, and forgets it", InSim(func(ctx context.Context) {
+	asyncspec.It("lets one subscription close, with its items, and forgets it", func(ctx context.Context) {
 		b := queue.NewBroadcast[int](ctx)
 		leaving, staying := b.Subscribe(2), b.Subscribe(2)
 		b.Publish(1)
@@ -85,9 +86,9 @@ var _ = Describe("A Broadcast", func() {
 		}
 		Expect(LiveHeap() - before).To(BeNumerically("<", 128<<10))
 		b.Close()
-	}))
+	})
 
-	It("wakes as many getters as a goroutine has published items", InReal(func(ctx context.Context) {
+	asyncspec.It("wakes as many getters as a goroutine has published items", func(ctx context.Context) {
 		b := queue.NewBroadcast[int](ctx)
 		s := b.Subscribe(2)
 		first, second := SpawnWaiting(ctx, getting(s)), SpawnWaiting(ctx, getting(s))
@@ -96,8 +97,8 @@ var _ = Describe("A Broadcast", func() {
 			b.Publish(2)
 			return true
 		}))
-		Until(ctx, func() bool { return first.IsDone() && second.IsDone() })
-	}))
+		asyncspec.Eventually(ctx, func() bool { return first.IsDone() && second.IsDone() }).Should(BeTrue())
+	}, asyncspec.Real())
 
 	It("accounts for every item among goroutines and tasks", func() {
 		const publishers, each = 3, 1000

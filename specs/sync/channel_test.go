@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
 )
@@ -28,27 +29,23 @@ func sending(ch chan<- int, v int) Proc {
 }
 
 var _ = Describe("Recv and Send", func() {
-	It("suspend only their task, so two tasks can share an unbuffered channel", func() {
-		Real(func(ctx context.Context) {
-			ch := make(chan int)
-			var got []int
-			for i := range 100 {
-				Expect(groupOf(sending(ch, i), receiving(ch, &got))(ctx)).To(Succeed())
-			}
-			Expect(got).To(Equal(upTo(100)))
-		})
-	})
+	asyncspec.It("suspend only their task, so two tasks can share an unbuffered channel", func(ctx context.Context) {
+		ch := make(chan int)
+		var got []int
+		for i := range 100 {
+			Expect(groupOf(sending(ch, i), receiving(ch, &got))(ctx)).To(Succeed())
+		}
+		Expect(got).To(Equal(upTo(100)))
+	}, asyncspec.Real())
 
-	It("tell a waiting receiver that the channel has closed", func() {
-		Real(func(ctx context.Context) {
-			ch := make(chan int)
-			var got []int
-			t := SpawnWaiting(ctx, receiving(ch, &got))
-			close(ch)
-			ExpectSuccess(ctx, t)
-			Expect(got).To(BeEmpty())
-		})
-	})
+	asyncspec.It("tell a waiting receiver that the channel has closed", func(ctx context.Context) {
+		ch := make(chan int)
+		var got []int
+		t := SpawnWaiting(ctx, receiving(ch, &got))
+		close(ch)
+		ExpectSuccess(ctx, t)
+		Expect(got).To(BeEmpty())
+	}, asyncspec.Real())
 
 	It("do nothing under an ended ctx, though the channel is ready", InEverySeed(func(ctx context.Context) {
 		ch := make(chan int, 2)
@@ -73,48 +70,44 @@ var _ = Describe("Recv and Send", func() {
 		SpawnWaiting(ctx, sending(make(chan int), 1))
 	}))
 
-	It("report exactly what happened when the channel turns ready in the turn of a cancellation", func() {
-		Real(func(ctx context.Context) {
-			for i := range 500 {
-				in, out := make(chan int, 1), make(chan int, 1)
-				out <- 0
-				var got []int
-				receiver, sender := async.Spawn(ctx, receiving(in, &got)), async.Spawn(ctx, sending(out, 1))
-				for range 1 + i%50 {
-					Expect(async.Yield(ctx)).To(Succeed())
-				}
-				steps := []func(){func() { in <- 1; <-out }, func() { receiver.Cancel(); sender.Cancel() }}
-				steps[i/50%2]()
-				steps[1-i/50%2]()
-				Expect(AwaitErr(ctx, receiver) == nil).To(Equal(len(got) == 1))
-				Expect(len(got) + len(in)).To(Equal(1))
-				Expect(AwaitErr(ctx, sender) == nil).To(Equal(len(out) == 1))
+	asyncspec.It("report exactly what happened when the channel turns ready in the turn of a cancellation", func(ctx context.Context) {
+		for i := range 500 {
+			in, out := make(chan int, 1), make(chan int, 1)
+			out <- 0
+			var got []int
+			receiver, sender := async.Spawn(ctx, receiving(in, &got)), async.Spawn(ctx, sending(out, 1))
+			for range 1 + i%50 {
+				Expect(async.Yield(ctx)).To(Succeed())
 			}
-		})
-	})
+			steps := []func(){func() { in <- 1; <-out }, func() { receiver.Cancel(); sender.Cancel() }}
+			steps[i/50%2]()
+			steps[1-i/50%2]()
+			Expect(AwaitErr(ctx, receiver) == nil).To(Equal(len(got) == 1))
+			Expect(len(got) + len(in)).To(Equal(1))
+			Expect(AwaitErr(ctx, sender) == nil).To(Equal(len(out) == 1))
+		}
+	}, asyncspec.Real())
 
-	It("neither lose nor repeat a value between a task and a goroutine whose deadlines keep falling", func() {
-		Real(func(ctx context.Context) {
-			there, back := make(chan int), make(chan int)
-			var echoed, got []int
-			go func() {
-				for i := range 300 {
-					_ = impatiently(receiving(there, &echoed))
-					_ = impatiently(sending(back, echoed[i]))
-				}
-			}()
+	asyncspec.It("neither lose nor repeat a value between a task and a goroutine whose deadlines keep falling", func(ctx context.Context) {
+		there, back := make(chan int), make(chan int)
+		var echoed, got []int
+		go func() {
 			for i := range 300 {
-				for _, op := range []Proc{sending(there, i), receiving(back, &got)} {
-					for d := time.Microsecond; errors.Is(timeout.Do(ctx, d, op), context.DeadlineExceeded); {
-						d *= 2
-					}
+				_ = impatiently(receiving(there, &echoed))
+				_ = impatiently(sending(back, echoed[i]))
+			}
+		}()
+		for i := range 300 {
+			for _, op := range []Proc{sending(there, i), receiving(back, &got)} {
+				for d := time.Microsecond; errors.Is(timeout.Do(ctx, d, op), context.DeadlineExceeded); {
+					d *= 2
 				}
 			}
-			Expect(got).To(Equal(upTo(300)))
-		})
-	})
+		}
+		Expect(got).To(Equal(upTo(300)))
+	}, asyncspec.Real())
 
-	It("neither lose nor repeat a value between two tasks whose deadlines keep falling", InReal(func(ctx context.Context) {
+	asyncspec.It("neither lose nor repeat a value between two tasks whose deadlines keep falling", func(ctx context.Context) {
 		const items = 300
 		ch := make(chan int)
 		async.Spawn(ctx, func(ctx context.Context) error {
@@ -139,7 +132,7 @@ var _ = Describe("Recv and Send", func() {
 			})
 		}
 		Expect(next).To(Equal(items))
-	}))
+	}, asyncspec.Real())
 
 	It("make a send on a channel that closes meanwhile the task's panic, not the process's", func() {
 		if BuiltWith("race") {

@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/gather"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
@@ -147,13 +148,13 @@ var _ = Describe("Map", func() {
 		Expect(calls).To(Equal(1))
 	}))
 
-	It("takes no items, and a limit far above their number", InSim(func(ctx context.Context) {
+	asyncspec.It("takes no items, and a limit far above their number", func(ctx context.Context) {
 		same := func(_ context.Context, i int) (int, error) { return i, nil }
 		Expect(gather.Map(ctx, 1, nil, same)).To(BeEmpty())
 		Expect(gather.Map(ctx, 1<<30, upTo(2), same)).To(Equal(upTo(2)))
-	}))
+	})
 
-	It("needs no memory for an item but its result", InSim(func(ctx context.Context) {
+	asyncspec.It("needs no memory for an item but its result", func(ctx context.Context) {
 		const n = 100_000
 		items, before, grown := upTo(n), LiveHeap(), int64(0)
 		Expect(gather.Map(ctx, 4, items, func(_ context.Context, i int) (int8, error) {
@@ -163,7 +164,7 @@ var _ = Describe("Map", func() {
 			return 0, nil
 		})).To(HaveLen(n))
 		Expect(grown).To(BeNumerically("<", 8*n))
-	}))
+	})
 })
 
 var _ = Describe("Race", func() {
@@ -178,12 +179,12 @@ var _ = Describe("Race", func() {
 		Expect(wait.Race(ctx, stubborn, giving(2, failsAfter(time.Second, errA)))).Error().To(MatchError(errA.Error()))
 	}))
 
-	It("runs every function, and gives a tie to the first", InSim(func(ctx context.Context) {
+	asyncspec.It("runs every function, and gives a tie to the first", func(ctx context.Context) {
 		ran := 0
 		count := func(context.Context) (int, error) { ran++; return ran, nil }
 		Expect(wait.Race(ctx, count, count, count)).To(Equal(1))
 		Expect(ran).To(Equal(3))
-	}))
+	})
 
 	It("hands each loser's real error or panic to the handler, once", func() {
 		Expect(ReportsOf(func(ctx context.Context) {

@@ -107,45 +107,51 @@ var _ = Describe("Memory", func() {
 		}),
 	)
 
-	It("of an item is not kept by the queue that it has left", InSim(func(ctx context.Context) {
-		type item = *[1024]byte
-		for _, q := range []*queue.Queue[item]{
-			queue.New[item](ctx, 4), queue.NewLIFO[item](ctx, 4), queue.NewPriority(ctx, 4, func(_, _ item) int { return 0 }),
-		} {
-			q.TryPut(new([1024]byte))
-			q.TryPut(new([1024]byte))
-			v, _ := q.TryGet()
-			gone := weak.Make(v)
-			runtime.GC()
-			Expect(gone.Value()).To(BeNil())
-			Expect(q.Len()).To(Equal(1))
-		}
-	}))
-
-	It("is given back by a queue of any kind after a burst of items", InSim(func(ctx context.Context) {
-		for _, q := range []*queue.Queue[int]{
-			queue.New[int](ctx, queue.Unbounded), queue.NewLIFO[int](ctx, queue.Unbounded),
-			queue.NewPriority(ctx, queue.Unbounded, cmp.Compare[int]),
-		} {
-			before := LiveHeap()
-			for i := range 50_000 {
-				q.TryPut(i)
+	It("of an item is not kept by the queue that it has left", func() {
+		Sim(func(ctx context.Context) {
+			type item = *[1024]byte
+			for _, q := range []*queue.Queue[item]{
+				queue.New[item](ctx, 4), queue.NewLIFO[item](ctx, 4), queue.NewPriority(ctx, 4, func(_, _ item) int { return 0 }),
+			} {
+				q.TryPut(new([1024]byte))
+				q.TryPut(new([1024]byte))
+				v, _ := q.TryGet()
+				gone := weak.Make(v)
+				runtime.GC()
+				Expect(gone.Value()).To(BeNil())
+				Expect(q.Len()).To(Equal(1))
 			}
-			for q.Len() > 1 {
-				q.TryGet()
-			}
-			Expect(LiveHeap() - before).To(BeNumerically("<", 100_000))
-			Expect(q.Len()).To(Equal(1))
-		}
-	}))
+		})
+	})
 
-	It("of a member is not kept by a group that lives on", InSim(func(ctx context.Context) {
-		Expect(async.WithGroup(ctx, func(ctx context.Context, g *async.Group) error {
-			member := weak.Make(g.Spawn(failsAfter(0, nil)))
-			LetOthersRun(ctx)
-			runtime.GC()
-			Expect(member.Value()).To(BeNil())
-			return nil
-		})).To(Succeed())
-	}))
+	It("is given back by a queue of any kind after a burst of items", func() {
+		Sim(func(ctx context.Context) {
+			for _, q := range []*queue.Queue[int]{
+				queue.New[int](ctx, queue.Unbounded), queue.NewLIFO[int](ctx, queue.Unbounded),
+				queue.NewPriority(ctx, queue.Unbounded, cmp.Compare[int]),
+			} {
+				before := LiveHeap()
+				for i := range 50_000 {
+					q.TryPut(i)
+				}
+				for q.Len() > 1 {
+					q.TryGet()
+				}
+				Expect(LiveHeap() - before).To(BeNumerically("<", 100_000))
+				Expect(q.Len()).To(Equal(1))
+			}
+		})
+	})
+
+	It("of a member is not kept by a group that lives on", func() {
+		Sim(func(ctx context.Context) {
+			Expect(async.WithGroup(ctx, func(ctx context.Context, g *async.Group) error {
+				member := weak.Make(g.Spawn(failsAfter(0, nil)))
+				LetOthersRun(ctx)
+				runtime.GC()
+				Expect(member.Value()).To(BeNil())
+				return nil
+			})).To(Succeed())
+		})
+	})
 })

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/queue"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -59,25 +60,25 @@ var _ = Describe("A call that waits on a busy queue", func() {
 		})
 	}, Entry("alone", 1), Entry("behind more calls than that", 300))
 
-	It("keeps asyncio's order until then", InSim(func(ctx context.Context) {
+	asyncspec.It("keeps asyncio's order until then", func(ctx context.Context) {
 		Expect(overtakesOfPuts(ctx, 1, plainPut)).To(Equal(maxOvertakes))
-	}))
+	})
 
 	It("is overtaken at most 128 times if it is a Get", InEverySeed(func(ctx context.Context) {
 		get := func(ctx context.Context, q *queue.Queue[int]) error { return ErrOf(q.Get(ctx)) }
 		Expect(overtakesOfGet(ctx, get)).To(BeNumerically("<=", maxOvertakes))
 	}))
 
-	It("gets its turn in a Select too", InSim(func(ctx context.Context) {
+	asyncspec.It("gets its turn in a Select too", func(ctx context.Context) {
 		Expect(overtakesOfPuts(ctx, 1, func(ctx context.Context, q *queue.Queue[int]) error {
 			return async.Select(ctx, q.PutCase(patient, func() error { return nil }))
 		})).To(BeNumerically("<=", maxOvertakes))
 		Expect(overtakesOfGet(ctx, func(ctx context.Context, q *queue.Queue[int]) error {
 			return async.Select(ctx, q.GetCase(func(int, bool) error { return nil }))
 		})).To(BeNumerically("<=", maxOvertakes))
-	}))
+	})
 
-	It("gets its turn on a subscription too", InSim(func(ctx context.Context) {
+	asyncspec.It("gets its turn on a subscription too", func(ctx context.Context) {
 		b, overtakes := queue.NewBroadcast[int](ctx), 0
 		s := b.Subscribe(1)
 		t := SpawnWaiting(ctx, func(ctx context.Context) error { return ErrOf(s.Get(ctx)) })
@@ -88,13 +89,13 @@ var _ = Describe("A call that waits on a busy queue", func() {
 			Turns(ctx, 1)
 		}
 		Expect(overtakes).To(BeNumerically("<=", maxOvertakes))
-	}))
+	})
 
 	DescribeTable("gets its turn from a goroutine too", func(get func(context.Context, *queue.Queue[int]) error) {
 		Real(func(ctx context.Context) {
 			q, taken := queue.New[int](ctx, 1), 0
 			got := OnGoroutine(func() error { return get(ctx, q) })
-			Until(ctx, func() bool {
+			asyncspec.Eventually(ctx, func() bool {
 				for range 20 {
 					Expect(q.TryPut(0)).To(BeTrue())
 					if _, ok := q.TryGet(); !ok {
@@ -103,7 +104,7 @@ var _ = Describe("A call that waits on a busy queue", func() {
 					Turns(ctx, 1)
 				}
 				return taken > 0
-			})
+			}).Should(BeTrue())
 			Expect(ErrOf2(async.Recv(ctx, got))).To(Succeed())
 			Expect(taken).To(Equal(1))
 		})
@@ -114,7 +115,7 @@ var _ = Describe("A call that waits on a busy queue", func() {
 		}),
 	)
 
-	It("takes nothing if it is cancelled as its turn comes", InSim(func(ctx context.Context) {
+	asyncspec.It("takes nothing if it is cancelled as its turn comes", func(ctx context.Context) {
 		q := queue.New[int](ctx, 1)
 		t := SpawnWaiting(ctx, func(ctx context.Context) error { return ErrOf(q.Get(ctx)) })
 		for range maxOvertakes {
@@ -126,5 +127,5 @@ var _ = Describe("A call that waits on a busy queue", func() {
 		Expect(q.TryPut(7)).To(BeTrue())
 		Expect(AwaitErr(ctx, t)).To(MatchError(context.Canceled))
 		Expect(q.Get(ctx)).To(Equal(7))
-	}))
+	})
 })

@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/loopimpl/sim"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/task"
@@ -47,7 +48,7 @@ var _ = Describe("WithGroup", func() {
 		Expect(elapsed()).To(BeAbout(2 * time.Second))
 	}))
 
-	It("waits for a member that is added just as the last one ends", InSim(func(ctx context.Context) {
+	asyncspec.It("waits for a member that is added just as the last one ends", func(ctx context.Context) {
 		var late *async.Task[int]
 		Expect(async.WithGroup(ctx, func(_ context.Context, g *async.Group) error {
 			g.Spawn(func(ctx context.Context) error {
@@ -57,7 +58,7 @@ var _ = Describe("WithGroup", func() {
 			return nil
 		})).To(Succeed())
 		Expect(late.Result()).To(Equal(7))
-	}))
+	})
 
 	It("cancels the body and the rest at a failure, and returns it after their clean-up", InEverySeed(func(ctx context.Context) {
 		elapsed := Stopwatch(ctx)

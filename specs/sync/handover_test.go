@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/queue"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
@@ -128,21 +129,19 @@ var _ = Describe("Handing over", func() {
 				Expect(meet(ctx, false)).To(BeFalse())
 			}))
 
-			It("lets other tasks run, and a timeout fire, beside a task that never has to wait", func() {
-				Real(func(ctx context.Context) {
-					g, rounds := thing.make(ctx), 0
-					neighbour := async.Go(ctx, func(context.Context) (int, error) { return rounds, nil })
-					spin := func(ctx context.Context) (err error) {
-						for ; err == nil; rounds++ {
-							g.release()
-							err = g.acquire(ctx)
-						}
-						return err
+			asyncspec.It("lets other tasks run, and a timeout fire, beside a task that never has to wait", func(ctx context.Context) {
+				g, rounds := thing.make(ctx), 0
+				neighbour := async.Go(ctx, func(context.Context) (int, error) { return rounds, nil })
+				spin := func(ctx context.Context) (err error) {
+					for ; err == nil; rounds++ {
+						g.release()
+						err = g.acquire(ctx)
 					}
-					Expect(timeout.Do(ctx, 20*time.Millisecond, spin)).To(MatchError(context.DeadlineExceeded))
-					Expect(neighbour.Await(ctx)).To(BeNumerically("<=", 129))
-				})
-			})
+					return err
+				}
+				Expect(timeout.Do(ctx, 20*time.Millisecond, spin)).To(MatchError(context.DeadlineExceeded))
+				Expect(neighbour.Await(ctx)).To(BeNumerically("<=", 129))
+			}, asyncspec.Real())
 		})
 	}
 })

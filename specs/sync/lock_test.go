@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/lock"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
@@ -68,7 +69,7 @@ func behavesAsALock(newGate func(context.Context) gate) {
 		Expect(order).To(Equal([]int{0, 2, 3}))
 	}))
 
-	It("rotates strictly among three tasks that acquire, yield and release", InSim(func(ctx context.Context) {
+	asyncspec.It("rotates strictly among three tasks that acquire, yield and release", func(ctx context.Context) {
 		g := newGate(ctx)
 		var order []int
 		taker := func(i int) Proc {
@@ -84,7 +85,7 @@ func behavesAsALock(newGate func(context.Context) gate) {
 		}
 		Expect(groupOf(taker(0), taker(1), taker(2))(ctx)).To(Succeed())
 		Expect(order).To(Equal(slices.Repeat(upTo(3), 200)))
-	}))
+	})
 
 	It("outlives the ctx that it was made with", InEverySeed(func(ctx context.Context) {
 		Expect(newGate(Ended(ctx)).acquire(ctx)).To(Succeed())

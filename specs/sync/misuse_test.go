@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/lock"
 	"github.com/aio/aio/async/queue"
 	"github.com/aio/aio/gather"
@@ -76,22 +77,22 @@ var _ = Describe("Misuse", func() {
 		ExpectSuccess(ctx, joiner)
 	}))
 
-	It("of a constructor panics", InSim(func(ctx context.Context) {
+	asyncspec.It("of a constructor panics", func(ctx context.Context) {
 		Expect(func() { lock.NewSemaphore(ctx, -1) }).To(PanicWith(ExplainCure("lock.NewSemaphore", "0 or more")))
 		Expect(func() { lock.NewBarrier(ctx, 0) }).To(PanicWith(ExplainCure("lock.NewBarrier", "1 or more")))
 		Expect(func() { lock.NewCond(nil) }).To(PanicWith(ExplainCure("lock.NewCond", "NewMutex")))
 		Expect(func() { queue.New[int](ctx, 0) }).To(PanicWith(ExplainCure("queue.New", "Unbounded")))
 		Expect(func() { queue.NewLIFO[int](ctx, -2) }).To(PanicWith(ExplainCure("queue.NewLIFO", "Unbounded")))
 		Expect(func() { queue.NewPriority[int](ctx, 1, nil) }).To(PanicWith(ExplainCure("queue.NewPriority", "nil")))
-	}))
+	})
 
-	It("of a zero value points to the constructor", InSim(func(ctx context.Context) {
+	asyncspec.It("of a zero value points to the constructor", func(ctx context.Context) {
 		Expect(new(lock.Mutex).Lock(ctx)).To(ExplainCure("lock.Mutex.Lock", "New"))
 		Expect(new(lock.Event).Set).To(PanicWith(ExplainCure("lock.Event.Set", "New")))
 		Expect(new(queue.Queue[int]).Put(ctx, 1)).To(ExplainCure("queue.Queue.Put", "New"))
-	}))
+	})
 
-	It("of a nil ctx fails at once, and changes nothing", InSim(func(ctx context.Context) {
+	asyncspec.It("of a nil ctx fails at once, and changes nothing", func(ctx context.Context) {
 		var none context.Context
 		k, q := newKit(ctx), queue.New[int](ctx, 1)
 		k.awaits["queue.Queue.Put"], k.awaits["queue.Queue.Get"] = putting(q, 1), getting(q)
@@ -102,14 +103,14 @@ var _ = Describe("Misuse", func() {
 		}
 		Expect(q.Len()).To(BeZero())
 		k.intact()
-	}))
+	})
 
-	It("of a ctx without a loop shows at the first call", InSim(func(ctx context.Context) {
+	asyncspec.It("of a ctx without a loop shows at the first call", func(ctx context.Context) {
 		Expect(lock.NewMutex(background).Lock(ctx)).To(MatchError(async.ErrNoLoop))
 		Expect(queue.New[int](background, 1).Get(ctx)).Error().To(MatchError(async.ErrNoLoop))
-	}))
+	})
 
-	It("of a combinator fails before any function runs", InSim(func(ctx context.Context) {
+	asyncspec.It("of a combinator fails before any function runs", func(ctx context.Context) {
 		ran := false
 		run := giving(0, func(context.Context) error { ran = true; return nil })
 		each := func(ctx context.Context, _ int) (int, error) { return run(ctx) }
@@ -123,7 +124,7 @@ var _ = Describe("Misuse", func() {
 		Expect(async.WithGroup(ctx, nil)).To(ExplainCure("task.WithGroup", "nil"))
 		LetOthersRun(ctx)
 		Expect(ran).To(BeFalse())
-	}))
+	})
 
 	It("of a group gives a handle that has failed, which is reported if nobody reads it", func() {
 		Expect(ReportsOf(func(ctx context.Context) {
@@ -139,7 +140,7 @@ var _ = Describe("Misuse", func() {
 		})).To(ConsistOf(MatchError(ContainSubstring("the group has ended"))))
 	})
 
-	It("of an await in a plain callback gives ErrNotInTask", InSim(func(ctx context.Context) {
+	asyncspec.It("of an await in a plain callback gives ErrNotInTask", func(ctx context.Context) {
 		k, errs := newKit(ctx), []error(nil)
 		q := queue.New[int](ctx, 1)
 		k.awaits["Put"], k.awaits["Get"] = putting(q, 1), getting(q)
@@ -153,7 +154,7 @@ var _ = Describe("Misuse", func() {
 		Expect(errs).To(HaveEach(MatchError(async.ErrNotInTask)))
 		Expect(q.Len()).To(BeZero())
 		k.intact()
-	}))
+	})
 
 	DescribeTable("off the loop gives ErrOffLoop, and changes nothing", func(away func(func())) {
 		Sim(func(ctx context.Context) {

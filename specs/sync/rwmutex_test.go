@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/lock"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -67,7 +68,7 @@ var _ = Describe("An RWMutex", func() {
 		Expect(third.IsDone()).To(BeFalse())
 	}))
 
-	It("refuses an ended ctx, an unlock too many, and a call off the loop", InReal(func(ctx context.Context) {
+	asyncspec.It("refuses an ended ctx, an unlock too many, and a call off the loop", func(ctx context.Context) {
 		m := lock.NewRWMutex(ctx)
 		Expect(m.Lock(Ended(ctx))).To(MatchError(context.Canceled))
 		Expect(m.RLock(Ended(ctx))).To(MatchError(context.Canceled))
@@ -81,5 +82,5 @@ var _ = Describe("An RWMutex", func() {
 			return m.RLock(ctx)
 		}))).To(Explain("lock.RWMutex.RLock", async.ErrOffLoop))
 		Expect(new(lock.RWMutex).Lock(ctx)).To(Explain("lock.RWMutex.Lock", async.ErrNoLoop))
-	}))
+	}, asyncspec.Real())
 })

@@ -16,6 +16,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/stream"
 	"github.com/aio/aio/async/web"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -41,7 +42,7 @@ func (c *closeRecorder) Close() error {
 }
 
 var _ = Describe("NewClient", func() {
-	It("keeps a connection for each of many concurrent tasks", InReal(func(ctx context.Context) {
+	asyncspec.It("keeps a connection for each of many concurrent tasks", func(ctx context.Context) {
 		const tasks = 24
 		arrived, peers := 0, map[string]bool{}
 		l := Must(net.Listen("tcp", anyPort))
@@ -50,7 +51,7 @@ var _ = Describe("NewClient", func() {
 				peers[r.RemoteAddr] = true
 				wave := arrived/tasks + 1
 				arrived++
-				Until(r.Context(), func() bool { return arrived >= wave*tasks })
+				asyncspec.Eventually(r.Context(), func() bool { return arrived >= wave*tasks }).Should(BeTrue())
 				WriteText(w, "all here")
 			})})
 		})
@@ -65,9 +66,9 @@ var _ = Describe("NewClient", func() {
 			ExpectSuccess(ctx, wave...)
 		}
 		Expect(peers).To(HaveLen(tasks))
-	}))
+	}, asyncspec.Real())
 
-	It("returns a response whose small body has not come yet", InReal(func(ctx context.Context) {
+	asyncspec.It("returns a response whose small body has not come yet", func(ctx context.Context) {
 		returned := make(chan struct{})
 		s := http1.plain(withPing(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "4")
@@ -78,7 +79,7 @@ var _ = Describe("NewClient", func() {
 		resp := Must(web.NewClient(ctx).Get(s.url))
 		close(returned)
 		Expect(bodyOf(resp)).To(Equal("late"))
-	}))
+	}, asyncspec.Real())
 })
 
 var _ = underServe("A client in a task", func(p protocol) {
@@ -115,7 +116,7 @@ var _ = underServe("A client in a task", func(p protocol) {
 		client = &http.Client{Transport: web.Transport(s.client.Transport)}
 	})
 
-	It("lets other tasks run while it waits", InReal(func(ctx context.Context) {
+	asyncspec.It("lets other tasks run while it waits", func(ctx context.Context) {
 		async.Spawn(ctx, func(context.Context) error {
 			close(release)
 			return nil
@@ -123,16 +124,16 @@ var _ = underServe("A client in a task", func(p protocol) {
 		resp := Must(client.Get(s.url + "/slow"))
 		Expect(resp.ProtoMajor).To(Equal(int(p)))
 		Expect(bodyOf(resp)).To(BeEmpty())
-	}))
+	}, asyncspec.Real())
 
-	It("follows a redirect, and sends the body again", InReal(func(context.Context) {
+	asyncspec.It("follows a redirect, and sends the body again", func(context.Context) {
 		resp := Must(client.Post(s.url+"/moved", "text/plain", strings.NewReader(large)))
 		Expect(resp.Request.URL.Path).To(Equal("/echo"))
 		Expect(bodyOf(resp)).To(Equal(large))
 		Expect(resp.Request.Context().Err()).To(Succeed(), "the request is the caller's own")
-	}))
+	}, asyncspec.Real())
 
-	It("uploads what another task writes to a pipe", InReal(func(ctx context.Context) {
+	asyncspec.It("uploads what another task writes to a pipe", func(ctx context.Context) {
 		r, w := io.Pipe()
 		writer := async.Spawn(ctx, func(context.Context) error {
 			defer w.Close()
@@ -140,17 +141,17 @@ var _ = underServe("A client in a task", func(p protocol) {
 		})
 		Expect(bodyOf(Must(client.Post(s.url+"/echo", "text/plain", r)))).To(Equal(large))
 		ExpectSuccess(ctx, writer)
-	}))
+	}, asyncspec.Real())
 
-	It("cancels the request when the innermost scope ends", InReal(func(ctx context.Context) {
+	asyncspec.It("cancels the request when the innermost scope ends", func(ctx context.Context) {
 		// The connection is made first, so that the request is sure to arrive in time.
 		Expect(bodyOf(Must(client.Get(s.url + "/echo")))).To(BeEmpty())
 		_, err := async.Timeout(ctx, 10*moment, func(context.Context) (*http.Response, error) { return client.Get(s.url + "/slow") })
 		Expect(err).To(MatchError(context.DeadlineExceeded))
 		MustReceive(left)
-	}))
+	}, asyncspec.Real())
 
-	It("obeys the request's ctx, in the round trip and in the body", InReal(func(ctx context.Context) {
+	asyncspec.It("obeys the request's ctx, in the round trip and in the body", func(ctx context.Context) {
 		short, cancel := context.WithTimeout(ctx, moment)
 		defer cancel()
 		Expect(ErrOf(client.Do(Must(http.NewRequestWithContext(short, "GET", s.url+"/slow", nil))))).
@@ -162,9 +163,9 @@ var _ = underServe("A client in a task", func(p protocol) {
 		async.RunningLoop(ctx).CallLater(moment, cancel)
 		Expect(ErrOf(io.ReadAll(resp.Body))).To(MatchError(context.Canceled))
 		close(release)
-	}))
+	}, asyncspec.Real())
 
-	It("obeys Client.Timeout, in the round trip and in the body", InReal(func(context.Context) {
+	asyncspec.It("obeys Client.Timeout, in the round trip and in the body", func(context.Context) {
 		client.Timeout = 5 * moment
 		for _, path := range []string{"/slow", "/stream"} {
 			resp, err := client.Get(s.url + path)
@@ -176,9 +177,9 @@ var _ = underServe("A client in a task", func(p protocol) {
 			Expect(timeout.Timeout()).To(BeTrue(), "%v", err)
 		}
 		close(release)
-	}))
+	}, asyncspec.Real())
 
-	It("reads on in a body after a read has timed out, and gets the trailers", InReal(func(ctx context.Context) {
+	asyncspec.It("reads on in a body after a read has timed out, and gets the trailers", func(ctx context.Context) {
 		resp := Must(async.Timeout(ctx, time.Minute, func(context.Context) (*http.Response, error) {
 			return client.Get(s.url + "/stream")
 		}))
@@ -187,26 +188,26 @@ var _ = underServe("A client in a task", func(p protocol) {
 		close(release)
 		Expect(bodyOf(resp)).To(Equal("second"))
 		Expect(resp.Trailer.Get("X-Sum")).To(Equal("42"))
-	}))
+	}, asyncspec.Real())
 
-	It("ends the request, and a read that waits, when the body is closed under an ended scope", InReal(func(ctx context.Context) {
+	asyncspec.It("ends the request, and a read that waits, when the body is closed under an ended scope", func(ctx context.Context) {
 		resp := Must(client.Get(s.url + "/stream"))
 		ExpectText(resp.Body, "first ")
 		reader := SpawnWaiting(ctx, func(context.Context) error { return ErrOf(io.ReadAll(resp.Body)) })
 		Expect(async.Scope(Ended(ctx), func(context.Context) error { return resp.Body.Close() })).To(Succeed())
 		Expect(AwaitErr(ctx, reader)).To(MatchError(ContainSubstring("closed")))
 		MustReceive(left)
-	}))
+	}, asyncspec.Real())
 
-	It("is an ordinary client on a goroutine, whose response a task can read", InReal(func(ctx context.Context) {
+	asyncspec.It("is an ordinary client on a goroutine, whose response a task can read", func(ctx context.Context) {
 		resp := Must(async.ToGoroutine(ctx, func(context.Context) (*http.Response, error) { return client.Get(s.url + "/stream") }))
 		async.RunningLoop(ctx).CallLater(moment, func() { close(release) })
 		Expect(bodyOf(resp)).To(Equal("first second"))
-	}))
+	}, asyncspec.Real())
 })
 
 var _ = Describe("Transport", func() {
-	It("closes a response that comes after the task has given up", InReal(func(ctx context.Context) {
+	asyncspec.It("closes a response that comes after the task has given up", func(ctx context.Context) {
 		body, release := newCloseRecorder(), make(chan struct{})
 		client := &http.Client{Transport: web.Transport(roundTripper(func(*http.Request) (*http.Response, error) {
 			<-release
@@ -216,16 +217,16 @@ var _ = Describe("Transport", func() {
 			To(MatchError(context.DeadlineExceeded))
 		close(release)
 		MustReceive(body.closed)
-	}))
+	}, asyncspec.Real())
 
-	It("sends nothing under an ended scope, and closes the request's body", InReal(func(ctx context.Context) {
+	asyncspec.It("sends nothing under an ended scope, and closes the request's body", func(ctx context.Context) {
 		body := newCloseRecorder()
 		transport := web.Transport(roundTripper(func(*http.Request) (*http.Response, error) { panic("a round trip") }))
 		Expect(async.Scope(Ended(ctx), func(context.Context) error {
 			return ErrOf(transport.RoundTrip(Must(http.NewRequest("POST", "http://example.test", body))))
 		})).To(MatchError(context.Canceled))
 		Expect(body.closed).To(BeClosed())
-	}))
+	}, asyncspec.Real())
 
 	It("turns a panic of its base into an error, and reports it once", func() {
 		reports := ReportsOf(func(context.Context) {
@@ -245,7 +246,7 @@ var _ = Describe("Transport", func() {
 		})
 	})
 
-	It("gives the connection as the body of a 101", InReal(func(context.Context) {
+	asyncspec.It("gives the connection as the body of a 101", func(context.Context) {
 		s := http1.plain(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			c, buffers, _ := http.NewResponseController(w).Hijack()
 			defer c.Close()
@@ -259,7 +260,7 @@ var _ = Describe("Transport", func() {
 		WriteText(conn, "hello")
 		Expect(conn.(interface{ CloseWrite() error }).CloseWrite()).To(Succeed())
 		Expect(io.ReadAll(bufio.NewReader(conn))).To(BeEquivalentTo("hello"))
-	}))
+	}, asyncspec.Real())
 })
 
 var _ = Describe("NewClient", func() {
@@ -286,8 +287,10 @@ var _ = Describe("NewClient", func() {
 		Eventually(closed.Load).Should(BeEquivalentTo(1))
 	})
 
-	It("opens no real socket in a simulation, and names the option that gives it a network", InSim(func(ctx context.Context) {
-		s := http1.plain(withPing(nil))
-		Expect(ErrOf(web.NewClient(ctx).Get(s.url + "/ping"))).To(MatchError(ContainSubstring("asynctest.Goroutines")))
-	}))
+	It("opens no real socket in a simulation, and names the option that gives it a network", func() {
+		Sim(func(ctx context.Context) {
+			s := http1.plain(withPing(nil))
+			Expect(ErrOf(web.NewClient(ctx).Get(s.url + "/ping"))).To(MatchError(ContainSubstring("asynctest.Goroutines")))
+		})
+	})
 })

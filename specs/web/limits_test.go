@@ -18,6 +18,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/inspect"
 	"github.com/aio/aio/async/stream"
 	"github.com/aio/aio/async/web"
@@ -315,9 +316,9 @@ var _ = Describe("UntilShutdown", func() {
 		Expect(MustReceive(answer)).To(Equal("goodbye"))
 	})
 
-	It("returns a ctx that is no request's as it is", InSim(func(ctx context.Context) {
+	asyncspec.It("returns a ctx that is no request's as it is", func(ctx context.Context) {
 		Expect(web.UntilShutdown(ctx)).To(BeIdenticalTo(ctx))
-	}))
+	})
 })
 
 var _ = overBothProtocols("A request's task", func(p protocol) {

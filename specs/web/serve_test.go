@@ -18,6 +18,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/stream"
 	"github.com/aio/aio/async/web"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -190,13 +191,13 @@ var _ = Describe("Serve", func() {
 		Expect(MustReceive(stopped)).To(MatchError(async.ErrClosed))
 	})
 
-	It("serves a listener of package stream", InReal(func(ctx context.Context) {
+	asyncspec.It("serves a listener of package stream", func(ctx context.Context) {
 		l := Must(stream.Listen(ctx, "tcp", anyPort))
 		async.Spawn(ctx, func(ctx context.Context) error { return web.Serve(ctx, l, &http.Server{Handler: withPing(nil)}) })
 		Expect(bodyOf(Must(web.NewClient(ctx).Get("http://" + l.Addr().String() + "/ping")))).To(Equal("pong"))
-	}))
+	}, asyncspec.Real())
 
-	It("refuses a mistake at once, and closes the listener", InReal(func(ctx context.Context) {
+	asyncspec.It("refuses a mistake at once, and closes the listener", func(ctx context.Context) {
 		refusal := func(ctx context.Context, srv *http.Server, opts ...web.Option) error {
 			l := Must(net.Listen("tcp", anyPort))
 			err := web.Serve(ctx, l, srv, opts...)
@@ -217,11 +218,11 @@ var _ = Describe("Serve", func() {
 		Expect(used.Close()).To(Succeed())
 		Expect(refusal(ctx, used)).To(Succeed())
 		Expect(refusal(ctx, used)).To(ExplainCure("web.Serve", "one for each call"))
-	}))
+	}, asyncspec.Real())
 })
 
 var _ = Describe("ListenAndServe", func() {
-	It("serves an address with limits on the header and on idleness, until its ctx ends", InReal(func(ctx context.Context) {
+	asyncspec.It("serves an address with limits on the header and on idleness, until its ctx ends", func(ctx context.Context) {
 		taken := Must(net.Listen("tcp", anyPort))
 		address := taken.Addr().String()
 		Expect(web.ListenAndServe(ctx, address, nil)).To(MatchError(ContainSubstring("bind")))
@@ -236,7 +237,7 @@ var _ = Describe("ListenAndServe", func() {
 		Expect(bodyOf(Must(web.NewClient(ctx).Get("http://" + address)))).To(Equal("10s 2m0s"))
 		server.Cancel()
 		Expect(AwaitErr(ctx, server)).To(MatchError(context.Canceled))
-	}))
+	}, asyncspec.Real())
 })
 
 // taggedConn is a connection that cannot be the key of a map.

@@ -17,6 +17,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/web"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/timeout"
@@ -333,7 +334,7 @@ var _ = Describe("Handler", func() {
 })
 
 var _ = Describe("A client in a task", func() {
-	It("never finishes an upload that it has given up on, even if the body then ends", InReal(func(ctx context.Context) {
+	asyncspec.It("never finishes an upload that it has given up on, even if the body then ends", func(ctx context.Context) {
 		// The transport of HTTP/1 can still be in a read of the body, and sends the last chunk if that returns io.EOF.
 		seen, read := make(chan error, 1), make(chan struct{})
 		client := &http.Client{Transport: web.Transport(roundTripper(func(r *http.Request) (*http.Response, error) {
@@ -347,9 +348,9 @@ var _ = Describe("A client in a task", func() {
 		Expect(w.Close()).To(Succeed())
 		close(read)
 		Expect(MustReceive(seen)).To(MatchError(context.Canceled))
-	}))
+	}, asyncspec.Real())
 
-	It("keeps nothing of a response that has been read to its end and not closed", InReal(func(ctx context.Context) {
+	asyncspec.It("keeps nothing of a response that has been read to its end and not closed", func(ctx context.Context) {
 		var sent context.Context
 		client := &http.Client{Transport: web.Transport(roundTripper(func(r *http.Request) (*http.Response, error) {
 			sent = r.Context()
@@ -359,5 +360,5 @@ var _ = Describe("A client in a task", func() {
 		Expect(sent.Err()).To(Succeed())
 		Expect(io.ReadAll(resp.Body)).To(BeEquivalentTo("whole"))
 		Expect(sent.Err()).To(HaveOccurred(), "until it ends, the request's ctx holds on to that of the round trip")
-	}))
+	}, asyncspec.Real())
 })

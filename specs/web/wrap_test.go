@@ -17,6 +17,7 @@ import (
 	"golang.org/x/net/nettest"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/stream"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -62,7 +63,7 @@ type readerFunc func([]byte) (int, error)
 func (fn readerFunc) Read(p []byte) (int, error) { return fn(p) }
 
 var _ = Describe("WrapReader", func() {
-	It("loses no input to timeouts, and leaves the buffer of an interrupted read alone", InReal(func(ctx context.Context) {
+	asyncspec.It("loses no input to timeouts, and leaves the buffer of an interrupted read alone", func(ctx context.Context) {
 		r, w := pipe()
 		wrapped := stream.WrapReader(r)
 		buffer := make([]byte, 64)
@@ -75,9 +76,9 @@ var _ = Describe("WrapReader", func() {
 		ExpectText(wrapped, "two")
 		Expect(ErrOf(readSome(wrapped))).To(MatchError(ErrBoom))
 		Expect(buffer).To(HaveEach(BeZero()))
-	}))
+	}, asyncspec.Real())
 
-	It("gives every byte once and in order, wherever the timeouts fall", InReal(func(ctx context.Context) {
+	asyncspec.It("gives every byte once and in order, wherever the timeouts fall", func(ctx context.Context) {
 		r, w := pipe()
 		go func() {
 			for piece := range strings.SplitAfterSeq(large[:3000], "9") {
@@ -96,13 +97,13 @@ var _ = Describe("WrapReader", func() {
 			}
 		}
 		Expect(got).To(Equal(large[:3000]))
-	}))
+	}, asyncspec.Real())
 
-	It("takes nothing under an ended scope", InReal(func(ctx context.Context) {
+	asyncspec.It("takes nothing under an ended scope", func(ctx context.Context) {
 		wrapped := stream.WrapReader(strings.NewReader("kept"))
 		Expect(async.Scope(Ended(ctx), func(context.Context) error { return ErrOf(readSome(wrapped)) })).To(MatchError(context.Canceled))
 		Expect(readSome(wrapped)).To(Equal("kept"))
-	}))
+	}, asyncspec.Real())
 
 	It("keeps no loop from closing, and gives a goroutine what the abandoned read receives", func() {
 		r, w, err := os.Pipe()
@@ -127,11 +128,11 @@ var _ = Describe("WrapReader", func() {
 		Expect(rig.Reports.All()).To(HaveLen(1))
 	})
 
-	It("refuses to wait in a plain callback", InReal(func(ctx context.Context) {
+	asyncspec.It("refuses to wait in a plain callback", func(ctx context.Context) {
 		result := async.NewFuture[error](ctx)
 		async.RunningLoop(ctx).CallSoon(func() { _ = result.SetResult(ErrOf(readSome(stream.WrapReader(hello())))) })
 		Expect(Must(result.Await(ctx))).To(MatchError(async.ErrNotInTask))
-	}))
+	}, asyncspec.Real())
 
 	It("lets no virtual time pass while a quick reader works", InEverySeed(func(ctx context.Context) {
 		Expect(async.Timeout(ctx, time.Second, func(context.Context) (string, error) {
@@ -141,7 +142,7 @@ var _ = Describe("WrapReader", func() {
 })
 
 var _ = Describe("WrapWriter", func() {
-	It("counts the piece that is under way when it is interrupted, and sends a copy of just that", InReal(func(ctx context.Context) {
+	asyncspec.It("counts the piece that is under way when it is interrupted, and sends a copy of just that", func(ctx context.Context) {
 		r, w := pipe()
 		wrapped, data := stream.WrapWriter(w), []byte(large)
 		n, err := briefly(ctx, func() (int, error) { return wrapped.Write(data) })
@@ -153,9 +154,9 @@ var _ = Describe("WrapWriter", func() {
 		WriteText(wrapped, "next")
 		Expect(w.Close()).To(Succeed())
 		Expect(string(MustReceive(received))).To(Equal(large[:n] + "next"))
-	}))
+	}, asyncspec.Real())
 
-	It("gives later writes the error of an interrupted piece", InReal(func(ctx context.Context) {
+	asyncspec.It("gives later writes the error of an interrupted piece", func(ctx context.Context) {
 		r, w := pipe()
 		wrapped := stream.WrapWriter(w)
 		write := func() (int, error) { return wrapped.Write([]byte("piece")) }
@@ -166,9 +167,9 @@ var _ = Describe("WrapWriter", func() {
 		Expect(r.CloseWithError(ErrBoom)).To(Succeed())
 		Expect(ErrOf(write())).To(MatchError(ErrBoom))
 		Expect(ErrOf(write())).To(MatchError(ErrBoom))
-	}))
+	}, asyncspec.Real())
 
-	It("lets concurrent writes take turns in order, without interleaving", InReal(func(ctx context.Context) {
+	asyncspec.It("lets concurrent writes take turns in order, without interleaving", func(ctx context.Context) {
 		var out bytes.Buffer
 		wrapped, want := stream.WrapWriter(&out), ""
 		var writers []*async.Task[int]
@@ -179,7 +180,7 @@ var _ = Describe("WrapWriter", func() {
 		}
 		ExpectSuccess(ctx, writers...)
 		Expect(out.String()).To(Equal(want))
-	}))
+	}, asyncspec.Real())
 
 	It("keeps no loop from closing", func() {
 		_, w := pipe()
@@ -190,7 +191,7 @@ var _ = Describe("WrapWriter", func() {
 })
 
 var _ = Describe("WrapConn", func() {
-	It("goes on after a timeout, and passes on CloseWrite only if the connection has it", InReal(func(ctx context.Context) {
+	asyncspec.It("goes on after a timeout, and passes on CloseWrite only if the connection has it", func(ctx context.Context) {
 		c, peer := wrappedPair()
 		Expect(ErrOf(briefly(ctx, func() (string, error) { return readSome(c) }))).To(MatchError(context.DeadlineExceeded))
 		WriteText(peer, "ping")
@@ -202,9 +203,9 @@ var _ = Describe("WrapConn", func() {
 		plain, _ := net.Pipe()
 		_, halfCloses := stream.WrapConn(plain).(interface{ CloseWrite() error })
 		Expect(halfCloses).To(BeFalse())
-	}))
+	}, asyncspec.Real())
 
-	It("obeys its user's deadline, also one that is moved after an interrupted read has met it", InReal(func(ctx context.Context) {
+	asyncspec.It("obeys its user's deadline, also one that is moved after an interrupted read has met it", func(ctx context.Context) {
 		c, peer := wrappedPair()
 		Expect(ErrOf(briefly(ctx, func() (string, error) { return readSome(c) }))).To(MatchError(context.DeadlineExceeded))
 		Expect(c.SetReadDeadline(time.Now())).To(Succeed())
@@ -217,9 +218,9 @@ var _ = Describe("WrapConn", func() {
 		reader := SpawnWaiting(ctx, func(context.Context) error { return ErrOf(readSome(c)) })
 		WriteText(peer, "in time")
 		ExpectSuccess(ctx, reader)
-	}))
+	}, asyncspec.Real())
 
-	It("ends the calls that are under way when it is closed, even under an ended scope", InReal(func(ctx context.Context) {
+	asyncspec.It("ends the calls that are under way when it is closed, even under an ended scope", func(ctx context.Context) {
 		c, peer := wrappedPair()
 		reader := SpawnWaiting(ctx, func(context.Context) error { return ErrOf(readSome(c)) })
 		writer := SpawnWaiting(ctx, func(context.Context) error { return ErrOf(flood(c)) })
@@ -228,7 +229,7 @@ var _ = Describe("WrapConn", func() {
 		Expect(AwaitErr(ctx, writer)).To(MatchError(net.ErrClosed))
 		Expect(peer.SetReadDeadline(time.Now().Add(time.Minute))).To(Succeed())
 		Expect(ErrOf(io.Copy(io.Discard, peer))).To(Succeed())
-	}))
+	}, asyncspec.Real())
 })
 
 var _ = It("The wrappers panic at once if there is nothing to wrap", func() {

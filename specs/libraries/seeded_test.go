@@ -24,7 +24,7 @@ import (
 //	go tool aiotest . -ginkgo.label-filter aiotest
 
 var (
-	digestSeeds = flag.Int("seeds", replaySeeds, "how many seeds to compare between two processes under aiotest")
+	digestSeeds = flag.Int("digests", replaySeeds, "how many seeds to compare between two processes under aiotest")
 	backwards   = flag.Bool("backwards", false, "be the other process: print the digest of each seed, the last first")
 	digestLine  = regexp.MustCompile(`seed \d+: \w+`)
 )
@@ -60,7 +60,7 @@ var _ = Describe("Under aiotest", Label("aiotest"), func() {
 			return
 		}
 		var output strings.Builder
-		other := exec.CommandContext(GinkgoT().Context(), os.Args[0], "-backwards", "-seeds", strconv.Itoa(*digestSeeds),
+		other := exec.CommandContext(GinkgoT().Context(), os.Args[0], "-backwards", "-digests", strconv.Itoa(*digestSeeds),
 			"-test.timeout", "5m", "-ginkgo.focus", regexp.QuoteMeta(CurrentSpecReport().FullText())+"$")
 		other.Stdout = &output
 		Expect(other.Start()).To(Succeed())

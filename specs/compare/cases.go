@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sourcegraph/conc/pool"
 
@@ -80,16 +81,14 @@ func goRows() []row {
 }
 
 // pairRows are the crossings, the fan-outs, the streams and the work on several loops.
-func pairRows() (rows []row) {
-	add := func(group string, pairs []speed.Pair) {
-		for _, p := range pairs {
-			rows = append(rows, versus(group+"/"+p.Name, p.Work, p.Target, inProcess("aio", p.Aio), inProcess(p.Peer, p.Go)))
-		}
+func pairRows() []row {
+	return slices.Concat(rowsOf("crossing", speed.Crossings), rowsOf("fanout", speed.FanOuts), rowsOf("stream", speed.Streams), rowsOf("loops", speed.SeveralLoops))
+}
+
+func rowsOf(group string, pairs []speed.Pair) (rows []row) {
+	for _, p := range pairs {
+		rows = append(rows, versus(group+"/"+p.Name, p.Work, p.Target, inProcess("aio", p.Aio), inProcess(p.Peer, p.Go)))
 	}
-	add("crossing", speed.Crossings)
-	add("fanout", speed.FanOuts)
-	add("stream", speed.Streams)
-	add("loops", speed.SeveralLoops)
 	return rows
 }
 

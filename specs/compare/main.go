@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -59,7 +60,7 @@ func report() error {
 	start := time.Now()
 	servers := new(serverSet)
 	defer servers.close()
-	rows, err := measure(append(append(append(goRows(), wrappedRows()...), pythonRows()...), servers.rows()...))
+	rows, err := measure(slices.Concat(goRows(), wrappedRows(), systemRows(), pythonRows(), servers.rows()))
 	if err != nil {
 		return err
 	}

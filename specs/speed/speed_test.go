@@ -115,3 +115,9 @@ func BenchmarkFanOut(b *testing.B) { benchPairs(b, speed.FanOuts) }
 func BenchmarkStream(b *testing.B) { benchPairs(b, speed.Streams) }
 
 func BenchmarkSeveralLoops(b *testing.B) { benchPairs(b, speed.SeveralLoops) }
+
+func BenchmarkFiles(b *testing.B) { benchPairs(b, speed.Files) }
+
+func BenchmarkTLS(b *testing.B) { benchPairs(b, speed.TLS) }
+
+func BenchmarkSubprocesses(b *testing.B) { benchPairs(b, speed.Subprocesses) }

@@ -22,12 +22,14 @@ func openReal(ctx context.Context, name string, flag int, perm fs.FileMode) (f *
 	if flag&unix.O_NONBLOCK != 0 {
 		return os.OpenFile(name, flag, perm)
 	}
-	if cancelled := retry(ctx, func() bool {
+	for pause := firstRetry; ; {
 		f, err = os.OpenFile(name, flag|unix.O_NONBLOCK, perm)
-		// The first error says that another process has a lease on the file, and the second that a pipe has no reader.
-		return !errors.Is(err, unix.EWOULDBLOCK) && (!errors.Is(err, unix.ENXIO) || !isPipe(os.Stat(name)))
-	}); cancelled != nil {
-		return nil, cancelled
+		if err == nil || !wouldWait(name, err) {
+			break
+		}
+		if err := backOff(ctx, &pause); err != nil {
+			return nil, err
+		}
 	}
 	switch {
 	case err != nil:
@@ -44,6 +46,11 @@ func openReal(ctx context.Context, name string, flag int, perm fs.FileMode) (f *
 	return f, nil
 }
 
+// wouldWait reports whether an open has failed only because another process has a lease on the file, or a pipe has no reader.
+func wouldWait(name string, err error) bool {
+	return errors.Is(err, unix.EWOULDBLOCK) || errors.Is(err, unix.ENXIO) && isPipe(os.Stat(name))
+}
+
 func isPipe(info fs.FileInfo, err error) bool { return err == nil && info.Mode()&fs.ModeNamedPipe != 0 }
 
 // awaitWriter waits until a named pipe has, or has had, a writer. Before that, a read would report the end.
@@ -54,29 +61,35 @@ func awaitWriter(ctx context.Context, pipe *os.File) error {
 	}
 	defer unix.Close(scratch[0])
 	defer unix.Close(scratch[1])
-	return retry(ctx, func() (found bool) {
-		control(pipe, func(fd int) {
-			// tee(2) consumes nothing, and returns 0 only if the pipe is empty and has no writer. A writer that has come
-			// and gone shows as a hang-up.
-			n, err := unix.Tee(fd, scratch[1], 1, unix.SPLICE_F_NONBLOCK)
-			polled := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
-			_, _ = unix.Poll(polled, 0)
-			found = n > 0 || err != nil && !errors.Is(err, unix.EINTR) || polled[0].Revents != 0
-		})
-		return found
-	})
-}
-
-// retry calls done until it reports true, or returns ctx's error.
-func retry(ctx context.Context, done func() bool) error {
-	for pause := firstRetry; !done(); pause = min(2*pause, lastRetry) {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
+	for pause := firstRetry; !hasHadWriter(pipe, scratch[1]); {
+		if err := backOff(ctx, &pause); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// hasHadWriter consumes nothing from pipe. scratch is the writing end of another.
+func hasHadWriter(pipe *os.File, scratch int) (found bool) {
+	control(pipe, func(fd int) {
+		// tee(2) returns 0 only if the pipe is empty and has no writer. A writer that has come and gone shows as a hang-up.
+		n, err := unix.Tee(fd, scratch, 1, unix.SPLICE_F_NONBLOCK)
+		polled := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+		_, _ = unix.Poll(polled, 0)
+		found = n > 0 || err != nil && !errors.Is(err, unix.EINTR) || polled[0].Revents != 0
+	})
+	return found
+}
+
+// backOff waits for pause and makes that longer, or returns ctx's error.
+func backOff(ctx context.Context, pause *time.Duration) error {
+	select {
+	case <-time.After(*pause):
+		*pause = min(2**pause, lastRetry)
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // control calls fn with f's descriptor, unless f is closed.

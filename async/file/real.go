@@ -3,6 +3,7 @@ package file
 import (
 	"bytes"
 	"context"
+	"io"
 	"io/fs"
 	"math"
 	"os"
@@ -48,13 +49,15 @@ func (realSystem) ReadFile(ctx context.Context, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	var data bytes.Buffer
-	if info, statErr := f.Stat(); statErr == nil && info.Mode().IsRegular() && !hasDeadlines(f) {
-		data.Grow(int(min(info.Size(), math.MaxInt/2)) + bytes.MinRead)
-		_, err = data.ReadFrom(f)
+	source, size := io.Reader(f), 0
+	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() && !hasDeadlines(f) {
+		size = int(min(info.Size(), math.MaxInt/2))
 	} else {
-		_, err = data.ReadFrom(readerUnder{ctx, realHandle(f, os.O_RDONLY)})
+		source = readerUnder{ctx, realHandle(f, os.O_RDONLY)}
 	}
+	// Buffer.Grow would clear memory that make gets from the system as zeros, which adds a third to a large read.
+	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err = data.ReadFrom(source)
 	return data.Bytes(), err
 }
 

@@ -55,7 +55,7 @@ func (realSystem) ReadFile(ctx context.Context, name string) ([]byte, error) {
 	} else {
 		source = readerUnder{ctx, realHandle(f, os.O_RDONLY)}
 	}
-	// Buffer.Grow would clear memory that make gets from the system as zeros, which adds a third to a large read.
+	// Buffer.Grow would round the size up, and clear memory that make gets from the system as zeros.
 	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
 	_, err = data.ReadFrom(source)
 	return data.Bytes(), err

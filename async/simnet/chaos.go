@@ -22,11 +22,12 @@ var chaosAct = choice.NewKind("chaos", choice.Always)
 // Chaos calls boot for each host. Then, for length, once in every interval, the seed does one of these:
 //   - It crashes a host, and calls boot for it again when its tasks have ended.
 //   - It pauses a host, for up to four intervals.
-//   - It partitions the hosts, in place of its last partition, or heals them.
+//   - It cuts up to half of the hosts off, in place of its last partition, or heals them. One time in four, a host on neither
+//     side reaches both.
 //
-// Any number of hosts may be down at once. Each act is a departure: a failure's report lists those that it needs. So that
-// taking one away changes as little as it can, async.Rand gives each boot of a host a source of its own. Without a seed,
-// Chaos only boots the hosts and waits.
+// Each seed has its own mix of these acts, and any number of hosts may be down at once. A failure's report lists only the acts
+// that it needs, which it finds by taking the others away. An act keeps its time and its hosts meanwhile, and async.Rand gives
+// each boot of a host a source of its own. Without a seed, Chaos only boots the hosts and waits.
 //
 // It returns with every host up and the network healed. If ctx ends first, it heals the network, ends its pauses and
 // returns ctx's error, and a host that is down stays down. boot runs in the calling task, which must be on none of the

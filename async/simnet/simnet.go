@@ -1,11 +1,3 @@
-// Package simnet gives a simulation hosts, and makes the network between them slow, lossy or broken.
-//
-// On a simulated loop package stream opens no real socket. It takes its host from ctx, so production code runs
-// unchanged: start it with Host.Spawn, have it listen on ":port", and have others dial "name:port". A ctx that names no
-// host gets a default one, which answers to localhost and the loopback addresses.
-//
-// Everything here is for the loop alone. Only Chaos awaits, and only it has an error to return: elsewhere a mistake is a
-// panic with an error that names it.
 package simnet
 
 import (
@@ -33,7 +25,8 @@ type Link struct {
 	MinDelay, MaxDelay time.Duration
 	// Loss is the chance, from 0 to 1, that a datagram is dropped. A stream loses nothing.
 	Loss float64
-	// Down drops datagrams, and holds a stream's bytes, its end and its handshake until the link heals.
+	// Down drops the datagrams that leave or arrive meanwhile, and holds a stream's bytes, its end, a reset and its handshake
+	// until the link heals.
 	Down bool
 }
 

@@ -1,27 +1,3 @@
-// Package stream is networking for tasks: TCP, Unix sockets, UDP and TLS, behind the interfaces of package net.
-//
-// A call that would block suspends the task instead, so bufio, io.Copy, encoding/json and http.ReadRequest work
-// unchanged. Such calls take no ctx: they obey the task's innermost scope, which is the task itself or the nearest
-// Timeout, group, Scope or Shield. When that ends, the call fails with a *net.OpError that wraps the ctx's error, and the
-// socket stays usable. Defaults and other errors are those of package net. Deadlines are on the loop's clock: take them
-// from async.Now.
-//
-// A plain goroutine may use any socket while its loop runs, at the cost of a trip to the loop for each call. The ctx of
-// Dial or Listen bounds that call alone. Closing the loop closes its sockets.
-//
-// On a simulated loop the same calls use a simulated network, and never a real socket. See package simnet.
-//
-// # Platforms
-//
-// On Unix, reads and writes run on the loop and allocate nothing. Linux also accepts there, and connects there over TCP
-// unless the address has a zone or LocalAddr is set; other accepts and connects take a goroutine.
-//
-// On macOS, and under the build tag aio_poll, a loop can wait on 10,239 sockets at once. A socket counts only while a call
-// waits on it. The call that would pass the limit fails, and the others carry on.
-//
-// On Windows and AIX, and under the build tag aio_portable, each call runs in package net on a goroutine, so it allocates,
-// and a read is copied once more. In a job whose ctx has ended, a read or a write fails there if it has not finished in
-// 100 ms, and elsewhere as soon as it would block.
 package stream
 
 import (
@@ -69,7 +45,7 @@ func (c *Conn) LocalAddr() net.Addr { return c.conn.LocalAddr() }
 // RemoteAddr returns the address of the peer.
 func (c *Conn) RemoteAddr() net.Addr { return c.conn.RemoteAddr() }
 
-// SetDeadline sets both deadlines. On a simulated loop it refuses a time that comes from time.Now.
+// SetDeadline sets both deadlines. On a simulated loop it refuses a time that comes from the real clock.
 func (c *Conn) SetDeadline(t time.Time) error {
 	return c.wrap("set", c.conn.SetDeadline(t, true, true))
 }

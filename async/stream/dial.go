@@ -26,9 +26,14 @@ type DialOption struct{ local net.Addr }
 // LocalAddr makes Dial connect from a, which is a *net.TCPAddr, *net.UDPAddr or *net.UnixAddr to suit the network.
 func LocalAddr(a net.Addr) DialOption { return DialOption{a} }
 
-// Dial connects to address on the network "tcp", "tcp4", "tcp6", "unix", "udp", "udp4" or "udp6", both as for net.Dial. A
-// name is resolved off the loop by Go's resolver, and its addresses race: each starts 250 ms after the last, or as soon as
-// that has failed. Over UDP each Write sends one datagram, and each Read takes one from that address, cut to fit.
+// Dial connects to address on the network "tcp", "tcp4", "tcp6", "unix", "udp", "udp4" or "udp6", both as for net.Dial.
+//
+// A name is resolved off the loop through net.DefaultResolver, and never behind the thread pool's work. Its addresses then race
+// as in RFC 8305: IPv6 and IPv4 alternate, and each attempt starts 250 ms after the last, or as soon as one has failed. The
+// first to connect wins, and the others are closed. If all fail, the error is the earliest.
+//
+// Over UDP each Write sends one datagram, and each Read takes one from that address, cut to fit. A datagram that has found the
+// port closed makes the next call fail with ECONNREFUSED.
 //
 // If ctx ends first, Dial fails with ctx's error and leaves no connection. Afterwards ctx has no hold on the Conn.
 func Dial(ctx context.Context, network, address string, opts ...DialOption) (*Conn, error) {

@@ -21,7 +21,9 @@ const handshakeLimit = time.Minute
 // for tls.Client. c is a connection of this package, or wraps one: any other would block the loop.
 //
 // If the handshake fails, takes more than a minute, or ctx ends first, TLSClient closes c and returns the error, which
-// for a timeout is a net.Error. The callbacks of cfg get a ctx that has ctx's values and ends with the handshake.
+// for a timeout is a net.Error. The callbacks of cfg get a ctx that has ctx's values and ends with the handshake. They
+// may await on it. They run on the loop, as all cryptography does. A cfg that allows renegotiation is refused with
+// [errors.ErrUnsupported].
 func TLSClient(ctx context.Context, c net.Conn, cfg *tls.Config) (*TLSConn, error) {
 	const op = "stream.TLSClient"
 	if cfg != nil && cfg.Renegotiation != tls.RenegotiateNever {

@@ -84,8 +84,8 @@ func (l *Listener) Accept() (net.Conn, error) {
 	return c, nil
 }
 
-// Close stops listening, and removes a Unix socket's file unless another has replaced it. A waiting Accept fails with
-// net.ErrClosed. Connections that have been accepted stay open.
+// Close stops listening, and removes a Unix socket's file unless another has replaced it, so a new listener can be
+// renamed over an old one's path. A waiting Accept fails with net.ErrClosed. Connections that have been accepted stay open.
 func (l *Listener) Close() error { return l.wrap("close", l.listener.Close()) }
 
 // Addr returns the address that l listens on, with the port that it was given.

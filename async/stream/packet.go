@@ -42,7 +42,8 @@ func (c *PacketConn) ReadFrom(p []byte) (int, net.Addr, error) {
 }
 
 // WriteTo sends p as one datagram to a *net.UDPAddr or a *net.UnixAddr. If the task's innermost scope ends first, WriteTo
-// fails with that error and has sent nothing.
+// fails with that error and has sent nothing. While a "unixgram" receiver is full, WriteTo tries again at growing intervals of
+// up to 10 ms, since the system gives no signal.
 func (c *PacketConn) WriteTo(p []byte, to net.Addr) (int, error) {
 	if isNil(to) {
 		return 0, c.wrap("write", nil, netio.ErrNoAddress)
@@ -53,7 +54,7 @@ func (c *PacketConn) WriteTo(p []byte, to net.Addr) (int, error) {
 	return len(p), nil
 }
 
-// Close closes c. Calls that wait on it fail with net.ErrClosed.
+// Close closes c. Calls that wait on it fail with net.ErrClosed. As in package net, a "unixgram" socket's file stays.
 func (c *PacketConn) Close() error {
 	return c.wrap("close", nil, c.conn.Close())
 }

@@ -44,11 +44,15 @@ func MaxConns(n int) ServeOption {
 }
 
 // Serve runs handle in a new task for each connection of l, and closes the connection after it. A handler's error or panic
-// goes to the error handler, and the server carries on. So it does when descriptors run out, retrying with a pause.
+// goes to the error handler, and the server carries on. So it does when descriptors run out: it retries after a pause that
+// grows from 5 ms to 1 s, and reports that at most once a minute.
+//
+// The connection is a [*Conn], or under [WithTLS] a [*TLSConn]; assert the type to call CloseWrite. Serve sets no idle limit, so
+// give the connection a deadline in the handler.
 //
 // Closing l lets the handlers finish, and Serve returns nil. Ending ctx cancels them, and Serve returns ctx's error, with
-// l still open. So does l's deadline, whose error Serve returns. In each case it waits for them.
-// Grace puts the cancellation off.
+// l still open. So does l's deadline, also at [MaxConns], and Serve returns that error. In each case it waits for them.
+// [Grace] puts the cancellation off.
 func Serve(ctx context.Context, l *Listener, handle func(context.Context, net.Conn) error, opts ...ServeOption) error {
 	s := &server{listener: l, handle: handle}
 	for _, o := range opts {

@@ -28,7 +28,10 @@ const (
 )
 
 // TLSConn is a TLS session whose handshake is done. It is a net.Conn. Unlike a tls.Conn, it stays usable after a Write
-// that timed out or was cancelled.
+// that timed out or was cancelled, and no peer can make it block the loop on a mutex.
+//
+// A Write encrypts at most 32 KiB ahead of the socket. If a peer asks for key updates and reads nothing, the session fails once
+// 64 KiB of answers are waiting.
 type TLSConn struct {
 	loop  *sched.Loop
 	tls   *tls.Conn
@@ -211,9 +214,9 @@ func (c *TLSConn) flushInBackground() {
 	}, task.Named("stream.TLSConn leftovers"))
 }
 
-// Close sends the closing alert and closes the connection. It waits at most 5 s for a peer that does not read, and closes
-// at once if the task's innermost scope ends meanwhile. Calls that wait on c fail with net.ErrClosed. If bytes that
-// a Write has counted could not be sent, Close returns an error. Unless there are such bytes, a
+// Close sends the closing alert and closes the connection. It waits at most 5 s for a peer that does not read, or 10 ms
+// under a scope that has ended, and closes at once if the task's innermost scope ends meanwhile. Calls that wait on c fail with
+// net.ErrClosed. If bytes that a Write has counted could not be sent, Close returns an error. Unless there are such bytes, a
 // goroutine's Close returns at once, and the loop does the rest.
 func (c *TLSConn) Close() error {
 	const op = "stream.TLSConn.Close"

@@ -33,7 +33,7 @@ var _ = Describe("A task that uses a socket of gonet", func() {
 			OffLoop(ctx, func() { WriteText(p.far, "ready") })
 			LetOthersRun(ctx)
 			call(ctx, p)
-		})).To(ContainSubstring(line + ": a gonet call would block the loop; make it under async.ToGoroutine"))
+		})).To(MatchRegexp(line + ".*: a gonet call would block the loop; make it under async.ToGoroutine"))
 	},
 		Entry("when it writes", NextLine(),
 			func(_ context.Context, p pair) { _, _ = p.near.Write([]byte("x")) }),

@@ -16,7 +16,7 @@ var longAgo = time.Unix(1, 0)
 
 // abortResponse has net/http end the response to r in a way that the client sees as an error. It does not return.
 func abortResponse(w http.ResponseWriter, r *http.Request) {
-	if r.ProtoMajor == 1 && (r.ProtoMinor == 0 || w.Header().Get("Transfer-Encoding") == "identity") {
+	if overHTTP1(r) && (r.ProtoMinor == 0 || w.Header().Get("Transfer-Encoding") == "identity") {
 		resetConn(http.NewResponseController(w)) // Such a response may end by closing, so closing would pass for its end.
 	}
 	panic(http.ErrAbortHandler)
@@ -122,7 +122,7 @@ func (w *response) abortFromTask() { _ = w.x.control(w.expire) }
 
 // expire fails the write that is under way, and all later ones. Over HTTP/1 that write may be reading the rest of the body.
 func (w *response) expire(controller *http.ResponseController) error {
-	if b := w.x.body; b != nil && !b.whole.Load() && w.x.original.ProtoMajor == 1 {
+	if b := w.x.body; b != nil && !b.whole.Load() && overHTTP1(w.x.original) {
 		_ = controller.SetReadDeadline(longAgo)
 	}
 	return controller.SetWriteDeadline(longAgo)

@@ -68,7 +68,7 @@ func passTrailer(original, copied *http.Request) {
 func (b *body) Close() error {
 	b.closed.Store(true)
 	b.reader.Shut(http.ErrBodyReadAfterClose)
-	if r := b.x.original; r.ProtoMajor > 1 {
+	if r := b.x.original; !overHTTP1(r) {
 		return r.Body.Close()
 	}
 	return nil
@@ -116,7 +116,7 @@ func (b *body) overLimit() bool {
 func (b *body) discardRest() bool {
 	r := b.x.original
 	switch {
-	case r.ProtoMajor > 1 || b.whole.Load():
+	case !overHTTP1(r) || b.whole.Load():
 		return true
 	case b.x.aborted(b.x.response.status) || b.givenUp() || r.Header["Expect"] != nil && !b.touched.Load():
 		return false

@@ -185,3 +185,9 @@ func (x *exchange) control(call func(*http.ResponseController) error) error {
 	}
 	return call(http.NewResponseController(x.real))
 }
+
+// overHTTP1 reports whether net/http's server of HTTP/1 has read r. That also passes on the preface of HTTP/2, as a request of
+// version 2, so that a handler can hijack the connection and speak h2c.
+func overHTTP1(r *http.Request) bool {
+	return r.ProtoMajor < 2 || r.Method == "PRI" && r.RequestURI == "*"
+}

@@ -15,7 +15,7 @@ import (
 
 // writer returns w as a type that is a Hijacker or a Pusher only if the real writer is, since handlers test for those.
 func (w *response) writer() http.ResponseWriter {
-	if _, ok := find[http.Hijacker](w.x.real); ok && w.x.original.ProtoMajor < 2 {
+	if _, ok := find[http.Hijacker](w.x.real); ok && overHTTP1(w.x.original) {
 		return hijacker{w}
 	}
 	if _, ok := find[http.Pusher](w.x.real); ok {

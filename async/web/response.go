@@ -84,7 +84,7 @@ func (w *response) WriteHeader(status int) {
 		return
 	}
 	defer turn.Release()
-	if status >= 200 || status == http.StatusSwitchingProtocols && w.x.original.ProtoMajor == 1 {
+	if status >= 200 || status == http.StatusSwitchingProtocols && overHTTP1(w.x.original) {
 		w.begin(status)
 		return
 	}
@@ -297,7 +297,7 @@ func (w *response) setRealHeader(header http.Header) {
 // on the body, that would hold up the answer for good.
 func (w *response) closeIfLast() {
 	x := w.x
-	if !w.closing && x.original.ProtoMajor == 1 && (w.lastOnConn || x.body.givenUp() && !x.fullDuplex.Load()) {
+	if !w.closing && overHTTP1(x.original) && (w.lastOnConn || x.body.givenUp() && !x.fullDuplex.Load()) {
 		w.closing = true
 		closeAfterReply(x.real)
 	}

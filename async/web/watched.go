@@ -37,12 +37,12 @@ func (s *server) serveWatched(real http.ResponseWriter, original *http.Request) 
 		if r.Body != nil && r.Body != http.NoBody {
 			r = original.WithContext(original.Context()) // net/http looks at the type of its own request's body.
 			r.Body = &watchedBody{w: w, original: original, request: r}
-			w.bodyPending.Store(r.ProtoMajor == 1)
+			w.bodyPending.Store(overHTTP1(r))
 			defer func() { original.MultipartForm = r.MultipartForm }() // net/http removes its files.
 		}
 		defer w.limitTheRest(s.srv, time.Now())
 	}
-	if r.ProtoMajor == 1 {
+	if overHTTP1(r) {
 		s.handler.ServeHTTP(watchedHTTP1{w}, r)
 	} else {
 		s.handler.ServeHTTP(watchedHTTP2{w}, r)

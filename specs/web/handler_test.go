@@ -350,6 +350,18 @@ var _ = overHTTP1("A server", func(p protocol) {
 		Expect(io.ReadAll(answer)).To(BeEquivalentTo("late"))
 	})
 
+	It("lets a handler hijack the connection of an HTTP/2 preface, as h2c does", func() {
+		s := http1.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if hijacker, ok := w.(http.Hijacker); ok {
+				c, _, _ := hijacker.Hijack()
+				defer c.Close()
+				WriteText(c, r.Method)
+			}
+		}))
+		_, answer := s.send("PRI * HTTP/2.0\r\n\r\n")
+		ExpectText(answer, "PRI")
+	})
+
 	It("closes a hijacked connection if the handler panics", func() {
 		s := p.serve(withPing(func(w http.ResponseWriter, _ *http.Request) {
 			Expect(ErrOf2(http.NewResponseController(w).Hijack())).To(Succeed())

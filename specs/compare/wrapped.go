@@ -33,7 +33,9 @@ func wrappedRows() []row {
 	}
 	return []row{
 		versusGo("wrapreader/pipe", "Scan the lines of a pipe through `WrapReader`", 1.5,
-			scanLines(true), "the pipe itself", scanLines(false)),
+			scanLines(bufferedPipe, true), "the pipe itself", scanLines(bufferedPipe, false)),
+		versusGo("wrapreader/lines", "The same for an `io.Pipe` that gives one line at a time", 0,
+			scanLines(linePipe, true), "the pipe itself", scanLines(linePipe, false)),
 		versusGo("client/small", "A small GET with `web.NewClient`", 1.3,
 			getInTasks(smallBody, 1), plain, getOnGoroutines(smallBody, 1, servePlain)),
 		versusGo("client/concurrent", "The same from 24 tasks", 1.3,
@@ -62,19 +64,33 @@ func besideListener(main func(context.Context)) {
 	}))
 }
 
-// scanLines reads n lines from a pipe of the system, which a goroutine writes to through a buffer.
-func scanLines(inTask bool) speed.Work {
+// A pipeFunc returns the ends of a new pipe.
+type pipeFunc func() (r io.ReadCloser, w io.Writer, closeWriter func())
+
+// bufferedPipe is a pipe of the system, as from a program that buffers its output.
+func bufferedPipe() (io.ReadCloser, io.Writer, func()) {
+	r, w, err := os.Pipe()
+	buffer := bufio.NewWriter(orPanic(w, err))
+	return r, buffer, func() { _, _ = buffer.Flush(), w.Close() }
+}
+
+func linePipe() (io.ReadCloser, io.Writer, func()) {
+	r, w := io.Pipe()
+	return r, w, func() { _ = w.Close() }
+}
+
+// scanLines reads n lines from a pipe that a goroutine writes to.
+func scanLines(newPipe pipeFunc, inTask bool) speed.Work {
+	line := []byte("a line of a log, of about the usual length: sixty-four bytes...\n")
 	return func(t speed.Timer, n int) {
-		r, w, err := os.Pipe()
-		defer orPanic(r, err).Close()
+		r, w, closeWriter := newPipe()
+		defer r.Close()
 		scan := func(r io.Reader) {
 			t.StartTimer()
 			go func() {
-				defer w.Close()
-				out := bufio.NewWriter(w)
-				defer out.Flush()
+				defer closeWriter()
 				for range n {
-					orPanic(out.WriteString("a line of a log, of about the usual length: sixty-four bytes...\n"))
+					orPanic(w.Write(line))
 				}
 			}()
 			lines := 0

@@ -1,7 +1,15 @@
 // Package gonet opens sockets for goroutines, such as those of net/http, gRPC and database drivers.
 //
-// In production the sockets are package net's own, and no call makes a trip to the loop. Their calls block, so a task
-// must not read or write one: tasks use package stream.
+// A library that is given these sockets in place of package net's runs unchanged in production and in a simulation:
+//
+//	client := redis.NewClient(&redis.Options{Dialer: gonet.NewDialer(ctx).DialContext})
+//
+// # In production
+//
+// The sockets are package net's own, and no call makes a trip to the loop. Their calls block, so a task must not read or write
+// one. It calls the library under async.ToGoroutine, and uses package stream for sockets of its own.
+//
+// # In a simulation
 //
 // On a simulated loop gonet never opens a real socket. Under asynctest.Goroutines it uses the simulated network, with the
 // hosts, links and crashes of package simnet, and closing the loop closes its sockets. Without that option it fails.

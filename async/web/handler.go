@@ -1,11 +1,3 @@
-// Package web is HTTP for tasks. Package net/http does the protocol, on its own goroutines; handlers run as tasks, and a
-// client's calls suspend the task that makes them.
-//
-// A handler may therefore use the loop's state without locks, and like any task it must not block. Its ResponseWriter, its
-// request's body and a hijacked connection suspend it instead, as the wrappers of package stream do. They obey the task's
-// innermost scope, and work on a goroutine too, such as under async.ToGoroutine.
-//
-// Under asynctest.Goroutines, ListenAndServe and NewClient use the simulated network.
 package web
 
 import (
@@ -26,15 +18,16 @@ const opHandler = "web.Handler"
 // Handler returns a handler for any net/http server that runs h as a task of ctx's loop and host. Called on that loop, as in
 // one of its tasks, it just calls h. A nil h is http.DefaultServeMux. Handler panics if ctx names no loop.
 //
-// The task's ctx is the request's, with the values of ctx behind it. So a client that leaves cancels the task, and the end
-// of ctx cancels no request. Once the loop has begun to close, new requests get a 503.
+// The ctx that h gets ends with the request's. It has the request's values, and behind them those of ctx. The end of ctx cancels
+// no request. Once the loop has begun to close, new requests get a 503.
 //
-// The first 32 KiB that h writes are buffered without switching tasks, even under a scope that has ended. A panic in h
-// aborts the response and goes to the loop's error handler, unless it is http.ErrAbortHandler. Reads and writes that are
-// still under way when h returns are aborted, except on a hijacked connection.
+// The first 32 KiB that h writes are buffered without switching tasks, even under a scope that has ended. So a small response
+// costs one trip to the loop, and a write that is only buffered cannot report a lost client. A write awaits if it does not fit,
+// if net/http may refuse it, or if another call is under way. Reads and writes that are still under way when h returns are
+// aborted, except on a hijacked connection.
 //
-// If the task or a job is cancelled, a read that the job makes fails at once and a write after a second. So do all later
-// ones in that direction.
+// A plain cancellation of the request's ctx, by whatever middleware, is taken for the client's leaving. A deadline, or a
+// cancellation with a cause, also interrupts h's reads and writes.
 func Handler(ctx context.Context, h http.Handler) http.Handler {
 	l := sched.Of(ctx)
 	if l == nil {

@@ -36,13 +36,13 @@ type ticket struct {
 
 var admissions = sched.NewLocal[admission]()
 
-// admit suspends the task of f until a turn has time for it, or ctx ends. It returns the time since the loop's epoch.
-func admit(ctx context.Context, f *sched.Fiber) time.Duration {
+// admit suspends the task of f until a turn has time for it, or ctx ends.
+func admit(ctx context.Context, f *sched.Fiber) {
 	l := f.Loop()
 	a := admissions.Of(l)
 	a.loop = l
-	if now := l.Elapsed(); a.hasTime(now) && a.queue.Empty() {
-		return now
+	if a.hasTime() && a.queue.Empty() {
+		return
 	}
 	t := new(ticket)
 	t.node.Value = t
@@ -50,14 +50,14 @@ func admit(ctx context.Context, f *sched.Fiber) time.Duration {
 	defer a.queue.Remove(&t.node)
 	a.schedule()
 	for {
-		err := f.Park(ctx, &t.parked, opAdmission)
-		if now := l.Elapsed(); err != nil || a.hasTime(now) {
-			return now
+		if f.Park(ctx, &t.parked, opAdmission) != nil || a.hasTime() {
+			return
 		}
 	}
 }
 
-func (a *admission) hasTime(now time.Duration) bool {
+func (a *admission) hasTime() bool {
+	now := a.loop.Elapsed()
 	if turn := a.loop.Counts().Turns; turn != a.turn {
 		a.turn, a.began = turn, now
 	}

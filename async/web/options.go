@@ -59,6 +59,7 @@ func Grace(d time.Duration) Option {
 // The default is a minute under [ListenAndServe] and [ServeOn], and none under [Serve]. Zero turns the limit off. So does a handler that
 // sets a deadline through [http.ResponseController], for that direction of its request, or that hijacks the connection.
 //
+// [ServeOn] looks at a blocked write four times in each d, so it may drop that client up to a quarter of d late.
 // Under [Serve], net/http does not show how far a call has got. A client has d to take each 64 KiB of a response, and d to
 // send the rest of a body that the handler has left unread.
 func StallTimeout(d time.Duration) Option {

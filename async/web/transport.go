@@ -164,7 +164,7 @@ func (d *download) Read(p []byte) (int, error) {
 	if err == nil || d.upgraded {
 		return n, err
 	}
-	d.ended = err == io.EOF //nolint:errorlint // It is always bare.
+	d.ended = err == io.EOF
 	if d.ended && d.trip.uploaded() && !d.closing.Swap(true) {
 		if err := d.body.Close(); err != nil {
 			d.closeErr.Store(&err)

@@ -232,7 +232,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	b.w.reads.begin()
 	n, err := b.original.Body.Read(p)
 	b.w.reads.end()
-	if err == io.EOF { //nolint:errorlint // It is always bare.
+	if err == io.EOF {
 		b.w.bodyPending.Store(false)
 		passTrailer(b.original, b.request)
 	}

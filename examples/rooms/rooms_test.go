@@ -182,7 +182,7 @@ var _ = Describe("Rooms on three shards", func() {
 			}
 		}
 		Expect(refused).To(Equal(300))
-		Expect(len(s.list(ctx))).To(Equal(shards * maxRooms))
+		Expect(s.list(ctx)).To(HaveLen(shards * maxRooms))
 	})
 
 	asyncspec.It("drain: streams end properly at once, and a message that is on its way is answered", func(ctx context.Context) {

@@ -70,7 +70,9 @@ func (s service) follow(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
-	defer s.inRoom(r, func(_ context.Context, h *hub, name string) error { return h.leave(name, inbox) })
+	defer func() {
+		_ = s.inRoom(r, func(_ context.Context, h *hub, name string) error { return h.leave(name, inbox) })
+	}()
 
 	w.Header().Set("Content-Type", "text/event-stream")
 	for http.NewResponseController(w).Flush() == nil {

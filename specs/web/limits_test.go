@@ -106,7 +106,12 @@ var _ = overBothProtocols("StallTimeout", func(p protocol) {
 		defer resp.Body.Close()
 		elapsed := Stopwatch(ctx)
 		Expect(Must(ended.Await(ctx))).To(HaveOccurred())
-		Expect(elapsed()).To(aboutSeconds(10))
+		if p == onLoop {
+			// The client takes its last bytes too soon to wake the writer, which sees them when it looks, a quarter of the limit on.
+			Expect(elapsed()).To(And(BeNumerically(">", 9900*time.Millisecond), BeNumerically("<", 12600*time.Millisecond)))
+		} else {
+			Expect(elapsed()).To(aboutSeconds(10))
+		}
 	}))
 
 	It("does not count the time that a handler spends on anything else", inBubbles(func(ctx context.Context) {
@@ -166,12 +171,12 @@ var _ = underServe("Under StallTimeout and Unwrapped, a handler", func(p protoco
 		dir := GinkgoT().TempDir()
 		Expect(os.WriteFile(filepath.Join(dir, "large"), []byte(large), 0o600)).To(Succeed())
 		s := p.serve(http.FileServer(http.Dir(dir)), web.Unwrapped(), web.StallTimeout(time.Hour))
-		Expect(s.get("/large") == large).To(BeTrue())
+		Expect(s.get("/large")).To(Equal(large))
 		req := Must(http.NewRequest("GET", s.url+"/large", nil))
 		req.Header.Set("Range", "bytes=3-200002")
 		resp := Must(s.client.Do(req))
 		defer resp.Body.Close()
-		Expect(string(Must(io.ReadAll(resp.Body))) == large[3:200003]).To(BeTrue())
+		Expect(io.ReadAll(resp.Body)).To(BeEquivalentTo(large[3:200003]))
 	})
 })
 

@@ -28,7 +28,7 @@ import (
 const bareGet = "GET / HTTP/1.1\r\nHost: a\r\n\r\n"
 
 // overHTTP1 is overBothProtocols for specs that speak HTTP/1 themselves.
-func overHTTP1(subject string, specs func(protocol)) bool {
+func overHTTP1(subject string, specs func(protocol)) bool { //nolint:unparam // For var _ =, as Describe.
 	Describe(subject+" over HTTP/1.1 on the loop", func() { specs(onLoop) })
 	return Describe(subject+" over HTTP/1.1", func() { specs(http1) })
 }
@@ -162,7 +162,7 @@ var _ = overHTTP1("A client that has closed its side", func(p protocol) {
 					return errors.Join(ErrOf(io.WriteString(w, megabyte)), http.NewResponseController(w).Flush())
 				})).To(Succeed())
 			}))
-			Expect(bodyOf(halfClose(s, bareGet)) == megabyte).To(BeTrue())
+			Expect(bodyOf(halfClose(s, bareGet))).To(Equal(megabyte))
 		})
 	}
 
@@ -328,7 +328,7 @@ var _ = Describe("Handler", func() {
 		})
 		MustReceive(entered)
 		Expect(rig.Close()).To(MatchError(async.ErrShutdownTimeout))
-		MustReceive(stopped)
+		_ = MustReceive(stopped)
 		Expect(MustReceive(served)).To(Equal(http.ErrAbortHandler))
 	})
 })

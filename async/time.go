@@ -10,7 +10,7 @@ import (
 )
 
 // Sleep waits for d on the loop's clock. If ctx ends first, it returns ctx's error. With d <= 0, or a ctx that has
-// already ended, it is Yield.
+// already ended, it is Yield. It never returns early, and on an idle loop about a millisecond late.
 func Sleep(ctx context.Context, d time.Duration) error { return await.Sleep(ctx, d) }
 
 // Yield lets every task and callback that is ready run before this task goes on. It does so even if ctx has ended, and

@@ -1,10 +1,18 @@
-// Package future defines Future, a result that somebody will set, and the interfaces that it shares with task.Task.
+// Package future defines [Future], a result that somebody will set, and the interfaces that it shares with task.Task.
 //
-// Any goroutine may call any method. In a task, an await suspends the task; on a plain goroutine it blocks that
-// goroutine alone.
+// A future connects code that calls back to code that awaits. One side calls [Future.SetResult] or [Future.SetError], once,
+// and any number of others call [Future.Await]. Any goroutine may call any method. In a task, an await suspends the task; on
+// a plain goroutine it blocks that goroutine alone.
+//
+// # Mixing tasks and futures
+//
+// Both are an [Awaitable] of their value's type, and both are a [Waitable] whatever that type is. To pass a mixture to one
+// call, name the interface, as in async.Gather[async.Awaitable[int]](ctx, f, t).
+//
+// # Errors that nobody reads
 //
 // An error must not go unnoticed. One that nobody reads, through Await, Result, Err or OnDone, goes to the loop's error
-// handler when its future is collected, or at the latest when the loop closes.
+// handler when its future is collected, or at the latest when the loop closes. [Future.Ignore] says that this is not wanted.
 package future
 
 import (

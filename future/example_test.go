@@ -2,6 +2,7 @@ package future_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/aio/aio/async"
@@ -16,4 +17,15 @@ func Example() {
 		return nil
 	})
 	// Output: 42 <nil>
+}
+
+func ExampleFuture_Ignore() {
+	_ = async.Run(context.Background(), func(ctx context.Context) error {
+		receipt := future.New[int](ctx)
+		receipt.Ignore()
+		_ = receipt.SetError(errors.New("lost"))
+		fmt.Println(receipt)
+		return nil
+	}, async.WithErrorHandler(func(err error) { fmt.Println("reported:", err) }))
+	// Output: future (done, failed: lost)
 }

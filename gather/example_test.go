@@ -2,6 +2,7 @@ package gather_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -28,4 +29,46 @@ func ExampleMap() {
 		return nil
 	})
 	// Output: [A B C] <nil>
+}
+
+func ExampleAll() {
+	_ = async.Run(context.Background(), func(ctx context.Context) error {
+		slow := func(ctx context.Context) (int, error) { return 1, async.Sleep(ctx, time.Hour) }
+		broken := func(context.Context) (int, error) { return 0, errors.New("unreachable") }
+		fmt.Println(gather.All(ctx, slow, broken)) // The failure cancels slow.
+		return nil
+	})
+	// Output: [] unreachable
+}
+
+func loadName(context.Context) (string, error)   { return "gopher", nil }
+func loadAge(context.Context) (int, error)       { return 17, nil }
+func loadAdmin(context.Context) (bool, error)    { return true, nil }
+func loadTags(context.Context) ([]string, error) { return []string{"go"}, nil }
+
+func ExampleAll2() {
+	_ = async.Run(context.Background(), func(ctx context.Context) error {
+		name, age, err := gather.All2(ctx, loadName, loadAge)
+		fmt.Println(name, age)
+		return err
+	})
+	// Output: gopher 17
+}
+
+func ExampleAll3() {
+	_ = async.Run(context.Background(), func(ctx context.Context) error {
+		name, age, admin, err := gather.All3(ctx, loadName, loadAge, loadAdmin)
+		fmt.Println(name, age, admin)
+		return err
+	})
+	// Output: gopher 17 true
+}
+
+func ExampleAll4() {
+	_ = async.Run(context.Background(), func(ctx context.Context) error {
+		name, age, admin, tags, err := gather.All4(ctx, loadName, loadAge, loadAdmin, loadTags)
+		fmt.Println(name, age, admin, tags)
+		return err
+	})
+	// Output: gopher 17 true [go]
 }

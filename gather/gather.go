@@ -1,6 +1,18 @@
 // Package gather collects several results, in argument order.
 //
-// Gather, Gather2, Gather3 and Settled take handles and only watch them. All and Map take functions and own them.
+// # Functions
+//
+// [All] runs functions of one type at once, [All2], [All3] and [All4] run functions of different types, and [Map] runs one
+// function over a slice with a limit:
+//
+//	user, cart, err := gather.All2(ctx, loadUser, loadCart)
+//
+// These own their functions. A failure or the end of ctx cancels the rest, and the call returns only when every function has.
+//
+// # Handles
+//
+// [Gather], [Gather2], [Gather3] and [Settled] take tasks and futures that exist already, and only watch them. Whatever
+// happens, those run on.
 package gather
 
 import (

@@ -1,7 +1,32 @@
 // Package task starts functions as tasks, alone or in groups.
 //
-// One task of a loop runs at a time, and it gives way only where it awaits, so tasks share data without locks. A task
-// is cancelled through its ctx. Its body always runs, even if it is cancelled first, and it is done when that returns.
+// [Go] and [Spawn] start a task, and return a [Task] to await. One task of a loop runs at a time, and it gives way only where it
+// awaits, so tasks share data without locks. Tasks start, and resume, in the order in which they became ready.
+//
+// # Cancellation
+//
+// A task is cancelled through its ctx: by the end of the ctx that it was started on, by [Task.Cancel], or by the closing of its
+// loop. Its function always runs, even if it is cancelled first, and the task is done when that returns. A task that then
+// returns only its ctx's error or cause was cancelled, and has not failed.
+//
+// # Groups
+//
+// [WithGroup] returns only when every task of its [Group] has, and the first failure cancels the others. Prefer it to Go, since
+// no task outlives it and no error is left to be read.
+//
+// # Failures
+//
+// A task's error goes to whoever awaits it. If nobody reads it, and nobody has called [Task.Ignore], it goes to the loop's
+// error handler. A panic becomes the task's error, as a *future.PanicError, and goes to the handler at once. A task that calls
+// runtime.Goexit, as t.Fatal does, closes the loop and then ends the goroutine that ran it.
+//
+// # Go 1.27
+//
+// A program that is built with Go 1.27 or later also has the generic methods Task.Then and Group.Go:
+//
+//	saved, err := g.Go(load).Then(ctx, parse).Then(ctx, save).Await(ctx)
+//
+// With Go 1.26, async.Then and [GoIn] do the same.
 package task
 
 import (

@@ -1,7 +1,19 @@
 // Package threadpool runs functions off the loop, where they may compute or block without stopping its tasks.
 //
-// Such a function is a job. It runs beside the loop's tasks, so it must not touch what they share. Closing the loop
-// cancels its jobs, except those of an async.Shield that still runs, and waits for them. A job that is cancelled while it is still queued never runs.
+// Such a function is a job. It runs beside the loop's tasks, so it must not touch what they share: pass values in, and return
+// values out.
+//
+// # Which call to use
+//
+// [ToThread] is for computing, and runs as many jobs at once as there are cores. [ToGoroutine] is for a call that waits, such
+// as a query, and has no limit. [Abandonable] is for such a call if it ignores its ctx. [Submit] returns a handle instead of
+// waiting, and can use a [Pool] of the program's own.
+//
+// # Cancellation
+//
+// A job that is cancelled while it is still queued never runs. One that is running sees its ctx end, and its caller waits for
+// it, except in Abandonable. Closing the loop cancels its jobs, except those of an async.Shield that still runs, and waits for
+// all that have not been abandoned.
 package threadpool
 
 import (
@@ -55,6 +67,8 @@ func ToThread[T any](ctx context.Context, fn func(context.Context) (T, error)) (
 }
 
 // ToGoroutine runs a call that waits (net/http, database/sql, files) on a goroutine of its own, and returns its result.
+//
+// Nothing limits how many run at once, so bound them with a lock.Semaphore or gather.Map.
 //
 // If ctx has ended, fn does not run and ToGoroutine returns ctx's error. If it ends later, so does fn's ctx, and
 // ToGoroutine still waits for fn and returns what it returns.

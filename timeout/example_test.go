@@ -15,3 +15,15 @@ func ExampleDo() {
 	}))
 	// Output: context deadline exceeded
 }
+
+func ExampleTimeout() {
+	_ = async.Run(context.Background(), func(ctx context.Context) error {
+		answer := async.NewFuture[int](ctx)
+		fmt.Println(timeout.Timeout(ctx, time.Millisecond, answer.Await))
+		fmt.Println(answer) // Only the wait has ended.
+		return nil
+	})
+	// Output:
+	// 0 context deadline exceeded
+	// future (pending)
+}

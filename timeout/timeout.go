@@ -1,10 +1,17 @@
 // Package timeout runs a function under a deadline on the loop's clock.
 //
-// The function runs in the caller. Its ctx ends with context.DeadlineExceeded when the time is up, when the caller's
-// ctx ends, or when it returns, which cancels the tasks that it started on that ctx. The call returns only when the
-// function has, with what the function returned: a result that comes late is still a result.
+// [Timeout] takes a duration, [At] takes a time, and [Do] is for a function that has no value.
 //
-// Unlike context.WithTimeout, it follows virtual time, and calls that take no ctx, such as Conn.Read, obey it.
+// # What the function sees
+//
+// The function runs in the caller. Its ctx ends with context.DeadlineExceeded when the time is up. It also ends when the
+// caller's ctx does, or when the function returns, which cancels the tasks that it started on that ctx. The call returns only
+// when the function has, with what the function returned: a result that comes late is still a result.
+//
+// # Why not context.WithTimeout
+//
+// Awaiting calls obey a ctx from context.WithTimeout too. But a deadline of this package follows the virtual time of a
+// simulation, and calls that take no ctx, such as Conn.Read, also obey it.
 package timeout
 
 import (

@@ -2,6 +2,7 @@ package wait_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -35,4 +36,32 @@ func ExampleRace() {
 		return nil
 	})
 	// Output: 1ms <nil>
+}
+
+func ExampleFirstSuccess() {
+	_ = async.Run(context.Background(), func(ctx context.Context) error {
+		broken := func(context.Context) (time.Duration, error) { return 0, errors.New("unreachable") }
+		fmt.Println(wait.FirstSuccess(ctx, broken, after(time.Millisecond)))
+		return nil
+	})
+	// Output: 1ms <nil>
+}
+
+func ExampleHedge() {
+	replicas := []string{"stuck", "healthy", "spare"}
+	ask := func(ctx context.Context, attempt int) (string, error) {
+		fmt.Println("asking", replicas[attempt])
+		if replicas[attempt] == "stuck" {
+			return "", async.Sleep(ctx, time.Hour)
+		}
+		return "an answer", async.Sleep(ctx, 10*time.Millisecond)
+	}
+	_ = async.Run(context.Background(), func(ctx context.Context) error {
+		fmt.Println(wait.Hedge(ctx, 50*time.Millisecond, len(replicas), ask))
+		return nil
+	}, async.WithLoop(sim.New()))
+	// Output:
+	// asking stuck
+	// asking healthy
+	// an answer <nil>
 }

@@ -1,6 +1,15 @@
 // Package wait waits for some of several things.
 //
-// Wait, Within and AsCompleted take handles and only watch them. Race and FirstSuccess take functions and own them.
+// # Functions
+//
+// [Race] returns the first result, and [FirstSuccess] the first that is no error. [Hedge] is FirstSuccess over repeats of one
+// call, each of which starts only if the earlier ones are slow or have failed. These own their functions: they cancel the
+// losers, and return only when those have.
+//
+// # Handles
+//
+// [Wait] and [Within] split tasks and futures into those that are done and those that are not, and [AsCompleted] yields each
+// as it is done. These only watch: they cancel nothing, and read no error.
 package wait
 
 import (

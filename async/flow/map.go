@@ -12,7 +12,7 @@ import (
 )
 
 // Map returns a stream of fn's results for the items of in, in the order of the items. Each call of fn is a task. To
-// compute on every core, call async.ToThread in fn.
+// compute on every core, call async.ToThread in fn, with a limit of several times the number of cores.
 //
 // Map takes at most limit items ahead, counting the calls under way and the results that wait to be yielded. So one slow
 // call holds up the rest once limit items lie behind it: if the calls vary, choose a generous limit, or use [MapUnordered].

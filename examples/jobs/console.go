@@ -23,9 +23,9 @@ type line struct {
 
 func newConsole(ctx context.Context) *console {
 	c := &console{lines: queue.New[line](ctx, 64)}
-	c.printer = async.Go(context.WithoutCancel(ctx), func(ctx context.Context) (struct{}, error) {
+	c.printer = async.Spawn(context.WithoutCancel(ctx), func(ctx context.Context) error {
 		defer c.lines.Close()
-		return async.ToGoroutine(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, c.drain(ctx) })
+		return async.DoInGoroutine(ctx, c.drain)
 	})
 	return c
 }

@@ -17,6 +17,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -60,20 +61,18 @@ func run(ctx context.Context) error {
 	for i, command := range flag.Args() {
 		jobs = append(jobs, job{prefix: fmt.Sprintf("[%d] ", i+1), command: command, out: out})
 	}
-	failed := 0
-	_, err := gather.Map(ctx, *limit, jobs, func(ctx context.Context, j job) (struct{}, error) {
+	succeeded, err := gather.Map(ctx, *limit, jobs, func(ctx context.Context, j job) (bool, error) {
 		err := j.run(ctx, *timeLimit)
 		if err == nil || ctx.Err() != nil {
-			return struct{}{}, ctx.Err()
+			return err == nil, ctx.Err()
 		}
-		failed++
-		return struct{}{}, out.print(ctx, os.Stderr, j.prefix+"failed: "+err.Error())
+		return false, out.print(ctx, os.Stderr, j.prefix+"failed: "+err.Error())
 	})
 	if err := out.close(ctx); err != nil {
 		return err
 	}
-	if err == nil && failed > 0 {
-		return fmt.Errorf("%d of %d failed", failed, len(jobs))
+	if failed := slices.DeleteFunc(succeeded, func(ok bool) bool { return ok }); len(failed) > 0 {
+		return fmt.Errorf("%d of %d failed", len(failed), len(jobs))
 	}
 	return err
 }

@@ -53,8 +53,7 @@ const readAhead = 64
 func hashTree(ctx context.Context, root string, count *tally) error {
 	// Reading folders can block, so a goroutine does it.
 	found := flow.Generate(func(ctx context.Context, emit func(file) error) error {
-		_, err := async.ToGoroutine(ctx, func(context.Context) (struct{}, error) { return struct{}{}, walk(root, emit) })
-		return err
+		return async.DoInGoroutine(ctx, func(context.Context) error { return walk(root, emit) })
 	})
 	// The pool hashes a file on each core, and Map keeps the results in order.
 	hashed := flow.Map(found, readAhead, func(ctx context.Context, f file) (file, error) { return async.ToThread(ctx, f.hash) })

@@ -16,11 +16,10 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/lock"
-	"github.com/aio/aio/async/queue"
 )
 
 func main() {
-	for _, show := range []func(context.Context) error{showRetry, showRateLimit, showDebounce, showSingleFlight, showPool} {
+	for _, show := range []func(context.Context) error{showRetry, showRateLimit, showPool} {
 		if err := async.Run(context.Background(), show); err != nil {
 			log.Fatal(err)
 		}
@@ -54,31 +53,6 @@ func showRateLimit(ctx context.Context) error {
 	limiter, start := rate.NewLimiter(20, 1), async.Now(ctx)
 	err := inTasks(ctx, 5, func(ctx context.Context) error { return waitForToken(ctx, limiter) })
 	fmt.Printf("rate limit: 5 calls at 20 a second took %v\n", async.Now(ctx).Sub(start).Round(10*time.Millisecond))
-	return err
-}
-
-func showDebounce(ctx context.Context) error {
-	typed := queue.New[string](ctx, queue.Unbounded)
-	for _, text := range []string{"a", "ai", "aio"} {
-		typed.TryPut(text)
-	}
-	return debounce(ctx, typed, 50*time.Millisecond, func(_ context.Context, text string) error {
-		fmt.Printf("debounce: 3 keystrokes made one search, for %q\n", text)
-		typed.Close()
-		return nil
-	})
-}
-
-func showSingleFlight(ctx context.Context) error {
-	underWay, loads := flights[string, int]{}, 0
-	err := inTasks(ctx, 10, func(ctx context.Context) error {
-		_, err := underWay.do(ctx, "answer", func(ctx context.Context) (int, error) {
-			loads++
-			return 42, async.Sleep(ctx, 10*time.Millisecond)
-		})
-		return err
-	})
-	fmt.Printf("single flight: 10 callers shared %d load\n", loads)
 	return err
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/lock"
-	"github.com/aio/aio/async/queue"
 	"github.com/aio/aio/timeout"
 )
 
@@ -68,43 +67,6 @@ func TestRateLimit(t *testing.T) {
 		g.Expect(call(ctx)).To(Succeed())
 		g.Expect(seconds).To(Equal([]int{0, 0, 1, 2, 3}))
 		g.Expect(waitForToken(ctx, rate.NewLimiter(1, 0))).NotTo(Succeed())
-	})
-}
-
-func TestDebounce(t *testing.T) {
-	explore(t, func(ctx context.Context, g Gomega) {
-		in := queue.New[int](ctx, 1)
-		async.Spawn(ctx, func(ctx context.Context) error {
-			defer in.Close()
-			for v, pause := range []time.Duration{2, 2, 2, 9, 9, 1, 1} {
-				if err := errors.Join(in.Put(ctx, v), async.Sleep(ctx, pause*time.Second)); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		var acted []int
-		g.Expect(debounce(ctx, in, 3*time.Second, func(_ context.Context, v int) error {
-			acted = append(acted, v)
-			return nil
-		})).To(Succeed())
-		g.Expect(acted).To(Equal([]int{3, 4, 6}))
-	})
-}
-
-func TestSingleFlight(t *testing.T) {
-	explore(t, func(ctx context.Context, g Gomega) {
-		underWay, loads := flights[string, int]{}, 0
-		get := func(ctx context.Context) (int, error) {
-			return underWay.do(ctx, "key", func(ctx context.Context) (int, error) {
-				loads++
-				return loads, async.Sleep(ctx, time.Minute)
-			})
-		}
-		g.Expect(async.Timeout(ctx, time.Second, get)).Error().To(MatchError(context.DeadlineExceeded))
-		g.Expect(async.Gather(ctx, async.Go(ctx, get), async.Go(ctx, get))).To(Equal([]int{1, 1}))
-		g.Expect(underWay).To(BeEmpty())
-		g.Expect(get(ctx)).To(Equal(2))
 	})
 }
 
@@ -164,7 +126,7 @@ func TestTheManualShowsTheseFiles(t *testing.T) {
 		return strings.ReplaceAll(string(text), "\r\n", "\n")
 	}
 	page := read("../../docs/recipes.md")
-	for _, name := range []string{"retry.go", "ratelimit.go", "debounce.go", "singleflight.go", "pool.go"} {
+	for _, name := range []string{"retry.go", "ratelimit.go"} {
 		_, code, _ := strings.Cut(read(name), "\n)\n\n")
 		if !strings.Contains(page, "```go\n"+code+"```\n") {
 			t.Errorf("docs/recipes.md differs from %s", name)

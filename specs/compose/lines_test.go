@@ -2,7 +2,6 @@ package compose_test
 
 import (
 	"context"
-	"regexp"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -11,6 +10,7 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/asynctest"
 	. "github.com/aio/aio/specs/internal/harness"
+	"github.com/aio/aio/threadpool"
 )
 
 // awaitInHelper waits for ever, inside a function that aio calls. It leaves the line of the wait in line.
@@ -46,17 +46,14 @@ var _ = Describe("The line in a report", func() {
 	It("is the one that started a job which was delayed", func() {
 		var line string
 		report := RecordExplore(500, func(ctx context.Context) error {
-			job := async.Spawn(ctx, func(ctx context.Context) error {
-				elapsed := Stopwatch(ctx)
-				line = NextLine()
-				_, err := async.ToThread(ctx, func(context.Context) (int, error) { return 0, nil })
-				if err == nil && elapsed() > time.Second {
-					return ErrBoom
-				}
-				return err
-			}, async.Named("slow"))
-			return AwaitErr(ctx, job)
+			line = NextLine()
+			job := threadpool.Submit(ctx, nil, func(context.Context) (int, error) { return 0, nil })
+			Pause(ctx, time.Second)
+			if !job.IsDone() {
+				return ErrBoom
+			}
+			return nil
 		}, asynctest.MaxDelay(time.Minute)).Fatal
-		Expect(report).To(MatchRegexp(`(of job slow, started at|slow was held up .* at) ` + regexp.QuoteMeta(line)))
+		Expect(report).To(ContainSubstring(", started at " + line + ", was delayed by"))
 	})
 })

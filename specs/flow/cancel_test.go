@@ -72,6 +72,29 @@ var _ = Describe("A pipeline whose ctx ends", func() {
 		Expect(got).To(Equal([][]int{numbers(50)}))
 	}))
 
+	It("lets a worker store them under a Shield, although its loop is closing", func() {
+		for seed := range uint64(40) {
+			var stored []int
+			Seeded(seed, func(ctx context.Context) {
+				SpawnWaiting(ctx, func(ctx context.Context) error {
+					for batch, err := range flow.Batch(flow.Map(filled(ctx, 50).All, 8, same), 100, time.Hour)(ctx) {
+						if err != nil {
+							return err
+						}
+						Expect(async.Shield(ctx, func(ctx context.Context) error {
+							return async.DoInThread(ctx, func(context.Context) error {
+								stored = append(stored, batch...)
+								return nil
+							})
+						})).To(Succeed())
+					}
+					return nil
+				})
+			})
+			Expect(stored).To(Equal(numbers(50)), "seed %d", seed)
+		}
+	})
+
 	It("leaves each item in its queue or yields it once, whatever its stages are and whenever ctx ends", func() {
 		asynctest.Explore(GinkgoT(), 400, func(ctx context.Context) error {
 			random, q := async.Rand(ctx), filled(ctx, 60)

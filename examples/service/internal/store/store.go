@@ -18,6 +18,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/queue"
+	"github.com/aio/aio/timeout"
 )
 
 // CallTimeout is how long the database has to answer a read or a write.
@@ -117,24 +118,36 @@ func (s *Store) Close(ctx context.Context) error {
 	s.writes.Close()
 	return async.Shield(ctx, func(ctx context.Context) error {
 		_, writerErr := s.writer.Await(ctx)
-		_, err := async.ToGoroutine(ctx, func(context.Context) (struct{}, error) { return struct{}{}, s.db.Close() })
-		return errors.Join(writerErr, err)
+		return errors.Join(writerErr, async.DoInGoroutine(ctx, func(context.Context) error { return s.db.Close() }))
 	})
 }
 
-// call runs fn as a job, within CallTimeout.
-func call[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, error) {
-	return async.Timeout(ctx, CallTimeout, func(ctx context.Context) (zero T, _ error) {
+// do runs fn as a job, within CallTimeout.
+func do(ctx context.Context, fn func(context.Context) error) error {
+	return timeout.Do(ctx, CallTimeout, func(ctx context.Context) error {
 		// Fault is always false in production. In a test, a seed makes some calls fail before they act, and some after.
 		if async.Fault(ctx, "the database refuses a call", 0.01) {
-			return zero, errors.New("simulated refusal")
+			return errors.New("simulated refusal")
 		}
-		result, err := async.ToGoroutine(ctx, fn)
+		err := async.DoInGoroutine(ctx, fn)
 		if err == nil && async.Fault(ctx, "the database's answer is lost", 0.01) {
-			return zero, errors.New("simulated loss of the answer")
+			return errors.New("simulated loss of the answer")
 		}
-		return result, err
+		return err
 	})
+}
+
+// call is do for a function that has a value.
+func call[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, error) {
+	var result, none T
+	err := do(ctx, func(ctx context.Context) (err error) {
+		result, err = fn(ctx)
+		return err
+	})
+	if err != nil {
+		return none, err
+	}
+	return result, nil
 }
 
 // selectAll returns the rows of a query. fields returns where the columns of one row go.

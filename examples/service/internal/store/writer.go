@@ -62,7 +62,7 @@ func (s *Store) commitBatches(ctx context.Context) error {
 			next, _ := s.writes.TryGet()
 			batch = append(batch, next)
 		}
-		_, err := call(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, commit(ctx, s.db, batch) })
+		err := do(ctx, func(ctx context.Context) error { return commit(ctx, s.db, batch) })
 		for _, w := range batch {
 			_ = w.committed.SetResult(err)
 		}

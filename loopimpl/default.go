@@ -22,7 +22,7 @@ func New(_ ...Option) (Loop, error) {
 	l.core.Clock.Epoch = time.Now()
 	l.core.InitIdle()
 	l.descriptors.loop = l
-	l.network.Core, l.network.Selector = &l.core, l.openSelector
+	l.network.Core, l.network.Post, l.network.Selector = &l.core, l.Post, l.openSelector
 	return l, nil
 }
 

@@ -224,7 +224,7 @@ func (c *TLSConn) Close() error {
 		return c.wrap("close", net.ErrClosed)
 	}
 	f, err := c.loop.Begin(op)
-	if err != nil || !c.loop.Owner().Driven() { // A plain callback cannot wait, and a stopped loop would not answer.
+	if err != nil || !c.loop.Driven() { // A plain callback cannot wait, and a stopped loop would not answer.
 		return c.closeWire(nil)
 	}
 	if f == nil && !c.wire.counted.Load() {

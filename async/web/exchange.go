@@ -88,7 +88,7 @@ func (x *exchange) wait(done <-chan struct{}) bool {
 			if x.withdraw() {
 				return false
 			}
-		case <-x.handler.loop.Owner().Done():
+		case <-x.handler.loop.Done():
 			if len(done) == 0 { // The loop has given up on the task, which will never run again.
 				x.markOver()
 				return !x.withdraw()

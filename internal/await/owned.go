@@ -48,8 +48,10 @@ func (o *Owned) run(ctx context.Context, f *sched.Fiber, l *sched.Loop, spec *sc
 	r, op := o.task.Result(), spec.Op
 	wait := func(ctx context.Context) error { return f.Park(ctx, r.Waiters(), op) }
 	if f.Loop() != l {
-		if err := CheckReachable(l, op); err != nil {
-			return err
+		if f == nil { // A task is not under iter.Pull, and need not look in the table of goroutines that all loops share.
+			if err := CheckReachable(l, op); err != nil {
+				return err
+			}
 		}
 		o.done.Init(f)
 		o.node.Value = o

@@ -3,6 +3,8 @@ package goid
 import (
 	"maps"
 	"sync"
+
+	"golang.org/x/sys/cpu"
 )
 
 // shardBits sets the number of shards of a Map, which keeps goroutines on different cores from sharing a lock.
@@ -19,6 +21,7 @@ type shard[T any] struct {
 	first   *T
 	values  map[ID]*T
 	peak    int // the most values that the map has held
+	_       cpu.CacheLinePad
 }
 
 func (m *Map[T]) shardOf(id ID) *shard[T] {

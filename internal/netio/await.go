@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+
 	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/loopimpl"
-	"net"
 )
 
 // ReadRequest describes the call op, which reads from s, for ByProxy.
@@ -17,7 +19,7 @@ func (s *Socket) ReadRequest(op string) await.Request { return s.request(op, &s.
 func (s *Socket) WriteRequest(op string) await.Request { return s.request(op, &s.write) }
 
 func (s *Socket) request(op string, d *side) await.Request {
-	return await.Request{Loop: s.loop, Op: op, Guard: guard{s, d}, AlwaysParks: s.usesGoroutines()}
+	return await.Request{Loop: s.loop, Op: op, Guard: guard{s, d}, AlwaysParks: s.raw.Backend() == netcap.Goroutines}
 }
 
 // ByProxy has a proxy task of the request's loop call fn, and returns its error. The task obeys the innermost scope of the

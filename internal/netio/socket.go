@@ -48,13 +48,6 @@ func (s *Socket) Loop() *sched.Loop { return s.loop }
 // LocalAddr returns the address that s is bound to.
 func (s *Socket) LocalAddr() net.Addr { return s.raw.LocalAddr() }
 
-// usesGoroutines reports whether the back end hands each call to package net on a goroutine, so that every call is pending at first.
-func (s *Socket) usesGoroutines() bool {
-	_, ofSystem := s.raw.(netcap.Releaser)
-	_, readiness := s.raw.(netcap.Readiness)
-	return ofSystem && !readiness
-}
-
 // lockSide waits for the earlier calls on d. Unless it fails, the caller holds d.lock and must release it.
 func (s *Socket) lockSide(f *sched.Fiber, d *side, op string) error {
 	if s.closed.Load() {
@@ -128,7 +121,7 @@ func (s *Socket) retryRead(f *sched.Fiber, op string, try func() error) error {
 
 // waitToWrite calls wait for a pending write. If that fails, it aborts the write and returns how much went out after all.
 func (s *Socket) waitToWrite(f *sched.Fiber, op string) (late int, err error) {
-	if _, ok := s.raw.(netcap.Readiness); !ok {
+	if s.raw.Backend() != netcap.Readiness {
 		await.Keep(f) // The back end goes on writing meanwhile.
 	}
 	s.writePending, s.writtenLate = true, 0

@@ -1,12 +1,8 @@
 package sched
 
 import (
-	"reflect"
-	"runtime"
 	"slices"
 	"sync"
-	"unsafe"
-	"weak"
 
 	"github.com/aio/aio/internal/container"
 )
@@ -34,25 +30,22 @@ func (r *futureRegistry) setPinned(n *container.Node[abandonable], pinned bool) 
 	}
 }
 
-// doneChannel refers weakly to a future's Done channel.
+// doneChannel is a future's Done channel, in a registry.
 //
 // A goroutine may hold that channel and nothing else, so the loop has to close it even if the future is gone. But once the
-// channel is gone too, the loop must keep nothing. A channel value is a pointer to the runtime's record of the channel,
-// which is what makes the weak reference possible.
+// channel is gone too, the loop should keep nothing.
 type doneChannel struct {
 	node     container.Node[*doneChannel]
 	registry *futureRegistry
-	record   weak.Pointer[byte]
-	cleanup  runtime.Cleanup
+	channel  channelRef
 }
 
 func (r *futureRegistry) addChannel(done chan struct{}) *doneChannel {
-	record := (*byte)(reflect.ValueOf(done).UnsafePointer())
-	c := &doneChannel{registry: r, record: weak.Make(record)}
+	c := &doneChannel{registry: r}
 	c.node.Value = c
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	c.cleanup = runtime.AddCleanup(record, func(c *doneChannel) { c.remove() }, c)
+	c.channel = newChannelRef(done, func() { c.remove() })
 	r.channels.PushBack(&c.node)
 	return c
 }
@@ -66,7 +59,7 @@ func (c *doneChannel) remove() bool {
 		return false
 	}
 	r.channels.Remove(&c.node)
-	c.cleanup.Stop()
+	c.channel.release()
 	return true
 }
 
@@ -81,8 +74,8 @@ func (r *futureRegistry) Close() {
 		f.Abandon()
 	}
 	for _, c := range channels {
-		if record := c.record.Value(); c.remove() && record != nil {
-			close(*(*chan struct{})(unsafe.Pointer(&record)))
+		if done := c.channel.get(); c.remove() && done != nil {
+			close(done)
 		}
 	}
 }

@@ -131,6 +131,9 @@ func (l *Loop) IsClosed() bool { return l.Phase() == PhaseClosed }
 // Done returns a channel that is closed once l has closed and has no driver. Any goroutine may call it.
 func (l *Loop) Done() <-chan struct{} { return l.owner.done }
 
+// Driven reports whether a goroutine is driving l. Any goroutine may call it.
+func (l *Loop) Driven() bool { return l.owner.Driven() }
+
 // DoneListeners returns the listeners that are told when Done is closed. Any goroutine may call it.
 func (l *Loop) DoneListeners() *Listeners { return &l.owner.closed }
 

@@ -13,7 +13,7 @@ func OnDone(r *Result, fn func()) (remove func() bool) {
 	case l != nil && l.OnLoop():
 		w.register()
 	case l == nil || !l.SendBefore(PhaseSealed, turn.Func(w.register)):
-		r.IsDone() // This fails a future that has outlived its loop.
+		r.failIfLate()
 		fn()
 		return func() bool { return false }
 	}

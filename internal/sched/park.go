@@ -80,8 +80,8 @@ func (f *Fiber) park(ctx context.Context, q *WaitList, slots []Slot, op string) 
 		s = w.scopeOf(ctx)
 	}
 	if s != nil {
-		if err := s.Err(); err != nil {
-			return err
+		if !s.Quiet() && s.Err() != nil {
+			return s.Err()
 		}
 		s.Watch(&w.watch)
 	}
@@ -149,7 +149,10 @@ func (w *wait) ScopeEnded() { w.end(byScope) }
 func (f *Fiber) WaitScope() *scope.Scope { return f.wait.scope }
 
 // WaitCancelled reports whether f's task is parked under a scope that has ended, although the loop has not been told.
-func (f *Fiber) WaitCancelled() bool { return f.wait.scope != nil && f.wait.scope.Ended() }
+func (f *Fiber) WaitCancelled() bool {
+	s := f.wait.scope
+	return s != nil && !s.Quiet() && s.Ended()
+}
 
 // giveUpIfCancelled ends the wait if its scope has ended with the news still on its way, from another goroutine or
 // through a foreign context.

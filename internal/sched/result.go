@@ -71,10 +71,11 @@ func (r *Result) Bare() bool { return r.bare }
 func (r *Result) Waiters() *WaitList { return &r.waiters }
 
 // IsDone reports whether r is settled.
-func (r *Result) IsDone() bool { return r.state.Load() > claimed || r.outlivedLoop() }
+func (r *Result) IsDone() bool { return r.state.Load() > claimed || r.failIfOutlived() }
 
-// outlivedLoop fails a result that is pending at the loop's end. Doing so when asked saves the loop from listing them.
-func (r *Result) outlivedLoop() bool {
+// failIfOutlived fails r, unless it is done, if its loop has been sealed, and reports whether that has. Doing so on demand saves
+// the loop from listing its pending results.
+func (r *Result) failIfOutlived() bool {
 	if r.loop == nil {
 		panic("aio: this Future or Task is a zero value; make one with async.NewFuture or async.Go")
 	}
@@ -85,6 +86,13 @@ func (r *Result) outlivedLoop() bool {
 		r.wakeWaiters()
 	}
 	return true
+}
+
+// failIfLate fails r if it is still pending although its loop has been sealed.
+func (r *Result) failIfLate() {
+	if r.state.Load() <= claimed {
+		r.failIfOutlived()
+	}
 }
 
 // Abandon fails r unless it is done, and wakes its waiters. The caller is on the sealed loop.
@@ -219,14 +227,14 @@ func (r *Result) Listeners() *Listeners {
 func (r *Result) Listen(l *Listener) *Listeners {
 	listeners := r.Listeners()
 	listeners.Add(l)
-	r.IsDone() // A loop that was sealed in the meantime may have missed the listener.
+	r.failIfLate() // A loop that was sealed in the meantime may have missed the listener.
 	return listeners
 }
 
 // Done returns a channel that is closed when r is done.
 func (r *Result) Done() <-chan struct{} {
 	done := r.Listeners().Done()
-	r.IsDone() // A loop that was sealed in the meantime may have missed the channel.
+	r.failIfLate() // A loop that was sealed in the meantime may have missed the channel.
 	return done
 }
 

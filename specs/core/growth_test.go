@@ -64,6 +64,9 @@ var _ = Describe("A chain of tasks", func() {
 
 var _ = Describe("A future that is dropped unsettled", func() {
 	asyncspec.It("leaves nothing behind for a call of Done", func(ctx context.Context) {
+		if BuiltWith("aio_plainswitch") {
+			Skip("this build has no weak reference to a channel")
+		}
 		before := LiveHeap()
 		for range scaled(20_000) {
 			async.NewFuture[int](ctx).Done()

@@ -89,7 +89,9 @@ func (a *scriptedAttempt) Result() (netcap.Conn, error) {
 	return a, nil
 }
 
-func (a *scriptedAttempt) Abort()                     { a.script.open-- }
+func (a *scriptedAttempt) Abort()                  { a.script.open-- }
+func (a *scriptedAttempt) Backend() netcap.Backend { return netcap.InMemory }
+
 func (a *scriptedAttempt) Observe(_, _ turn.Callback) {}
 func (a *scriptedAttempt) LocalAddr() net.Addr        { return &net.TCPAddr{} }
 func (a *scriptedAttempt) RemoteAddr() net.Addr       { return a.remote }

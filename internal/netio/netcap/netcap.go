@@ -51,9 +51,22 @@ type Socket interface {
 	// Observe sets what to run, on the loop, when a pending read (or accept) or write should be called again. Both only
 	// queue work, so a back end may run them at any point, and more often than needed.
 	Observe(readable, writable turn.Callback)
+	Backend() Backend
 	LocalAddr() net.Addr
 	Close() error
 }
+
+// Backend is how a socket serves a call that is pending.
+type Backend uint8
+
+const (
+	// Readiness does nothing with the call until that is made again.
+	Readiness Backend = iota
+	// Goroutines hands each call to package net on a goroutine, so every call is pending at first.
+	Goroutines
+	// InMemory finishes at once what it can, and goes on with the rest of a write meanwhile.
+	InMemory
+)
 
 // Releaser is a Socket of the system's.
 type Releaser interface {
@@ -67,9 +80,6 @@ type Collectable interface {
 	// StopOnClose has Close stop c, which would otherwise keep the loop in memory after that has closed.
 	StopOnClose(c runtime.Cleanup)
 }
-
-// Readiness is a Socket of a readiness back end, which does nothing with a pending write until that is called again.
-type Readiness interface{ ReadinessBased() }
 
 // ReadAborter is a Socket for which a pending read, or accept, has a cost even when nobody waits for it.
 type ReadAborter interface {

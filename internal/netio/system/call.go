@@ -16,7 +16,7 @@ func (c *call) start(n *Network, fn func()) {
 	go func() {
 		fn()
 		close(finished)
-		n.Core.Inbox.Post(c)
+		_ = n.Post(c) // A loop that has closed has no use for the news.
 	}()
 }
 

@@ -122,8 +122,7 @@ func (d *descriptor) Close() error {
 	return os.NewSyscallError("close", unix.Close(d.fd))
 }
 
-// ReadinessBased implements netcap.Readiness.
-func (*descriptor) ReadinessBased() {}
+func (*descriptor) Backend() netcap.Backend { return netcap.Readiness }
 
 // Release implements netcap.Releaser.
 func (d *descriptor) Release() { d.whileOpen(replaceWithNull) }

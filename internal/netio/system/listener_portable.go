@@ -28,6 +28,8 @@ func (n *Network) adoptListener(inner net.Listener, file socketFile) (netcap.Lis
 	return l, nil
 }
 
+func (*listener) Backend() netcap.Backend { return netcap.Goroutines }
+
 func (l *listener) Observe(readable, _ turn.Callback) { l.accept.notify = readable }
 
 func (l *listener) Accept() (netcap.Conn, error) {

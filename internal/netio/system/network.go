@@ -28,6 +28,7 @@ const multipathTCP = false
 // Network implements netcap.Network and netcap.Pipes.
 type Network struct {
 	Core     *turn.Core
+	Post     func(turn.Callback) error // the loop's
 	Selector func() (*Selector, error)
 
 	open  container.List[netcap.Socket]

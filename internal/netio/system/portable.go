@@ -72,6 +72,8 @@ func (s *portable) Close() error {
 	return cause(err)
 }
 
+func (*portable) Backend() netcap.Backend { return netcap.Goroutines }
+
 // Release implements netcap.Releaser. It leaves a pipe alone, since closing one can wait for a read.
 func (s *portable) Release() {
 	if s.local != nil {

@@ -58,7 +58,7 @@ func (d *dial) await(ctx context.Context, address string) (net.Conn, error) {
 	case <-d.done:
 	case <-ctx.Done():
 		interruption = contextError(ctx)
-	case <-d.home.loop.Owner().Done():
+	case <-d.home.loop.Done():
 		interruption = errLoopClosed
 	}
 	d.mu.Lock()

@@ -103,7 +103,7 @@ func (h *home) do(address string, fn func() error) error {
 	select {
 	case err := <-result:
 		return err
-	case <-h.loop.Owner().Done():
+	case <-h.loop.Done():
 		return errLoopClosed
 	}
 }

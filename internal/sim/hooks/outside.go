@@ -83,7 +83,7 @@ func (h *Hooks) AwaitTurn(t *sched.Task, key string) {
 	h.sim.Goroutines.Submit(request)
 	select {
 	case <-released:
-	case <-h.loop.Owner().Done():
+	case <-h.loop.Done():
 	}
 }
 

@@ -162,3 +162,6 @@ var (
 	errCrashedConn   = sim.CrashError{Like: netcap.SystemError(syscall.ECONNRESET)}
 	errCrashedSocket = sim.CrashError{Like: net.ErrClosed}
 )
+
+// Backend implements netcap.Socket.
+func (*socket) Backend() netcap.Backend { return netcap.InMemory }

@@ -53,7 +53,8 @@ func WithShutdownTimeout(d time.Duration) Option {
 }
 
 // WithStallLimit sets how long one step may hold the loop before the error handler gets an ErrStalled with its stack.
-// The default is 1 s, and 0 turns the watchdog off. A stall is noticed within a quarter of the limit more.
+// The default is 1 s, and 0 turns the watchdog off. With a limit of 1 s, a stall is reported after at most 1.25 s. The
+// watchdog does not wake an idle loop, and a step reads no clock for it.
 func WithStallLimit(d time.Duration) Option {
 	if d < 0 {
 		return negative("async.WithStallLimit", d)

@@ -27,9 +27,9 @@ import (
 )
 
 func main() {
-	// go vet asks for the flags once, and then passes a .cfg file for each package.
-	forOnePackage := slices.ContainsFunc(os.Args[1:], func(arg string) bool { return strings.HasSuffix(arg, ".cfg") })
-	if !forOnePackage {
+	// go vet asks for the flags, and shows no error then. It asks for the version once, and passes a .cfg file for each package.
+	skipsCheck := func(arg string) bool { return arg == "-flags" || strings.HasSuffix(arg, ".cfg") }
+	if !slices.ContainsFunc(os.Args[1:], skipsCheck) {
 		if err := checkToolchain(); err != nil {
 			fmt.Fprintln(os.Stderr, "aiovet:", err)
 			os.Exit(1)

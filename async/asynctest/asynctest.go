@@ -1,11 +1,3 @@
-// Package asynctest runs a test on the simulated loop, and searches seeds for an interleaving that breaks it.
-//
-// It works under plain go test and under Ginkgo. A run fails if the function returns an error, a task or callback
-// panics, an error reaches the loop's error handler (as one that nobody read does), the tasks deadlock, the run outlasts
-// MaxSteps, or a task fails the test itself. The report names the seed, and setting AIO_SEED to it replays the run.
-//
-// By itself a seed varies the order of tasks and of I/O. MaxDelay, NetworkFaults and DiskFaults let it make time pass and
-// things break.
 package asynctest
 
 import (
@@ -38,7 +30,7 @@ type TB interface {
 }
 
 // Run calls fn once, as the main task of a simulated loop, and fails t if the run fails. Tasks run in the default
-// loop's order, unless AIO_SEED is set: then that seed decides.
+// loop's order, unless AIO_SEED is set: then that seed decides. Run never shrinks a failure.
 func Run(t TB, fn func(context.Context) error, opts ...Option) {
 	t.Helper()
 	p, err := newProgram(t, "asynctest.Run", fn, opts)
@@ -58,8 +50,7 @@ func Run(t TB, fn func(context.Context) error, opts ...Option) {
 // seeds, and AIO_SEED=N replaces both.
 //
 // To explain a failure it runs that seed many more times, for about ten seconds at most, so fn must build its state
-// anew on each call. A failure that went straight to the test, by t.Fatal, t.Error or Gomega's Expect, is not
-// run again.
+// anew on each call. The package's documentation says how it shrinks a failure, and what it does about assertions.
 func Explore(t TB, runs int, fn func(context.Context) error, opts ...Option) {
 	const op = "asynctest.Explore"
 	t.Helper()

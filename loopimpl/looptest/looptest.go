@@ -4,6 +4,11 @@
 //		looptest.Run(t, func() loopimpl.Loop { return myloop.New() })
 //	}
 //
+// # What it checks
+//
+// [Run] checks the order of a turn, timers and their cancellation, posts from other goroutines, and closing. For a loop that
+// offers [loopimpl.Descriptors], it also checks readers and writers.
+//
 // The loop may be on real or virtual time. Run the test under the race detector too, since several checks call Post and
 // Now from many goroutines.
 package looptest

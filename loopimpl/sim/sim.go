@@ -1,8 +1,24 @@
 // Package sim is an event loop on virtual time, for tests.
 //
-// Its clock starts at 2000-01-01 UTC and jumps to the next timer when nothing is ready, so an hour's sleep takes no
-// time. Without a seed it runs callbacks in the default loop's order. With one it varies what production can vary,
-// the same way every time. Hand it to async.WithLoop, or let package asynctest do so.
+// Most tests use it through package asynctest, which also searches seeds and explains a failure. Use it directly to drive a
+// simulated loop yourself, or to give it an error handler or other options:
+//
+//	err := async.Run(ctx, main, async.WithLoop(sim.New(sim.WithSeed(7))))
+//
+// # Time
+//
+// The clock starts at 2000-01-01 UTC and jumps to the next timer when nothing is ready, so an hour's sleep takes no
+// time. Offloaded jobs come first: the clock waits for them. With no timer and no job left, the run ends in
+// [loopimpl.ErrDeadlock].
+//
+// # Seeds
+//
+// Without a seed the loop runs callbacks in the default loop's order. With [WithSeed] it varies what production can vary, the
+// same way every time.
+//
+// # The network and the disk
+//
+// On this loop, packages stream and file use a simulated network and disk, and package subprocess refuses to start a program.
 package sim
 
 import (

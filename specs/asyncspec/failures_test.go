@@ -108,6 +108,11 @@ var _ = fixtures("failures", func() {
 			}()
 			Expect(Forever(ctx)).To(Succeed())
 		})
+		it("loop", func(ctx context.Context) {
+			Must(async.Call(ctx, Must(async.Start(ctx)), func(context.Context) (bool, error) {
+				return Expect(1).To(Equal(2)), nil // loop
+			}))
+		})
 		it("Fail", func(ctx context.Context) {
 			inTask(ctx, func() {
 				Fail("1 is not equal to 2") // Fail
@@ -204,7 +209,7 @@ var _ = DescribeTableSubtree("A spec that runs", func(mode string) {
 			Expect(failure(name)).To(ContainSubstring("It needs no departure"))
 		}
 	}, Entry(nil, "task"), Entry(nil, "recovered"), Entry(nil, "job"), Entry(nil, "callback"), Entry(nil, "goroutine"),
-		Entry(nil, "Fail"), Entry(nil, "closing"), Entry(nil, "Eventually"))
+		Entry(nil, "loop"), Entry(nil, "Fail"), Entry(nil, "closing"), Entry(nil, "Eventually"))
 
 	It("fails at its own line for a panic, or an error that nobody read", func() {
 		Expect(failure("panic")).To(And(MatchRegexp(`(?s)panic: boom\n.*failures_test.go:\d+\n`), Not(ContainSubstring("internal/sched"))))

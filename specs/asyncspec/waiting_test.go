@@ -70,6 +70,16 @@ var _ = DescribeTableSubtree("Settle and Advance", func(goroutines bool) {
 		Expect(elapsed()).To(Equal(3 * time.Second))
 	})
 
+	it("cover a loop that the run has started, and may be called there", func(ctx context.Context) {
+		other := Must(async.Start(ctx))
+		sleeper := after(other.Bind(ctx), time.Second, nil)
+		Expect(asynctest.Advance(ctx, time.Second)).To(Succeed())
+		Expect(sleeper).To(asyncspec.ResolveTo(7))
+		sleeper = after(ctx, time.Second, nil)
+		Must(async.Call(ctx, other, func(ctx context.Context) (int, error) { return 0, asynctest.Advance(ctx, time.Second) }))
+		Expect(sleeper).To(asyncspec.ResolveTo(7))
+	})
+
 	it("let two callers go on one after the other", func(ctx context.Context) {
 		inside := 0
 		settle := func(ctx context.Context) error {

@@ -250,11 +250,11 @@ var _ = Describe("gonet", func() {
 	It("closes its sockets with the loop, and lets a test's clean-up close them again", func() {
 		var p pair
 		var accepting, reading error
-		InBubble(func(ctx context.Context) {
+		asynctest.Run(GinkgoT(), Infallible(func(ctx context.Context) {
 			p = connect(ctx)
 			go func() { accepting = ErrOf(p.listener.Accept()) }()
 			go func() { reading = ErrOf(p.near.Read(make([]byte, 1))) }()
-		})()
+		}), WithGoroutines())
 		Expect(accepting).To(MatchError(net.ErrClosed))
 		Expect(reading).To(MatchError(net.ErrClosed))
 		Expect(p.near.Close()).To(Succeed())

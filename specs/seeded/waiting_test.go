@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/gonet"
 	. "github.com/aio/aio/specs/internal/bubbles"
@@ -54,7 +55,7 @@ var _ = DescribeTableSubtree("A goroutine that polls", func(newFlag flagOf) {
 		Expect(polls(1, sleep)).To(And(BeNumerically(">", 1000), Equal(polls(1, sleep))))
 	})
 
-	It("lets the loop run", InBubble(func(ctx context.Context) {
+	asyncspec.It("lets the loop run", func(ctx context.Context) {
 		set, isSet := newFlag()
 		go func() {
 			for !isSet() {
@@ -62,7 +63,7 @@ var _ = DescribeTableSubtree("A goroutine that polls", func(newFlag flagOf) {
 		}()
 		Expect(async.Sleep(ctx, 0)).To(Succeed())
 		set()
-	}))
+	})
 },
 	Entry("with Gosched", func() (func(), func() bool) {
 		var flag atomic.Bool

@@ -17,6 +17,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/web"
 	"github.com/aio/aio/loopimpl"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -112,21 +113,21 @@ var _ = Describe("Handler", func() {
 		Expect(attached.Cancelled()).To(BeTrue())
 	})
 
-	It("just calls the handler in a task of its loop", InSim(func(ctx context.Context) {
+	asyncspec.It("just calls the handler in a task of its loop", func(ctx context.Context) {
 		w := httptest.NewRecorder()
 		r := httptest.NewRequestWithContext(ctx, "GET", "/", nil)
 		var same bool
 		asTask(ctx, func(gotW http.ResponseWriter, gotR *http.Request) { same = gotW == w && gotR == r }).ServeHTTP(w, r)
 		Expect(same).To(BeTrue())
-	}))
+	})
 
-	It("just calls the handler in a plain callback of its loop, which could not wait for a task", InSim(func(ctx context.Context) {
+	asyncspec.It("just calls the handler in a plain callback of its loop, which could not wait for a task", func(ctx context.Context) {
 		var body string
 		h := asTask(ctx, func(w http.ResponseWriter, _ *http.Request) { WriteText(w, "served") })
 		async.RunningLoop(ctx).CallSoon(func() { body = record(ctx, h).Body.String() })
 		LetOthersRun(ctx)
 		Expect(body).To(Equal("served"))
-	}))
+	})
 
 	DescribeTable("goes on with the response after a flush that the writer does not support", func(flush func(context.Context, func() error) error) {
 		_, ctx := NewRunningLoop()
@@ -285,7 +286,7 @@ var _ = overHTTP1("A server", func(p protocol) {
 		arrived := map[string]bool{}
 		s := p.serve(withPing(func(w http.ResponseWriter, r *http.Request) {
 			arrived[r.URL.Path] = true
-			Until(r.Context(), func() bool { return len(arrived) == clients })
+			asyncspec.Eventually(r.Context(), func() bool { return len(arrived) == clients }).Should(BeTrue())
 			fmt.Fprint(w, len(arrived))
 		}))
 		var all sync.WaitGroup

@@ -99,7 +99,7 @@ func (w *world) spawnPost(ctx context.Context, path string) *async.Task[string] 
 func inBubbles(main func(context.Context)) func() {
 	return func() {
 		certificate()
-		bubbles.InBubble(main)()
+		asynctest.Run(GinkgoT(), bubbles.Infallible(main), bubbles.WithGoroutines())
 		asynctest.Explore(GinkgoT(), 3, bubbles.Infallible(main), bubbles.WithGoroutines())
 	}
 }

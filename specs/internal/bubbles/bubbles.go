@@ -17,15 +17,10 @@ import (
 // WithGoroutines is asynctest.Goroutines for the running suite.
 func WithGoroutines() asynctest.Option { return asynctest.Goroutines(harness.SuiteT()) }
 
-// InBubble returns the body of a spec that runs main once, in the default order.
-func InBubble(main func(context.Context)) func() {
-	return func() { asynctest.Run(ginkgo.GinkgoT(), Infallible(main), WithGoroutines()) }
-}
-
-// InBubbles is InBubble, followed by some seeds.
+// InBubbles returns the body of a spec that runs main in the default order, and then under some seeds.
 func InBubbles(main func(context.Context)) func() {
 	return func() {
-		InBubble(main)()
+		asynctest.Run(ginkgo.GinkgoT(), Infallible(main), WithGoroutines())
 		asynctest.Explore(ginkgo.GinkgoT(), 20, Infallible(main), WithGoroutines())
 	}
 }

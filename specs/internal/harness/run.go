@@ -88,11 +88,5 @@ func ReportsOf(main func(context.Context)) []error {
 	return reports.All()
 }
 
-// InReal returns the body of a spec that passes main to Real.
-func InReal(main func(context.Context)) func() { return func() { Real(main) } }
-
-// InSim returns the body of a spec that passes main to Sim. It suits a spec that depends on the default order.
-func InSim(main func(context.Context)) func() { return func() { Sim(main) } }
-
 // InEverySeed returns the body of a spec that passes main to EverySeed. It suits a spec that holds in any interleaving.
 func InEverySeed(main func(context.Context)) func() { return func() { EverySeed(main) } }

@@ -66,16 +66,6 @@ func SpawnWaiting(ctx context.Context, fn Proc) *async.Task[struct{}] {
 	return t
 }
 
-// Until is Eventually for a task, which must not block its loop.
-func Until(ctx context.Context, holds func() bool) {
-	ginkgo.GinkgoHelper()
-	limit := async.Now(ctx).Add(2 * patience)
-	for !holds() {
-		gomega.Expect(async.Now(ctx)).To(gomega.BeTemporally("<", limit), "the condition never held")
-		gomega.Expect(async.Sleep(ctx, time.Millisecond)).To(gomega.Succeed())
-	}
-}
-
 // Stopwatch returns a function that gives the time since this call, on the clock of ctx's loop.
 func Stopwatch(ctx context.Context) func() time.Duration {
 	start := async.Now(ctx)

@@ -114,6 +114,7 @@ var exceptions = func() table[func(*Summary)] {
 	t.add("async async/asynctest", "Run", main)
 	t.add("async", "RunValue", main)
 	t.add("async/asynctest", "Explore", main)
+	t.add("async/asyncspec.Assertion", "Should ShouldNot", func(s *Summary) { s.Awaits = "asyncspec.Assertion.Should" })
 
 	t.add("async/stream.TLSConn", "Close", func(s *Summary) { s.Awaits = "stream.TLSConn.Close" })
 	t.add("async/stream.TLSConn", "CloseWrite", func(s *Summary) { s.Awaits = "stream.TLSConn.CloseWrite" })

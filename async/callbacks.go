@@ -3,7 +3,7 @@ package async
 import (
 	"time"
 
-	"github.com/aio/aio/internal/opaque"
+	"github.com/aio/aio/internal/container/opaque"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/loopimpl"
 )

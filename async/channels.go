@@ -10,6 +10,9 @@ import (
 
 // Recv is v, ok := <-ch for a task: it suspends the task instead of blocking the loop. If ctx ends first, Recv returns
 // ctx's error and has taken nothing.
+//
+// A Recv that has to wait uses a goroutine. So tasks that wait on one channel are served in no fixed order, and a simulation
+// replays them only under asynctest.Goroutines. Between tasks, prefer a queue.
 func Recv[T any](ctx context.Context, ch <-chan T) (v T, ok bool, err error) {
 	const op = "async.Recv"
 	f, err := beginExchange(ctx, op)

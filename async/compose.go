@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/container/opaque"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/task"
 )
 

@@ -4,14 +4,22 @@ import (
 	"context"
 	"errors"
 
+	"github.com/aio/aio/internal/container/opaque"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/runner"
 	"github.com/aio/aio/internal/sched"
 )
 
 // Loop is an event loop that a program drives and closes itself; Run does both for the common case. Any goroutine may
 // call its methods, and one at a time may drive it. Once a thread-locked goroutine has, only that one may.
+//
+// Tasks are coroutines, and Go's runtime kills the process if one is switched under another runtime.LockOSThread state than it was
+// made in. So a thread-locked driver keeps its one lock, without nesting another, until the loop has closed. The runtime holds a lock
+// of its own during init functions and during each callback from C. Tasks that are suspended when such a run ends can go on only in
+// the same state, as in another callback on that thread, and any other run fails with [ErrOffLoop].
+//
+// RunOnce, RunForever and RunUntilComplete each walk the caller's stack to see that state, which takes tens of microseconds on a
+// deep one. So call RunOnce once a frame, and not in a tight loop.
 type Loop struct{ loopBox }
 
 type loopBox = opaque.Box[runner.Loop]

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/aio/aio/internal/container/opaque"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/runner"
 	"github.com/aio/aio/loopimpl"
 	"github.com/aio/aio/threadpool"

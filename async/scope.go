@@ -8,6 +8,9 @@ import (
 
 // Scope calls fn in the caller with ctx as its innermost scope: calls that take no ctx, such as Conn.Read, obey
 // ctx meanwhile. It ends nothing, and returns what fn returns.
+//
+// On a goroutine, a call on one of stream's sockets obeys a Scope or a Timeout around it. In a job without either, it obeys the
+// job's ctx if it has to wait.
 func Scope(ctx context.Context, fn func(context.Context) error) error {
 	return await.Scope(ctx, "async.Scope", fn)
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/await/selects"
-	"github.com/aio/aio/internal/opaque"
+	"github.com/aio/aio/internal/container/opaque"
 )
 
 // Case is one thing that Select can do, and the function to call when it has. Queues, subscriptions and events have methods
@@ -23,7 +23,11 @@ type caseBox = opaque.Box[selects.Case]
 // Of several cases that are ready it picks one at random. A simulation takes them in rotation, unless the seed departs from
 // that.
 //
-// Any goroutine may call Select, with the cases whose own calls it may make. It takes from 1 to 32,768 cases.
+// Any goroutine may call Select, with the cases whose own calls it may make. Its queues may belong to different loops.
+// It takes from 1 to 32,768 cases, with at most one default. Anything else, or a case whose function is nil, is an error.
+//
+// A task's Select over its own loop's cases allocates nothing if the cases are used again. A wait for a channel costs a goroutine,
+// as with [Recv]. A Select whose item or room other calls have taken eight times is given the next.
 func Select(ctx context.Context, cases ...Case) error {
 	return selects.Select(ctx, "async.Select", opaque.OpenAll[Case, selects.Case](cases))
 }

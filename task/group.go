@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/container/opaque"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -20,6 +20,16 @@ type groupBox = opaque.Box[await.Group]
 // The first failure, of body or a member, cancels the rest, and WithGroup returns every real error once, joined. A panic
 // counts as a failure. If ctx ends, the group is cancelled; WithGroup still waits for it, and returns ctx's error unless
 // it has a real one.
+//
+// A real error is anything but the group's own cancellation. So a member has failed if it returns
+// errors.Join(ctx.Err(), closeErr), or the context.DeadlineExceeded of a Timeout of its own. After a failure, the cause of the group's
+// ctx wraps that error. Cancelling one member's handle leaves the others alone.
+//
+// A task that [Go] starts on the group's ctx is no member: the group cancels it on exit, but does not wait for it. The body runs
+// even under a ctx that has ended, so a caller off the loop waits for a loop that is held up.
+//
+// An iterator that yields inside body runs its consumer there. The consumer's calls then obey the group's ctx, and the group
+// catches its panic. flow.Generate keeps the two apart.
 func WithGroup(ctx context.Context, body func(ctx context.Context, g *Group) error) error {
 	const op = "task.WithGroup"
 	if body == nil {

@@ -32,10 +32,11 @@ package task
 import (
 	"context"
 	"fmt"
+
 	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/container/opaque"
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -61,6 +62,12 @@ func Named(name string) Option { return opaque.Value[Option](sched.Named(name)) 
 //
 // fn's ctx ends when ctx does, on Cancel, when the loop closes, or when fn returns. If ctx is a task's own, the new task
 // outlives that task's return. If ctx has no loop or a closed one, or fn is nil, the handle has already failed.
+//
+// A context.WithValue of a task's ctx counts as the task's own. Only tasks live on: a context.WithCancel of that ctx, and a
+// Timeout, a group or any other call that somebody is making on it, end when the task returns, as they would under an http.Request.
+//
+// Err, Done and context.Cause of fn's ctx agree on every goroutine, and the first cause stays. That of closing is async.ErrClosed.
+// When a standard context above it ends, the next await fails, but a standard context below it may hear of that a moment later.
 func Go[T any](ctx context.Context, fn func(context.Context) (T, error), opts ...Option) *Task[T] {
 	t := &Task[T]{fn: fn}
 	merge(opts).Start(ctx, t.task(), &sched.Spec{Op: "task.Go", Body: (*body[T])(t), Origin: callsite.Address(fn)})

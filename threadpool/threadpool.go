@@ -21,11 +21,11 @@ import (
 	"fmt"
 
 	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/container/opaque"
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/offload"
 	"github.com/aio/aio/internal/offload/pool"
-	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/task"
 )

@@ -15,6 +15,8 @@ import (
 // Race runs each function as a task and returns the result of the first to finish, be that a value or an error. It
 // cancels the others, and returns only when they have. A loser's value is dropped, and its real error goes to the error
 // handler. If ctx ends first, Race cancels them all, and returns ctx's error unless one still comes up with a result.
+//
+// If a value needs closing, have the function store it instead of returning it.
 func Race[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (T, error) {
 	return (&contest[T]{op: "wait.Race", failureWins: true}).runAll(ctx, fns)
 }

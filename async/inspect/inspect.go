@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/internal/container/opaque"
 	"github.com/aio/aio/internal/debug/introspect"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/runner"
 	"github.com/aio/aio/internal/sched"
 )

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/internal/container/opaque"
 	"github.com/aio/aio/internal/debug/callsite"
-	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/runner"
 )
 

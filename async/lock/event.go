@@ -5,7 +5,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/internal/await/selects"
-	"github.com/aio/aio/internal/opaque"
+	"github.com/aio/aio/internal/container/opaque"
 	"github.com/aio/aio/internal/sched"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/await/selects"
 	"github.com/aio/aio/internal/container"
+	"github.com/aio/aio/internal/container/opaque"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/turn"
 )

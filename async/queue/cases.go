@@ -3,8 +3,8 @@ package queue
 import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/internal/await/selects"
+	"github.com/aio/aio/internal/container/opaque"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/opaque"
 )
 
 const opGetCase, opPutCase = "queue.Queue.GetCase", "queue.Queue.PutCase"

@@ -33,3 +33,21 @@ func Example() {
 	// 1
 	// 2
 }
+
+func ExampleBroadcast() {
+	_ = async.Run(context.Background(), func(ctx context.Context) error {
+		settings := queue.NewBroadcast[string](ctx)
+		latest := settings.Subscribe(1) // It holds only the newest item.
+		settings.Publish("red")
+		settings.Publish("green")
+		settings.Close()
+		for setting, err := range latest.All(ctx) {
+			fmt.Println(setting, err)
+		}
+		fmt.Println("missed", latest.Missed())
+		return nil
+	})
+	// Output:
+	// green <nil>
+	// missed 1
+}

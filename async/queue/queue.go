@@ -1,9 +1,3 @@
-// Package queue passes items between tasks, and between goroutines and a loop, with back-pressure.
-//
-// Any goroutine may call a queue's Put, Get, All and Close, and use its cases. Its other methods are for the queue's loop
-// alone: elsewhere they fail with async.ErrOffLoop, as a panic where there is no error to return.
-//
-// A Broadcast gives each item to many receivers, and drops items instead of waiting.
 package queue
 
 import (

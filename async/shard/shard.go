@@ -33,9 +33,9 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/gather"
 	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/container/opaque"
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/runner"
 	"github.com/aio/aio/internal/sched"
 )

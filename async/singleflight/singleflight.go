@@ -19,9 +19,9 @@ import (
 	"sync"
 
 	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/container/opaque"
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sched/scope"
 	"github.com/aio/aio/task"

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/aio/aio/internal/await"
+	"github.com/aio/aio/internal/container/opaque"
 	"github.com/aio/aio/internal/errs"
-	"github.com/aio/aio/internal/opaque"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/task"
 	"github.com/aio/aio/threadpool"

@@ -25,6 +25,13 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # Package opaque reaches these fields by converting a pointer.
+      - linters: [unused]
+        text: '(field|type) \w+Box is unused'
+      # An example's function has the signature that the call under discussion takes.
+      - linters: [unparam]
+        path: example_test\.go
 formatters:
   enable:
     - gofmt

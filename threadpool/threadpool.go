@@ -82,7 +82,8 @@ func ToGoroutine[T any](ctx context.Context, fn func(context.Context) (T, error)
 // error is dropped, and closing the loop does not wait for it. A panic is still reported.
 //
 // So fn must not write to anything that its caller goes on to use, and should free what it opens by itself. Nothing limits the
-// number of abandoned calls, so give the client a timeout of its own too.
+// number of abandoned calls, so give the client a timeout of its own too. Under asynctest.Goroutines, a call that can never
+// return fails the run as a leak.
 func Abandonable[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, error) {
 	const op = "threadpool.Abandonable"
 	var value T

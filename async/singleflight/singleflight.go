@@ -106,7 +106,7 @@ func (g *Group[K, V]) start(ctx context.Context, key K, fn func(context.Context)
 		}()
 		return fn(ctx)
 	}, opaque.Value[task.Option](sched.LaunchedBy(await.OnBehalf{Op: opDo, Origin: callsite.Address(fn), Joined: true})))
-	if key == key { //nolint:staticcheck // A key with a NaN in it equals no other, and could never be deleted.
+	if key == key { // A key with a NaN in it equals no other, and could never be deleted.
 		g.flights[key] = f
 	}
 	return f

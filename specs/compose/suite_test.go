@@ -41,7 +41,7 @@ func seconds(ctx context.Context, n int) time.Duration {
 }
 
 // cancelledAtAnyMoment explores body, with delays, under a ctx that ends within five seconds, between any two steps.
-func cancelledAtAnyMoment(body func(context.Context), opts ...asynctest.Option) {
+func cancelledAtAnyMoment(body func(context.Context)) {
 	GinkgoHelper()
 	asynctest.Explore(GinkgoT(), 200, func(ctx context.Context) error {
 		subject := async.Spawn(ctx, func(ctx context.Context) error {
@@ -52,7 +52,7 @@ func cancelledAtAnyMoment(body func(context.Context), opts ...asynctest.Option) 
 		Turns(ctx, async.Rand(ctx).IntN(4))
 		async.Sometimes(ctx, "cancelled before the end", subject.Cancel())
 		return AwaitErr(ctx, subject)
-	}, append(opts, asynctest.MaxDelay(2*time.Second))...)
+	}, asynctest.MaxDelay(2*time.Second))
 }
 
 // tally counts the functions that are running.

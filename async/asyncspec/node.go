@@ -65,6 +65,12 @@ func (n *node) TakeFailure() (a *framework.Assertion, over bool) {
 	return &framework.Assertion{Message: f.Message, File: at.FileName, Line: at.LineNumber, Stack: at.FullStackTrace}, false
 }
 
+func (n *node) Unskip() {
+	if n.failer != nil && !n.leaked() && n.failer.GetState() == types.SpecStateSkipped {
+		n.failer.Drain()
+	}
+}
+
 func (n *node) Fail(a *framework.Assertion) {
 	switch {
 	case n.leaked():

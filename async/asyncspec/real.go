@@ -69,7 +69,8 @@ func (s *spec) runReal() {
 	s.Fatalf("%s: %v%s", opIt, err, introspect.ListStacks(l.Core()))
 	go l.Close()
 	select {
-	case <-result:
+	case err := <-result:
+		s.failWith(err)
 	case <-time.After(closeLimit):
 	}
 }

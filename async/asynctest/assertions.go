@@ -65,10 +65,14 @@ func (r *run) checkTest() {
 	}
 }
 
+// skip ends the run without a failure, unless it has one or is closing, as it may be for a deadlock.
 func (r *run) skip() {
-	if !r.stopped && !r.closing || r.failure == nil && r.late == nil {
+	switch {
+	case r.failure == nil && !r.closing:
 		r.direct, r.skipped = true, true
 		r.stop(nil)
+	case r.node != nil && !r.skipped:
+		r.node.Unskip()
 	}
 }
 
@@ -143,7 +147,7 @@ func withoutGinkgoPanics(err error) error {
 		return err
 	}
 	var kept []error
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // Only the outermost can be taken apart.
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, part := range joined.Unwrap() {
 			kept = append(kept, withoutGinkgoPanics(part))
 		}

@@ -211,13 +211,16 @@ func (p *program) fail(rep *report) {
 	if p.node != nil && shown.to != (framework.Mark{}) {
 		p.node.KeepOnly(p.logStart, shown.from, shown.to)
 	}
+	if p.node != nil && !r.skipped {
+		p.node.Unskip() // A further run may have called Skip.
+	}
 	text := rep.String()
 	switch a := assertionOf(shown); {
 	case r.skipped:
-	case !r.returned || r.direct || r.told || rep.told || rep.interrupted:
-		p.t.Logf("%s", text) // The test has had its failure, and Ginkgo keeps only the first.
 	case a != nil:
 		p.node.Fail(&framework.Assertion{Message: text, File: a.File, Line: a.Line, Stack: a.Stack})
+	case !r.returned || r.direct || r.told || rep.told || rep.interrupted:
+		p.t.Logf("%s", text) // The test has had its failure, and Ginkgo keeps only the first.
 	default:
 		p.t.Fatalf("%s", text)
 		return

@@ -120,7 +120,7 @@ var _ = fixtures("failures", func() {
 		})
 		it("closing", func(ctx context.Context) {
 			async.Spawn(ctx, func(ctx context.Context) error {
-				Expect(Forever(ctx)).To(Equal(2)) // closing
+				Expect(Forever(ctx)).To(Equal(ErrBoom)) // closing
 				return nil
 			})
 		})
@@ -139,6 +139,18 @@ var _ = fixtures("failures", func() {
 	asyncspec.It("cleanup", func(context.Context) {
 		ch := make(chan int)
 		DeferCleanup(func() { close(ch) }) // cleanup
+	}, asyncspec.Seeds(3))
+	Describe("with an AfterEach that skips", func() {
+		asyncspec.AfterEach(func(context.Context) { Skip("too late") })
+		asyncspec.It("late Skip", func(context.Context) { Fail("first") }, asyncspec.Seeds(3)) // late Skip
+		asyncspec.It("Skip after deadlock", func(ctx context.Context) { _ = Forever(ctx) })    // Skip after deadlock
+	})
+	runs := 0
+	asyncspec.It("further Skip", func(context.Context) {
+		if runs++; runs > 1 {
+			Skip("too late")
+		}
+		Fail("first") // further Skip
 	}, asyncspec.Seeds(3))
 	asyncspec.It("no seeds", func(context.Context) {}, asyncspec.Seeds(0))                     // no seeds
 	asyncspec.It("real seeds", func(context.Context) {}, asyncspec.Seeds(1), asyncspec.Real()) // real seeds
@@ -187,6 +199,12 @@ var _ = Describe("A failed assertion under a seed", func() {
 		Expect(strings.Count(o.output, "STEP: ")).To(Equal(1))
 		Expect(o.output).To(MatchRegexp(`set up\n +STEP: checking -200 .*\n +the balance is -200\n`))
 		Expect(o.output).NotTo(Or(ContainSubstring("GinkgoRecover"), ContainSubstring("\x1b")))
+	})
+
+	It("is not hidden by a Skip that comes after it, or in a further run", func() {
+		Expect(failures().failure("late Skip")).To(And(ContainSubstring("first"), ContainSubstring("It needs no departure")))
+		Expect(failures().failure("Skip after deadlock")).To(ContainSubstring("deadlock"))
+		Expect(failures().failure("further Skip")).To(ContainSubstring("first"))
 	})
 
 	It("is shrunk in a suite that began without asyncspec too, whose log says which run the message is from", func() {

@@ -30,7 +30,7 @@ func TestAsyncspec(t *testing.T) {
 }
 
 // fixtures declares the specs of body, but only in the child process of that group.
-func fixtures(group string, body func()) bool {
+func fixtures(group string, body func()) bool { //nolint:unparam // For var _ =, as Describe.
 	return os.Getenv(childVariable) == group && Describe("fixture", body)
 }
 

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"syscall"
 
-
 	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/subprocess"
 	. "github.com/aio/aio/specs/internal/harness"

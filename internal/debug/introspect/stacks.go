@@ -73,10 +73,10 @@ func (t TaskInfo) activity() string {
 	if line != "" {
 		line = " at " + line
 	}
-	switch {
-	case t.State == sched.Pending:
+	switch t.State {
+	case sched.Pending:
 		return "has not started"
-	case t.State == sched.Running:
+	case sched.Running:
 		return "is running" + line
 	}
 	return "waits in " + t.Op + line

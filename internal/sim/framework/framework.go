@@ -28,6 +28,8 @@ type Node interface {
 	// TakeFailure returns the failure that Ginkgo has recorded, or nil, and makes Ginkgo forget it. If the spec has been
 	// skipped or the suite aborted, it reports over instead.
 	TakeFailure() (a *Assertion, over bool)
+	// Unskip makes Ginkgo forget a Skip, which would keep it from recording a failure.
+	Unskip()
 	// Fail records a failure at the line of a.
 	Fail(a *Assertion)
 	// Mark returns how far the spec's log has got.

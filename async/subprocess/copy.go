@@ -154,7 +154,7 @@ func (c *copier) interrupt(left int) {
 	limit := time.After(copyGrace)
 	for range left {
 		select {
-		case <-c.results:
+		case <-c.results: //nolint:errcheck // It only says that the copy was interrupted.
 		case <-limit:
 			return
 		}

@@ -21,6 +21,7 @@ import (
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/file"
 	"github.com/aio/aio/async/gonet"
+	"github.com/aio/aio/async/stream"
 	"github.com/aio/aio/async/web"
 	. "github.com/aio/aio/specs/internal/bubbles"
 	. "github.com/aio/aio/specs/internal/harness"
@@ -57,7 +58,7 @@ var _ = Describe("A task that uses a socket of gonet", func() {
 })
 
 var _ = Describe("A run with goroutines passes", func() {
-	It("with a ReverseProxy that flushes from a timer, whatever a seed delays", func() {
+	DescribeTable("with a ReverseProxy that flushes from a timer, whatever a seed delays", func(serve func(Machine, http.Handler)) {
 		piece := strings.Repeat("x", 20<<10)
 		asynctest.Explore(GinkgoT(), 60, Infallible(func(ctx context.Context) {
 			backEnd, front := NewMachine(ctx, "back"), NewMachine(ctx, "front")
@@ -71,12 +72,18 @@ var _ = Describe("A run with goroutines passes", func() {
 			})
 			proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "back"})
 			proxy.FlushInterval, proxy.Transport = 10*time.Millisecond, web.NewClient(front.Ctx).Transport
-			serveHTTP(front.Ctx, web.Handler(front.Ctx, proxy).ServeHTTP)
+			serve(front, proxy)
 			response := Must(web.NewClient(ctx).Get("http://front"))
 			defer response.Body.Close()
 			Expect(io.Copy(io.Discard, response.Body)).To(BeEquivalentTo(6 * len(piece)))
 		}), WithGoroutines(), asynctest.MaxDelay(100*time.Millisecond))
-	})
+	},
+		Entry("under net/http's server", func(m Machine, h http.Handler) { serveHTTP(m.Ctx, web.Handler(m.Ctx, h).ServeHTTP) }),
+		Entry("served on the loop", func(m Machine, h http.Handler) {
+			l := Must(stream.Listen(m.Ctx, "tcp", ":80"))
+			m.Spawn(func(ctx context.Context) error { return web.ServeOn(ctx, l, h) })
+		}),
+	)
 
 	DescribeTable("with goroutines that share a file", func(writers func(*file.File) [2]func()) {
 		asynctest.Run(GinkgoT(), Infallible(func(ctx context.Context) {

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/cryptotest"
 	"time"
 
 	"github.com/aio/aio/async"
@@ -154,6 +155,21 @@ func TestABurstWithoutAMajorityIsRefusedPromptly(t *testing.T) {
 		statuses, _ := m.putAll(ctx, t, 100, 2*smallValue)
 		if took := async.Now(ctx).Sub(start); statuses[http.StatusServiceUnavailable] != 100 || took > 3*requestTimeout {
 			t.Errorf("the answers are %v, after %v", statuses, took)
+		}
+		return nil
+	})
+}
+
+func TestARequestGoesOnAsSoonAsThereIsALeader(t *testing.T) {
+	cryptotest.SetGlobalRandom(t, 1) // Raft draws its election timeouts from crypto/rand.
+	asynctest.Run(t, func(ctx context.Context) error {
+		members := newMembers(ctx)
+		members[0].start()
+		check(t, async.Sleep(ctx, time.Second))
+		// By then the request's next retry is as late as its timeout.
+		async.RunningLoop(ctx).CallLater(1500*time.Millisecond, members[1].start)
+		if status := members[0].put(ctx, "key", http.NoBody); status != http.StatusNoContent {
+			t.Errorf("the answer is %d", status)
 		}
 		return nil
 	})

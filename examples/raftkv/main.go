@@ -14,7 +14,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -25,7 +24,7 @@ import (
 	"time"
 
 	"github.com/aio/aio/async"
-	"github.com/aio/aio/async/gonet"
+	"github.com/aio/aio/async/stream"
 	"github.com/aio/aio/async/subprocess"
 	"github.com/aio/aio/async/web"
 	"github.com/aio/aio/examples/raftkv/internal/node"
@@ -105,13 +104,12 @@ func runNode(ctx context.Context) error {
 		cfg.Cluster = append(cfg.Cluster, address(clusterSize+i))
 	}
 	return node.Run(ctx, cfg, func(ctx context.Context, n *node.Node) error {
-		listener, err := gonet.Listen(ctx, "tcp", address(*only-1))
+		listener, err := stream.Listen(ctx, "tcp", address(*only-1))
 		if err != nil {
 			return err
 		}
 		fmt.Printf("node %d is process %d, at http://%v\n", *only, os.Getpid(), listener.Addr())
-		server := &http.Server{Handler: newAPI(ctx, n), ReadHeaderTimeout: uploadTimeout, IdleTimeout: time.Minute}
-		return web.Serve(ctx, listener, server, web.Grace(0), web.StallTimeout(uploadTimeout))
+		return web.ServeOn(ctx, listener, newAPI(ctx, n), web.Grace(0), web.StallTimeout(uploadTimeout))
 	})
 }
 

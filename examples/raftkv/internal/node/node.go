@@ -52,8 +52,9 @@ type Node struct {
 	memory  *raft.MemoryStorage // the log, as raft reads it
 	log     *diskLog
 	peers   map[uint64]*peer
-	changed *lock.Event // raft may have something to do
-	broken  error       // why raft cannot go on
+	changed *lock.Event             // raft may have something to do
+	elected *async.Future[struct{}] // It is settled, and replaced, when the node hears of a new leader.
+	broken  error                   // why raft cannot go on
 	store
 
 	// proposed has the term in which this node, as the leader, put a request in the log, until it has applied the request.
@@ -95,7 +96,7 @@ func (n *Node) named(role string) task.Option {
 func restore(ctx context.Context, cfg Config) (*Node, error) {
 	n := &Node{
 		Config: cfg, memory: raft.NewMemoryStorage(), peers: map[uint64]*peer{}, changed: lock.NewEvent(ctx),
-		store: newStore(), proposed: map[string]uint64{},
+		elected: async.NewFuture[struct{}](ctx), store: newStore(), proposed: map[string]uint64{},
 	}
 	// The members never change, so every node starts from the same snapshot, which names them and holds no data.
 	members := &raftpb.ConfState{}
@@ -180,6 +181,10 @@ func (n *Node) work(ctx context.Context) error {
 		}
 		if err := n.apply(ready); err != nil {
 			return err
+		}
+		if ready.SoftState != nil && ready.Lead != raft.None {
+			_ = n.elected.SetResult(struct{}{})
+			n.elected = async.NewFuture[struct{}](ctx)
 		}
 		maps.DeleteFunc(n.proposed, func(id string, _ uint64) bool { return n.stored[id] })
 		n.raft.Advance(ready)

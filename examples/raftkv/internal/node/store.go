@@ -17,7 +17,7 @@ import (
 // MaxValue is the most bytes that a key and its value may have together.
 const MaxValue = 1 << 20
 
-// A request is submitted again after a wait that doubles from firstRetry to maxRetry.
+// A request is submitted again to each new leader, and after a wait that doubles from firstRetry to maxRetry.
 const (
 	firstRetry = 200 * time.Millisecond
 	maxRetry   = 2 * time.Second
@@ -88,7 +88,8 @@ func (n *Node) request(ctx context.Context, id string, submit func()) error {
 	for limit := firstRetry; !done.IsDone(); limit = min(2*limit, maxRetry) {
 		submit()
 		n.changed.Set()
-		if err := async.Select(ctx, async.DoneCase(done, goOn), async.TimerCase(limit, goOn)); err != nil {
+		err := async.Select(ctx, async.DoneCase(done, goOn), async.DoneCase(n.elected, goOn), async.TimerCase(limit, goOn))
+		if err != nil {
 			return err
 		}
 	}

@@ -11,10 +11,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/aio/aio/async"
 	. "github.com/aio/aio/specs/internal/bubbles"
 	. "github.com/aio/aio/specs/internal/harness"
 )
@@ -83,16 +85,21 @@ var _ = Describe("Under aiotest", Label("aiotest"), func() {
 		Entry("hashicorp/raft", raftWorkload),
 	)
 
-	// When a follower's connection times out, pipelineDecode returns. If the leader's sender is by then waiting for room in
-	// the pipeline, nothing makes any, and Shutdown waits for that sender for ever.
+	// When the partition heals, the old leader hears of a newer term, and pipelineDecode returns. If the sender has gone on to
+	// wait for room in the pipeline, nothing makes any, and Shutdown waits for that sender for ever.
 	It("Explore finds and shrinks the hang in hashicorp/raft's Shutdown after a partition", Label(Abandons), func() {
-		report := RecordExplore(1000, Infallible(func(ctx context.Context) {
+		report := RecordExplore(300, Infallible(func(ctx context.Context) {
 			c := newCluster(ctx)
 			old := c.awaitLeader(ctx)
 			OffLoop(ctx, func() { _ = old.apply("before") })
 			c.link(old, down)
-			OffLoop(ctx, func() { _ = old.apply("cut off") })
+			for range 3 {
+				OffLoop(ctx, func() { old.raft.Apply([]byte("cut off"), 0) })
+				Expect(async.Sleep(ctx, 10*time.Millisecond)).To(Succeed())
+			}
 			c.without(old).awaitLeader(ctx)
+			c.link(old, lan)
+			Expect(async.Sleep(ctx, 2*time.Second)).To(Succeed())
 		}), WithGoroutines()).Fatal
 		fmt.Println(report)
 		Expect(report).To(And(ContainSubstring("is left over"), ContainSubstring("(*netPipeline).AppendEntries")))

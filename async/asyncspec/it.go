@@ -166,6 +166,9 @@ type spec struct {
 
 func (s *spec) Helper() {}
 
+// Name is for the command that replays a seed.
+func (s *spec) Name() string { return ginkgo.CurrentSpecReport().FullText() }
+
 func (s *spec) Failed() bool { return false }
 
 func (s *spec) Logf(format string, args ...any) { ginkgo.GinkgoWriter.Printf(format+"\n", args...) }

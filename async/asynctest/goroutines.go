@@ -2,6 +2,7 @@ package asynctest
 
 import (
 	"errors"
+	"regexp"
 	"runtime"
 	"testing"
 
@@ -62,6 +63,9 @@ func (g withGoroutines) apply(p *program) error {
 	p.setUps = append(p.setUps, func(r *run) { r.bubble.Watch(r.loop) })
 	return nil
 }
+
+// goroutineNumber matches what differs between any two runs, since the process numbers its goroutines.
+var goroutineNumber = regexp.MustCompile(`goroutine \d+`)
 
 // inBubble is the part of a run that only Goroutines uses.
 type inBubble struct {

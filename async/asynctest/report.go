@@ -156,7 +156,8 @@ func (rep *report) needed() []departure {
 
 func (rep *report) writeSteps(b *strings.Builder, lines []line) {
 	r := rep.shown()
-	if text := r.text(r.failure); assertionOf(r) == nil && firstLine(text) != firstLine(r.text(rep.run.failure)) {
+	reads := func(of *run) string { return goroutineNumber.ReplaceAllString(firstLine(r.text(of.failure)), "") }
+	if text := r.text(r.failure); assertionOf(r) == nil && reads(r) != reads(rep.run) {
 		b.WriteString("With only the departures that it needs, as in the steps below, the failure reads:\n" + indented(firstLine(text)))
 	}
 	var marks []int

@@ -85,7 +85,7 @@ func (p *program) aiotestCommand() func() string {
 			levels[i] = "^" + regexp.QuoteMeta(name) + "$"
 		}
 		words = append(words, "-run", quoted(strings.Join(levels, "/")))
-		if spec, ok := p.t.(interface{ Name() string }); ok && fromGinkgo(p.t) {
+		if spec, ok := p.t.(interface{ Name() string }); ok && (p.spec != nil || fromGinkgo(p.t)) {
 			words = append(words, "-ginkgo.focus", quoted(regexp.QuoteMeta(spec.Name())+"$"))
 		}
 		return strings.Join(words, " ")

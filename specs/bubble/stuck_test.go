@@ -186,7 +186,7 @@ var _ = Describe("A run that cannot end", Label(Abandons), func() {
 		})
 
 		It("names a goroutine that waits for a mutex which is held across a sleep, and shows the holder", func() {
-			Expect(mutex).To(MatchRegexp(`goroutine \d+ at %s waits for a mutex.* Unlock before the wait`, lockLine))
+			Expect(mutex).To(MatchRegexp(`goroutine \d+ at %s waits for a mutex.* Unlock before the wait.*go tool aiotest`, lockLine))
 			Expect(mutex).To(And(ContainSubstring(sleepLine), ContainSubstring("main waits in"), ContainSubstring("AIO_SEED=1")))
 		})
 

@@ -101,7 +101,7 @@ var _ = Describe("Under aiotest", Label("aiotest"), func() {
 			c.link(old, lan)
 			Expect(async.Sleep(ctx, 2*time.Second)).To(Succeed())
 		}), WithGoroutines()).Fatal
-		fmt.Println(report)
 		Expect(report).To(And(ContainSubstring("is left over"), ContainSubstring("(*netPipeline).AppendEntries")))
+		Expect(report).To(MatchRegexp(`that it needs \([1-5] of the seed's \d{3,}\):\n(.*\n)*.* at raft/replication.go:\d+`))
 	})
 })

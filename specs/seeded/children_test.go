@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 )
 
@@ -112,6 +113,10 @@ func TestRace(t *testing.T) {
 		return together(count, count)
 	}), asynctest.Goroutines(t))
 }
+
+var _ = os.Getenv(childVariable) != "" && asyncspec.It("fails (it's on purpose)", func(ctx context.Context) {
+	_ = offLoop(crossLocks)(ctx)
+}, asyncspec.Seeds(1000))
 
 func TestDeadlock(t *testing.T) {
 	onlyAsChild(t)

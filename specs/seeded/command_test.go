@@ -3,6 +3,7 @@ package seeded_test
 import (
 	"encoding/json"
 	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -18,15 +19,19 @@ func aiotest(args ...string) (string, error) {
 
 // These build this package again, which is quick only if it was built without -race or -trimpath.
 var _ = Describe("go tool aiotest", Label("command"), func() {
-	It("replays a failure with the command that the report gives", func() {
-		first, _ := child("TestDeadlock")
+	DescribeTable("replays a failure with the command that the report gives", func(args ...string) {
+		first, _ := run(nil, os.Args[0], args...)
 		command := regexp.MustCompile(`Replay it with (.*)`).FindStringSubmatch(first)
 		Expect(command).NotTo(BeEmpty(), first)
-		again, err := run([]string{"GOFLAGS=-vet=off"}, "sh", "-c", command[1])
+		again, err := run([]string{"GOFLAGS=-vet=off", "GINKGO_NO_COLOR=TRUE"}, "sh", "-c", command[1])
 		Expect(err).To(HaveOccurred())
-		report := regexp.MustCompile(`(?s)Replay it with.*, at 0s\n`)
+		report := regexp.MustCompile(`(?s)Replay it with.*?that it needs[^\n]*\n[^\n]*`)
 		Expect(report.FindString(again)).To(And(ContainSubstring("that it needs"), Equal(report.FindString(first))))
-	})
+		Expect(again).NotTo(MatchRegexp(`Ran \d\d`), "no other spec runs")
+	},
+		Entry("of a subtest", "-test.run=TestDeadlock"),
+		Entry("of a Ginkgo spec", "-test.run=TestSeeded", "-ginkgo.no-color", "-ginkgo.focus=on purpose"),
+	)
 
 	It("passes on go test's arguments, output and exit status", func() {
 		output, err := aiotest("-json", "-run", "TestDeadlock|TestOutside")

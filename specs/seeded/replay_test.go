@@ -5,6 +5,7 @@ import (
 	cryptorand "crypto/rand"
 	"fmt"
 	"hash/maphash"
+	"iter"
 	"maps"
 	oldrand "math/rand"
 	"math/rand/v2"
@@ -75,6 +76,22 @@ var chances = map[string]func(*journal){
 			}
 			_ = realWork()
 			j.add(i)
+		})
+	},
+	"the order of goroutines that are locked to threads, or run coroutines": func(j *journal) {
+		each(8, func(i int) {
+			if i%2 == 0 {
+				runtime.LockOSThread() // The thread ends with the goroutine.
+			}
+			next, stop := iter.Pull(func(yield func(int) bool) {
+				for n := 0; yield(n); n++ {
+					j.add(i, "in a coroutine")
+				}
+			})
+			defer stop()
+			for range 3 {
+				j.add(next())
+			}
 		})
 	},
 	"who gets a mutex that is held across a sleep": func(j *journal) {

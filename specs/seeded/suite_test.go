@@ -22,10 +22,11 @@ import (
 	. "github.com/aio/aio/specs/internal/harness"
 )
 
-var full = flag.Bool("full", false, "run 10,000 seeds of each correct program, and fail instead of skipping without aiotest")
+var full = flag.Bool("full", false, "run 10,000 seeds of each corrected program")
 
 func TestSeeded(t *testing.T) {
-	if !UnderAiotest() && !*full {
+	// A run that asks for something must not pass by skipping, as it would if the patch were not applied.
+	if !UnderAiotest() && !*full && GinkgoLabelFilter() == "" {
 		t.Skip("run it with go tool aiotest")
 	}
 	Suite(t, "Seeded goroutines")

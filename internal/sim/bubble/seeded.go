@@ -169,17 +169,21 @@ func (b *Bubble) collectDepartures() {
 	}
 }
 
+// tokenTicker returns when the watchdog is to call watchToken. That is never on an ordinary runtime.
+func (b *Bubble) tokenTicker() <-chan time.Time {
+	switch {
+	case b.scheduler == nil:
+		return nil
+	case b.schedule.Impatient:
+		return time.Tick(time.Millisecond)
+	}
+	return time.Tick(time.Second / ticksPerSecond)
+}
+
 // watchToken is the watchdog's look at who has the token. A goroutine that spins on an atomic, or waits on a real pipe,
 // keeps it from the very goroutine that could end that. So the run goes on without.
 func (b *Bubble) watchToken(token *standstill) {
-	if b.scheduler == nil {
-		return
-	}
-	limit := tokenLimit
-	if b.schedule.Impatient {
-		limit = 1
-	}
-	if beats, waiting, _ := b.scheduler.Status(); token.tick(beats) >= limit && waiting {
+	if beats, waiting, _ := b.scheduler.Status(); token.tick(beats) >= tokenLimit && waiting {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.outcome.Released = true

@@ -43,15 +43,17 @@ func (b *Bubble) watch(ended <-chan struct{}, release func()) {
 	ticker := time.NewTicker(time.Second / ticksPerSecond)
 	defer ticker.Stop()
 	var steps, progress, token standstill
-	wasStuck := false
+	lookAtToken, wasStuck := b.tokenTicker(), false
 	for {
 		select {
 		case <-ended:
 			return
+		case <-lookAtToken:
+			b.watchToken(&token)
+			continue
 		case <-ticker.C:
 		}
 		b.ticks.Add(1)
-		b.watchToken(&token)
 		if steps.tick(b.steps.Load()) == shareAfter {
 			release()
 		}

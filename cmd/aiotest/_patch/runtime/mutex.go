@@ -15,6 +15,7 @@ type aioMutex struct {
 const (
 	aioMutexSize = 24 // of an RWMutex, whose Mutex comes first
 	aioMaxCycle  = 64
+	aioStarving  = 2e6 // A mutex is handed to a waiter that has waited for longer than a millisecond.
 	// aioCycleBeats is for how many beats a cycle of waits must last to be a deadlock. Any goroutine may unlock a mutex, so
 	// a cycle alone is no proof.
 	aioCycleBeats = 10_000
@@ -69,12 +70,24 @@ func aioSemaWait(sema *uint32, reason waitReason) {
 	a.durable = reason.isMutexWait() && !a.run.released.Load() && a.mutex != nil && a.mutex.value.users > 1 &&
 		uint64(uintptr(unsafe.Pointer(sema)))-a.mutex.key < aioMutexSize
 	if !a.durable {
+		if reason.isMutexWait() {
+			a.starved += aioStarving
+		}
 		return
 	}
 	a.holder = a.mutex.value.holder(reason == waitReasonSyncRWMutexLock) // That writer waits for the readers.
 	if aioWaitsForItself(gp) && !aioWaitsForItself(a.run.cycle) {
-		a.run.cycle, a.run.cycleAt = gp, a.run.beats.Load()
+		a.run.cycle, a.run.cycleAt = gp, a.run.beats
 	}
+}
+
+// aioMutexTime is the clock by which a mutex finds that a waiter starves. The bubble's stands still during a wait for a
+// goroutine outside, so each such wait counts as long, or that goroutine could keep the mutex to itself.
+func aioMutexTime() int64 {
+	if gp := getg(); AioInRun() {
+		return gp.bubble.now + gp.aio.starved
+	}
+	return nanotime()
 }
 
 func aioWaitsForItself(gp *g) bool {
@@ -92,5 +105,5 @@ func aioWaitsForItself(gp *g) bool {
 
 // Deadlocked reports whether some goroutines have waited for each other's mutexes while the others did a lot of work.
 func (r *aioRun) Deadlocked() bool {
-	return aioCurrent() == r && aioWaitsForItself(r.cycle) && r.beats.Load()-r.cycleAt >= aioCycleBeats
+	return aioCurrent() == r && aioWaitsForItself(r.cycle) && r.beats-r.cycleAt >= aioCycleBeats
 }

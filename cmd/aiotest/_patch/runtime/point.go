@@ -24,14 +24,14 @@ func (r *aioRun) point(where string, site aioSite) {
 	gp := getg()
 	a := &gp.aio
 	if a.moved != 0 {
-		r.log(aioDeparture{Kind: aioOrder, Key: a.movedKey, Where: where, Value: int64(a.moved)})
+		r.log(aioOrder, a.movedKey, where, int64(a.moved), 0)
 		a.moved = 0
 	}
 	if site&aioSteady != 0 {
 		return
 	}
 	key, _ := a.number(site, where)
-	r.beats.Add(1)
+	r.beats++
 	r.sincePass++
 	r.sincePark++
 	switch {
@@ -40,7 +40,7 @@ func (r *aioRun) point(where string, site aioSite) {
 		r.hold(r.nap)
 	case r.sincePass >= aioFairness && key%8 == 0: // At a fixed count, a loop could yield only while it holds its mutex.
 		aioYield(aioLateBack)
-	case !a.harness && !a.coro && r.delay(where, aioMix(key, aioDelay)):
+	case r.settings.Rates[aioDelay] != 0 && !a.harness && !a.coro && r.delay(where, aioMix(key, aioDelay)):
 	default:
 		r.preempt(where, aioMix(key, aioPreempt))
 	}
@@ -63,13 +63,15 @@ func (r *aioRun) propose(kind uint8, key uint64) (bits uint64, departs bool) {
 	return h >> 16, r.settings.Only == nil || len(only) == 1 && only[0] == key
 }
 
-// log completes d, which the caller has taken, and keeps it for aioRun.Next.
-func (r *aioRun) log(d aioDeparture) {
+// log keeps a departure that the caller has taken for aioRun.Next. It takes no aioDeparture, which would double the
+// stack that a goroutine needs.
+func (r *aioRun) log(kind uint8, key uint64, where string, value, of int64) {
 	if r.settings.Log == aioLogNothing {
 		return
 	}
 	gp := getg()
-	l := &aioLogged{aioDeparture: d}
+	l := new(aioLogged)
+	l.Kind, l.Key, l.Where, l.Value, l.Of = kind, key, where, value, of
 	l.Now, l.Entry = gp.bubble.now-r.began, gp.startpc
 	if r.settings.Log == aioLogStacks {
 		callers(1, l.Stack[:])
@@ -97,7 +99,7 @@ func (r *aioRun) preempt(where string, key uint64) {
 	unlock(&r.mu)
 	if others {
 		place := [...]aioPlace{aioBack, aioBack, aioLateFront, aioLateBack}[bits%4]
-		r.log(aioDeparture{Kind: aioPreempt, Key: key, Where: where, Value: int64(place)})
+		r.log(aioPreempt, key, where, int64(place), 0)
 		aioYield(place)
 	}
 }
@@ -126,7 +128,7 @@ func (r *aioRun) delay(where string, key uint64) bool {
 	length := r.settings.Delay(bits, gp.bubble.now-r.began, r.untilNextTimer(gp.bubble))
 	gp.aio.inHook = false
 	if length > 0 {
-		r.log(aioDeparture{Kind: aioDelay, Key: key, Where: where, Value: length})
+		r.log(aioDelay, key, where, length, 0)
 		r.hold(length)
 	}
 	return length > 0
@@ -228,7 +230,7 @@ func aioOrderCases(cases []scase, order []uint16, sends int) {
 	}
 	if bits, departs := r.propose(aioSelect, key); departs && site&aioSteady == 0 {
 		chosen = (chosen + 1 + bits%uint64(ready-1)) % uint64(ready)
-		r.log(aioDeparture{Kind: aioSelect, Key: key, Value: int64(chosen) + 1, Of: int64(ready)})
+		r.log(aioSelect, key, "", int64(chosen)+1, int64(ready))
 	}
 	order[0], order[chosen] = order[chosen], order[0]
 }

@@ -55,14 +55,6 @@ func aioOrderTimer(t *timer) {
 	}
 }
 
-// aioMutexTime is the clock by which a mutex finds that a waiter starves.
-func aioMutexTime() int64 {
-	if aioCurrent() != nil {
-		return getg().bubble.now
-	}
-	return nanotime()
-}
-
 // aioPool stands in for a sync.Pool during one run. What a real pool holds depends on the collector and on earlier runs,
 // and a timer or a channel that it took from one bubble to another would kill the process.
 type aioPool struct {

@@ -73,8 +73,7 @@ type aioRun struct {
 	settings  aioSettings
 	started   bool
 
-	released atomic.Bool   // Go's scheduler has taken over.
-	beats    atomic.Uint64 // counts points, and passes of the token
+	released atomic.Bool // Go's scheduler has taken over.
 
 	mu          mutex
 	taken       bool // Some goroutine has the token.
@@ -86,7 +85,8 @@ type aioRun struct {
 	heldUntil   int64
 
 	// These belong to the goroutine that has the token.
-	sincePass, sincePark int // points
+	beats                uint64 // counts points, and passes of the token; Status reads it too, and minds no race
+	sincePass, sincePark int    // points
 	nap                  int64
 	loopTimer            int64
 	timers               uint32
@@ -139,7 +139,7 @@ func (r *aioRun) Status() (beats uint64, waiting, disturbed bool) {
 	lock(&r.mu)
 	waiting, disturbed = r.othersReady(), r.disturbed
 	unlock(&r.mu)
-	return r.beats.Load(), waiting, disturbed
+	return r.beats, waiting, disturbed
 }
 
 // Release hands the run over to Go's scheduler for good. Any goroutine may call it.

@@ -4,6 +4,7 @@
 package runtime
 
 import (
+	"internal/goarch"
 	"internal/runtime/atomic"
 	"unsafe"
 )
@@ -18,59 +19,71 @@ const (
 	aioOurs                       // It is the library's, which makes all that it calls steady, up to the program's own code.
 )
 
-// aioSites caches the library's answers. An entry has the lower half of an address above its site.
+// aioSites caches the library's answers. An entry has the lower half of an address above its site, and each address has a
+// pair of entries to choose from.
 var aioSites [1 << 14]atomic.Uint64
 
-// site returns the caller's site.
+// site returns the caller's site. It follows frame pointers where it can, which takes a few nanoseconds.
 //
 //go:noinline
-func (r *aioRun) site() aioSite {
-	var pcs aioStack
+func (r *aioRun) site() (site aioSite) {
 	if tracefpunwindoff() || getg().m.hasCgoOnStack() {
-		return r.siteOf(pcs[:callers(1, pcs[:])])
+		return r.siteByUnwinding()
 	}
-	return r.siteOf(pcs[:fpTracebackPCs(unsafe.Pointer(getfp()), pcs[:])])
+	fp := unsafe.Pointer(getfp()) // As a pointer it is moved with the stack.
+	for n := 0; n < len(aioStack{}) && fp != nil; n++ {
+		if site.add(r.frameAt(*(*uintptr)(add(fp, goarch.PtrSize)))) {
+			break
+		}
+		fp = *(*unsafe.Pointer)(fp)
+	}
+	return site
 }
 
-// siteOf takes return addresses, the innermost first.
-func (r *aioRun) siteOf(pcs []uintptr) (site aioSite) {
-	for _, pc := range pcs {
-		frame := r.frameAt(pc)
-		if site&aioNamed == 0 {
-			site |= frame
-		}
-		if frame&aioOurs != 0 {
-			site |= aioSteady
-		}
-		if frame&aioOwned != 0 || site&aioSteady != 0 {
+//go:noinline
+func (r *aioRun) siteByUnwinding() (site aioSite) {
+	var pcs aioStack
+	for _, pc := range pcs[:callers(1, pcs[:])] {
+		if site.add(r.frameAt(pc)) {
 			break
 		}
 	}
 	return site
 }
 
+// add takes in the next frame up, and reports whether s is complete.
+func (s *aioSite) add(frame aioSite) bool {
+	if *s&aioNamed == 0 {
+		*s |= frame
+	}
+	if frame&aioOurs != 0 {
+		*s |= aioSteady
+	}
+	return frame&aioOwned != 0 || *s&aioSteady != 0
+}
+
+// frameAt returns the site of one return address.
 func (r *aioRun) frameAt(pc uintptr) aioSite {
-	cached := &aioSites[uint32(pc)*0x9e3779b1>>18]
-	if entry := cached.Load(); uint32(entry>>32) == uint32(pc) {
-		return aioSite(entry)
+	pair := (*[2]atomic.Uint64)(aioSites[uint32(pc)*0x9e3779b1>>18&^1:])
+	for i := range pair {
+		if entry := pair[i].Load(); uint32(entry>>32) == uint32(pc) {
+			return aioSite(entry)
+		}
 	}
 	gp := getg()
 	gp.aio.inHook = true
 	site := r.classify(pc)
 	gp.aio.inHook = false
-	cached.Store(uint64(pc)<<32 | uint64(site))
+	pair[1].Store(pair[0].Swap(uint64(pc)<<32 | uint64(site)))
 	return aioSite(site)
 }
 
 // number returns the key of the goroutine's next choice of some sort at a site, and how many that makes.
 func (a *aioG) number(site aioSite, sort string) (key, count uint64) {
-	stream := uint64(site)
-	for i := range len(sort) {
-		stream = stream*31 + uint64(sort[i])
-	}
+	stream := uint64(site)<<32 | uint64(len(sort))<<8 | uint64(sort[len(sort)-2]) // Two sorts that share a count do no harm.
 	n := &a.choices.get(stream).value
 	*n++
-	return aioMix(aioMix(a.id, stream), *n), *n
+	return aioMix(a.id^stream, *n), *n
 }
 
 // aioMix hashes two numbers into one. It ends with the finalizer of SplitMix64.

@@ -4,6 +4,7 @@ package runtime
 type aioTable[V any] struct {
 	buckets []*aioEntry[V] // a power of two of them
 	size    int
+	spare   *aioEntry[V] // the last that was removed, since a mutex is added for each Lock
 }
 
 type aioEntry[V any] struct {
@@ -26,7 +27,11 @@ func (t *aioTable[V]) get(key uint64) *aioEntry[V] {
 			return e
 		}
 	}
-	e := &aioEntry[V]{key: key}
+	e := t.spare
+	if e == nil {
+		e = new(aioEntry[V])
+	}
+	*e, t.spare = aioEntry[V]{key: key}, nil
 	t.link(e)
 	t.size++
 	return e
@@ -42,7 +47,7 @@ func (t *aioTable[V]) remove(e *aioEntry[V]) {
 	for *at != e {
 		at = &(*at).next
 	}
-	*at = e.next
+	*at, t.spare = e.next, e
 	t.size--
 }
 

@@ -43,6 +43,7 @@ type aioG struct {
 
 	mutex   *aioEntry[aioMutex] // the last that it has asked for
 	durable bool                // Its latest wait on a semaphore counts as blocked.
+	starved int64               // what aioMutexTime adds to the clock
 	holder  **g                 // who has the mutex that it waits for
 }
 
@@ -84,8 +85,9 @@ func aioStart() {
 	fn := *(*func())(unsafe.Pointer(&gp.aio.entry))
 	gp.aio.entry = nil
 	if r := aioCurrent(); r != nil {
-		entry := [...]uintptr{gp.startpc + 1}
-		r.point("at its start", r.siteOf(entry[:]))
+		var site aioSite
+		site.add(r.frameAt(gp.startpc + 1))
+		r.point("at its start", site)
 	}
 	fn()
 }
@@ -134,7 +136,7 @@ func aioReady(gp *g) bool {
 	r.disturbed = r.disturbed || !r.released.Load() && aioWokenFromOutside(gp)
 	a.wakes++
 	place := aioBack
-	if !a.harness && !a.inHook && a.moved == 0 {
+	if r.settings.Rates[aioOrder] != 0 && !a.harness && !a.inHook && a.moved == 0 {
 		key := aioMix(aioMix(a.id, a.wakes), aioOrder)
 		if bits, departs := r.propose(aioOrder, key); departs && a.queued {
 			place = [...]aioPlace{aioFront, aioFront, aioLateFront, aioLateBack}[bits%4]
@@ -216,7 +218,7 @@ func (r *aioRun) pass() bool {
 		r.overtaken++
 	}
 	r.taken, r.sincePass = gp != nil, 0
-	r.beats.Add(1)
+	r.beats++
 	unlock(&r.mu)
 	if gp == nil {
 		return false

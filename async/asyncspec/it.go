@@ -33,7 +33,8 @@ func Seeds(n int) Decorator { return Decorator{seeds: n, explores: true} }
 // options of package asynctest.
 //
 // A real loop cannot tell that its tasks have deadlocked. So the spec fails after 30 seconds, with the stacks of its tasks,
-// unless a SpecTimeout or a NodeTimeout sets another limit.
+// unless a SpecTimeout or a NodeTimeout sets another limit. A loop that the spec starts with async.Start has its own error
+// handler, as in production, so an error that nobody reads there does not fail the spec.
 func Real() Decorator { return Decorator{real: true} }
 
 // It declares a spec whose body is the main task of a simulation, with [asynctest.Goroutines]. The spec runs once, in the

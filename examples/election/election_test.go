@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/simnet"
 	"github.com/aio/aio/async/stream"
@@ -20,10 +21,7 @@ import (
 
 var runs = flag.Int("runs", 100, "how many seeds the cluster is explored for")
 
-func TestElection(t *testing.T) {
-	RegisterFailHandler(Fail)
-	RunSpecs(t, "election")
-}
+func TestElection(t *testing.T) { asyncspec.RunSpecs(t, "election") }
 
 // weather puts a cluster through five seconds of faults, and then expects it to recover.
 func weather(forgetVote bool) func(context.Context) error {
@@ -61,33 +59,29 @@ var _ = Describe("Five nodes", func() {
 		Expect(v.failure).To(MatchRegexp(`AIO_SEED=\d+`))
 	})
 
-	It("keep their leader while nothing goes wrong", func() {
-		asynctest.Explore(GinkgoT(), 10, func(ctx context.Context) error {
-			c := startCluster(ctx)
-			Expect(async.Sleep(ctx, 2*time.Second)).To(Succeed())
-			term := c.latest
-			Expect(async.Sleep(ctx, 10*time.Second)).To(Succeed())
-			Expect(c.latest).To(Equal(term))
-			return c.settled()
-		})
-	})
+	asyncspec.It("keep their leader while nothing goes wrong", func(ctx context.Context) {
+		c := startCluster(ctx)
+		Expect(async.Sleep(ctx, 2*time.Second)).To(Succeed())
+		term := c.latest
+		Expect(async.Sleep(ctx, 10*time.Second)).To(Succeed())
+		Expect(c.latest).To(Equal(term))
+		Expect(c.settled()).To(Succeed())
+	}, asyncspec.Seeds(10))
 
-	It("elect on the majority's side of a partition, and never on the other", func() {
-		asynctest.Explore(GinkgoT(), 10, func(ctx context.Context) error {
-			c := startCluster(ctx)
-			Expect(async.Sleep(ctx, 2*time.Second)).To(Succeed())
-			before, old := c.latest, c.leaders[c.latest]
-			minority := func(id int) bool { return id == old || id == (old+1)%clusterSize }
-			fromOld := slices.Concat(c.hosts[old:], c.hosts[:old])
-			simnet.Partition(fromOld[:2], fromOld[2:])
-			Expect(async.Sleep(ctx, 3*time.Second)).To(Succeed())
-			Expect(c.latest).To(BeNumerically(">", before))
-			for term, id := range c.leaders {
-				Expect(term > before && minority(id)).To(BeFalse(), "node %d leads term %d", id, term)
-			}
-			return c.violation
-		})
-	})
+	asyncspec.It("elect on the majority's side of a partition, and never on the other", func(ctx context.Context) {
+		c := startCluster(ctx)
+		Expect(async.Sleep(ctx, 2*time.Second)).To(Succeed())
+		before, old := c.latest, c.leaders[c.latest]
+		minority := func(id int) bool { return id == old || id == (old+1)%clusterSize }
+		fromOld := slices.Concat(c.hosts[old:], c.hosts[:old])
+		simnet.Partition(fromOld[:2], fromOld[2:])
+		Expect(async.Sleep(ctx, 3*time.Second)).To(Succeed())
+		Expect(c.latest).To(BeNumerically(">", before))
+		for term, id := range c.leaders {
+			Expect(term > before && minority(id)).To(BeFalse(), "node %d leads term %d", id, term)
+		}
+		Expect(c.violation).NotTo(HaveOccurred())
+	}, asyncspec.Seeds(10))
 
 	It("report a frame from no known node, and carry on", func() {
 		var reports []error

@@ -65,7 +65,8 @@ var _ = Describe("In a real test binary", func() {
 		GinkgoHelper()
 		Expect(passed).To(BeFalse())
 		Expect(seedOf(out)).To(Equal("3"))
-		Expect(strings.Count(out, "(a run)") > 3).To(Equal(shrunk))
+		ranAgain := strings.Count(out, "(a run)") > 3
+		Expect(ranAgain).To(Equal(shrunk))
 		Expect(strings.Contains(out, "It needs no departure")).To(Equal(shrunk))
 		Expect(out).To(ContainSubstring("worker  fails the test"))
 	}

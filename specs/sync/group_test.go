@@ -268,7 +268,7 @@ var _ = Describe("An error that several functions return", func() {
 			g.Spawn(func(context.Context) error { return other })
 			return nil
 		})
-		Expect(err.(interface{ Unwrap() []error }).Unwrap()).To(ConsistOf(ErrBoom, other)) //nolint:errorlint // The join itself is the subject.
+		Expect(err.(interface{ Unwrap() []error }).Unwrap()).To(ConsistOf(ErrBoom, other))
 	}))
 
 	It("is in FirstSuccess's result once", InEverySeed(func(ctx context.Context) {

@@ -17,11 +17,10 @@ import (
 	"time"
 
 	"github.com/gobwas/ws"
-	. "github.com/onsi/ginkgo/v2"
-	. "github.com/onsi/gomega"
 	"modernc.org/sqlite"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/gonet"
 	"github.com/aio/aio/async/stream"
@@ -34,8 +33,7 @@ var goroutines asynctest.Option
 
 func TestWebhooks(t *testing.T) {
 	goroutines = asynctest.Goroutines(t)
-	RegisterFailHandler(Fail)
-	RunSpecs(t, "webhooks, simulated")
+	asyncspec.RunSpecs(t, "webhooks, simulated")
 }
 
 // world is what outlasts the crashes of one simulated run.

@@ -25,7 +25,10 @@ func (realExecutor) cancelled(*job) {}
 
 func (realExecutor) ended(j *job) {
 	j.reportPanic()
-	j.jobs.loop.Send(j)
+	// An idle loop then wakes to find the task ready, which saves it a turn.
+	if l := j.jobs.loop; l.OnLoop() || !l.TryCall(j.Run) {
+		l.Send(j)
+	}
 }
 
 // oneProcessorExecutor is a realExecutor for a GOMAXPROCS of 1. There, a new worker would get the processor only when the

@@ -129,7 +129,12 @@ func (t *Task) startFromOutside(op string) bool {
 	if t.kind == Proxy || t.Shield() != nil && limit == PhaseClosing {
 		limit = PhaseClosingProxies
 	}
-	if l.SendBefore(limit, (*acceptance)(t)) {
+	accepted := false
+	accept := func() { accepted = l.SendBefore(limit, (*acceptance)(t)) }
+	if l.OnLoop() || !l.TryCall(accept) { // An idle loop that wakes to find t ready saves a turn.
+		accept()
+	}
+	if accepted {
 		return true
 	}
 	t.scope.Exit()

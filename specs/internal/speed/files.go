@@ -49,7 +49,7 @@ func filePair(name, description string, target float64, size int, work fileWork)
 	}
 	inTask := func(t Timer, n int) {
 		onLoop(func(ctx context.Context) {
-			listen(ctx)
+			defer listen(ctx).Close()
 			onFile(t, n, fileSystem{
 				func(name string, flag int) (io.ReadWriteCloser, error) { return file.OpenFile(ctx, name, flag, 0o600) },
 				func(name string) ([]byte, error) { return file.ReadFile(ctx, name) },

@@ -23,7 +23,7 @@ func mapStream(t Timer, n int) {
 		}
 	})
 	onLoop(func(ctx context.Context) {
-		listen(ctx)
+		defer listen(ctx).Close()
 		t.StartTimer()
 		defer t.StopTimer()
 		next := 0

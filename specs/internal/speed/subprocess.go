@@ -29,7 +29,7 @@ func catPair(name, work string, size int) Pair {
 	}
 	inTask := func(t Timer, n int) {
 		onLoop(func(ctx context.Context) {
-			listen(ctx)
+			defer listen(ctx).Close()
 			each(t, n, func(cmd *exec.Cmd, input []byte) ([]byte, error) {
 				output, _, err := subprocess.Communicate(ctx, cmd, input)
 				return output, err

@@ -18,11 +18,19 @@ import (
 // goroutine is blocked. Package gonet uses the simulated network. A crash stops no goroutine: the host's sockets fail for
 // good, and the program stops its libraries when the host's ctx ends.
 //
-// A run also fails if a goroutine is left an hour of virtual time after the loop has closed, or if it can make no progress,
-// as when a mutex is held across a sleep. The report has the goroutines' stacks.
+// A run also fails, with the stacks of its goroutines:
+//   - if a goroutine is left an hour of virtual time after the loop has closed;
+//   - at once, if it deadlocks or a task blocks the loop, though a ticker can make finding that take 4 s of real time;
+//   - after 4 s, if a goroutine waits on a real socket, pipe or file, on a channel from outside the run or, under go test, for
+//     a mutex that is held across a sleep or a read;
+//   - after a minute, if a goroutine keeps running, or if only tickers do while a task waits for a timer.
+//
+// Under -race a data race fails its run too. The clock starts at 2000-01-01 UTC.
 //
 // The seed decides what the network, the tasks and the loop's timers do. Under go test, how goroutines that are ready together
-// interleave is up to Go, so a run replays only as far as that makes no difference.
+// interleave is up to Go, so a run replays only as far as that makes no difference. Concurrent clients replay best as tasks
+// that each call async.ToGoroutine. A failure that does not replay is still reported, and shrinking takes a departure away only
+// if the failure shows twice in a row without it.
 //
 // # Under aiotest
 //

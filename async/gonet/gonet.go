@@ -16,6 +16,15 @@
 //
 // A simulated run also fails, at that line, if a task dials, accepts, reads, or writes to a stream. A task may send a datagram
 // and close a socket, and a Close method that it calls may write, as that of a tls.Conn does.
+//
+// A listener and a dialer belong to the host of the ctx that they were made from, and can talk to package stream. A crash stops
+// no goroutine. The host's sockets and dialers fail for good and its ctx ends, so stop a library with context.AfterFunc.
+//
+// A simulated socket differs from a real one in these ways:
+//   - It is not a *net.TCPConn. It has the methods of net.Conn, and CloseWrite.
+//   - Write returns at once, unless 16 MiB are unsent.
+//   - An error of a datagram that only the network finds is returned by the next write.
+//   - A dialer tries the addresses of a name in turn. Only localhost has two.
 package gonet
 
 import (

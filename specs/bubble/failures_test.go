@@ -138,7 +138,8 @@ var _ = Describe("Explore, with goroutines", func() {
 			}
 			return nil
 		}, WithGoroutines()).Fatal
-		Expect(report).To(MatchRegexp(`(?s)failed on seed 2:\n  boom\n.*main  fails: boom\n.*does not replay`))
+		Expect(report).To(MatchRegexp(`(?s)failed on seed 2:\n  boom\n.*main  fails: boom\n.*does not replay.*go tool aiotest`))
+		Expect(report).To(ContainSubstring("The seed belongs to plain go test"))
 	})
 
 	It("keeps a departure without which the failure shows only now and then", func() {

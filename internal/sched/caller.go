@@ -91,7 +91,14 @@ func (l *Loop) TryCall(work func()) bool {
 	if !o.Driven() {
 		return o.runIfStopped(work)
 	}
-	return l.direct != nil && !o.pending.Load() && l.direct.Borrow(func() { o.runAsOwner(work) })
+	return l.direct != nil && !o.pending.Load() && l.direct.Borrow(func() {
+		tasks := l.counts.Tasks
+		o.runAsOwner(work)
+		// The driver may be waiting for a result, or for the last task to end, and neither need make anything ready.
+		if r := l.goal.result; l.counts.Tasks < tasks || r != nil && r.state.Load() > claimed {
+			l.direct.Wake()
+		}
+	})
 }
 
 // newWorkLimit returns the phase from which l refuses the caller's new work. Other goroutines may bring some until closing

@@ -166,6 +166,18 @@ var _ = Describe("A thread pool", func() {
 		Expect(queued.Done()).To(BeClosed())
 	})
 
+	It("ends the run, or the closing, that waits for nothing but a job", func() {
+		slow := func(context.Context) (int, error) {
+			time.Sleep(2 * time.Millisecond) // The loop falls idle meanwhile.
+			return 1, nil
+		}
+		r := NewRig()
+		Expect(MustReceive(OnGoroutine(func() error { return r.RunUntilComplete(threadpool.Submit(r.Ctx, nil, slow)) }))).To(Succeed())
+		last := threadpool.Submit(r.Ctx, nil, slow)
+		Eventually(last.State).WithPolling(time.Microsecond).ShouldNot(Equal(task.Pending))
+		Expect(MustReceive(OnGoroutine(r.Close))).To(Succeed())
+	})
+
 	It("serves a shielded clean-up while the loop closes", func() {
 		r := NewRig()
 		t := async.Go(r.Ctx, func(ctx context.Context) (int, error) { return async.ToGoroutine(context.WithoutCancel(ctx), one) })

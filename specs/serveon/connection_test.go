@@ -82,7 +82,7 @@ var _ = Describe("A connection of ServeOn", func() {
 		Expect(resp.Trailer).To(Equal(http.Header{"X-Late": {"a X-Injected: b"}}))
 	})
 
-	for _, request := range []string{get("/"), post("/", 2) + "hi", post("/", 100_000) + strings.Repeat("x", 100_000)} {
+	for _, request := range []string{get("/"), post(2) + "hi", post(100_000) + strings.Repeat("x", 100_000)} {
 		itAlways(fmt.Sprintf("ends the ctx of a request of %d bytes when the client closes", len(request)), func(ctx context.Context) {
 			waiting, ended := async.NewFuture[bool](ctx), async.NewFuture[error](ctx)
 			s := serve(ctx, func(_ http.ResponseWriter, r *http.Request) {
@@ -107,7 +107,7 @@ var _ = Describe("A connection of ServeOn", func() {
 				return w.Write(make([]byte, size))
 			}))
 		})
-		c := s.send(ctx, post("/", 2)+"hi")
+		c := s.send(ctx, post(2)+"hi")
 		Expect(c.CloseWrite()).To(Succeed())
 		resp := c.response()
 		defer resp.Body.Close()
@@ -135,7 +135,7 @@ var _ = Describe("A connection of ServeOn", func() {
 
 	itAlways("gets a refusal to a client that is still sending its body", func(ctx context.Context) {
 		s := serve(ctx, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no", http.StatusForbidden) })
-		c := s.send(ctx, post("/", 1<<30)+strings.Repeat("x", 100_000))
+		c := s.send(ctx, post(1<<30)+strings.Repeat("x", 100_000))
 		Expect(c.answer()).To(Equal("403 no"))
 		c.expectEnd()
 	})

@@ -26,7 +26,6 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/stream"
 	"github.com/aio/aio/async/web"
-	. "github.com/aio/aio/specs/internal/harness"
 )
 
 var comparisons = flag.Int("comparisons", 1500, "how many seeded inputs to give both servers")
@@ -68,7 +67,7 @@ var _ = Describe("ServeOn beside an http.Server", func() {
 		const largestHead, mostDiscarded = 1<<20 + 4096, 256 << 10
 		for _, input := range []string{
 			head(largestHead), head(largestHead + 1), chunked(mostDiscarded), chunked(mostDiscarded + 1),
-			post("/", mostDiscarded-1) + strings.Repeat("x", mostDiscarded-1), post("/", mostDiscarded) + strings.Repeat("x", mostDiscarded),
+			post(mostDiscarded-1) + strings.Repeat("x", mostDiscarded-1), post(mostDiscarded) + strings.Repeat("x", mostDiscarded),
 		} {
 			for seed := range uint64(8) {
 				Expect(servers.compare([]byte(input+get("/")), seed)).To(BeEmpty(), "seed %d: %d bytes, %.60q", seed, len(input), input)
@@ -183,16 +182,17 @@ func (p *serverPair) play(socket string, rec *recorder, seed uint64, write func(
 	rec.reset(seed)
 	c := orPanic(net.Dial("unix", filepath.Join(p.dir, socket))).(*net.UnixConn)
 	orPanic(0, c.SetDeadline(time.Now().Add(time.Minute)))
-	written := OnGoroutine(func() error {
+	var writer sync.WaitGroup
+	writer.Go(func() {
 		write(c)
-		return c.CloseWrite()
+		_ = c.CloseWrite()
 	})
 	output, err := io.ReadAll(c)
 	if errors.Is(err, os.ErrDeadlineExceeded) { // Any other error is the reset of a server that has left some input unread.
 		panic(socket + ": the server has not closed the connection")
 	}
 	_ = c.Close()
-	<-written
+	writer.Wait()
 	return transcript{rec.reset(0), parseAnswers(output)}
 }
 

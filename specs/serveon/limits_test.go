@@ -31,7 +31,7 @@ var _ = Describe("ServeOn's limits of time", func() {
 		Entry("that stops in a head, after 10 s", "GET / HTTP/1.1\r\nHo", "", 10*time.Second),
 		Entry("that stops in its second head, after 10 s", get("/ping")+"GET /", "pong", 10*time.Second),
 		Entry("that is idle, after 2 minutes", get("/ping"), "pong", 2*time.Minute),
-		Entry("that stops in a body which nobody wants, after a minute", post("/", 10)+"x", "not found\n", time.Minute),
+		Entry("that stops in a body which nobody wants, after a minute", post(10)+"x", "not found\n", time.Minute),
 	)
 
 	asyncspec.It("do not let a head take longer by trickling in", func(ctx context.Context) {
@@ -64,7 +64,7 @@ var _ = Describe("ServeOn's limits of time", func() {
 		failure := async.NewFuture[error](ctx)
 		s := serve(ctx, func(w http.ResponseWriter, r *http.Request) { _ = failure.SetResult(call(w, r)) }, web.StallTimeout(time.Minute))
 		elapsed := Stopwatch(ctx)
-		act(s.send(ctx, post("/", 1<<20)))
+		act(s.send(ctx, post(1<<20)))
 		s.expectPong(ctx)
 		Expect(failure.Await(ctx)).To(MatchError(os.ErrDeadlineExceeded))
 		return elapsed()

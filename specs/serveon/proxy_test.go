@@ -47,7 +47,7 @@ var _ = Describe("A flush on a goroutine, under a mutex that the task takes too"
 			total := 0
 			for total < 256<<20 && ErrOf(w.Write(make([]byte, 16<<10))) == nil {
 				total += 16 << 10
-				<-OnGoroutine(http.NewResponseController(w).Flush)
+				_ = MustReceive(OnGoroutine(http.NewResponseController(w).Flush))
 			}
 			Expect(written.SetResult(total)).To(Succeed())
 		}, web.StallTimeout(50*time.Millisecond))

@@ -87,8 +87,8 @@ func (c client) expectEnd() {
 func get(path string) string { return "GET " + path + " HTTP/1.1\r\nHost: a\r\n\r\n" }
 
 // post returns the head of a request whose body has the given length.
-func post(path string, length int) string {
-	return fmt.Sprintf("POST %s HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n", path, length)
+func post(length int) string {
+	return fmt.Sprintf("POST / HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n", length)
 }
 
 func echoPath(w http.ResponseWriter, r *http.Request) { WriteText(w, r.URL.Path) }

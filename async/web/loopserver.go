@@ -46,7 +46,7 @@ const (
 // A client has 10 s to send a request's line and header, and a connection may be idle for 2 minutes. [StallTimeout] is a
 // minute, and a client that has stopped reading may be noticed up to a quarter of it late. Bodies have no other limit of size
 // or time, so that they can stream: use http.MaxBytesReader and async.Timeout in the handler. Of a body that h leaves unread,
-// at most 256 KiB are read in order to keep the connection.
+// at most 256 KiB are read in order to keep the connection. [MaxWait] counts from when the loop has read a request's header.
 //
 // A request's line and header may take 1 MiB. What they take beyond 32 KiB, counting 64 bytes extra for each field,
 // comes out of 16 MiB that all the server's requests share, until each has been answered. A request that is past either limit

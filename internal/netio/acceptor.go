@@ -18,6 +18,7 @@ const (
 	firstRetry  = 5 * time.Millisecond
 	lastRetry   = time.Second
 	reportEvery = time.Minute
+	maxPrefetch = 128
 )
 
 // Acceptor takes a server's connections from its listener, and bounds how many are open.
@@ -83,12 +84,24 @@ func (a *Acceptor) NextRaw(ctx context.Context) (raw netcap.Conn, err error) {
 		if err != nil {
 			return err
 		}
+		a.allowPrefetch()
 		return l.acceptError(l.retryRead(f, a.Op, func() (err error) {
 			raw, err = l.listener.Accept()
 			return err
 		}))
 	})
 	return raw, err
+}
+
+// allowPrefetch keeps clients from piling up in the backlog of a loop whose turns are long, where no limit of time sees them.
+func (a *Acceptor) allowPrefetch() {
+	if prefetcher, ok := a.Listener.listener.(netcap.Prefetcher); ok {
+		room := maxPrefetch
+		if a.MaxConns > 0 {
+			room = min(room, a.MaxConns-a.Open())
+		}
+		prefetcher.AcceptAhead(room)
+	}
 }
 
 func (l *Listener) acceptError(err error) error {

@@ -125,6 +125,12 @@ type Listener interface {
 	Accept() (Conn, error)
 }
 
+// Prefetcher is a Listener that accepts on a goroutine, and so by default gets only one connection in each turn.
+type Prefetcher interface {
+	// AcceptAhead lets it accept up to n connections, from the next time that it has none, before Accept has asked for them.
+	AcceptAhead(n int)
+}
+
 // PacketConn sends and receives datagrams.
 type PacketConn interface {
 	Socket

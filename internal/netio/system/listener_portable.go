@@ -4,6 +4,8 @@ package system
 
 import (
 	"net"
+	"slices"
+	"sync"
 
 	"github.com/aio/aio/internal/netio/netcap"
 	"github.com/aio/aio/internal/turn"
@@ -15,8 +17,11 @@ type listener struct {
 	inner  net.Listener
 	file   socketFile
 	accept call
-	conn   net.Conn // accepted, and not yet handed out
-	err    error
+	ahead  int   // how many connections the next call may accept
+	err    error // what has ended the last call
+
+	mu    sync.Mutex
+	conns []net.Conn // accepted, and not yet handed out
 }
 
 // addTCPDefaults has nothing to add, since package net sets the options on each connection that it accepts.
@@ -32,23 +37,52 @@ func (*listener) Backend() netcap.Backend { return netcap.Goroutines }
 
 func (l *listener) Observe(readable, _ turn.Callback) { l.accept.notify = readable }
 
+// AcceptAhead implements netcap.Prefetcher.
+func (l *listener) AcceptAhead(n int) { l.ahead = n }
+
 func (l *listener) Accept() (netcap.Conn, error) {
-	if !l.accept.started() && l.conn == nil {
-		l.accept.start(l.network, func() { l.conn, l.err = l.inner.Accept() })
+	// Collecting comes first, since a call that has returned adds no more connections.
+	if l.accept.started() {
+		l.accept.collect()
 	}
-	if l.accept.started() && !l.accept.collect() {
-		return nil, netcap.ErrPending
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case len(l.conns) > 0:
+		c, err := l.network.adoptConn(l.conns[0])
+		if err != nil {
+			// Descriptors have run out. The client stays for the next call, as it would stay in the backlog.
+			return nil, err
+		}
+		l.conns = slices.Delete(l.conns, 0, 1)
+		return c, nil
+	case l.accept.started():
+	case l.err != nil:
+		err := l.err
+		l.err = nil
+		return nil, cause(err)
+	default:
+		count := max(l.ahead, 1)
+		l.accept.start(l.network, func() { l.acceptSome(count) })
 	}
-	if l.err != nil {
-		return nil, cause(l.err)
+	return nil, netcap.ErrPending
+}
+
+// acceptSome runs on the goroutine of l.accept.
+func (l *listener) acceptSome(count int) {
+	for ; count > 0; count-- {
+		c, err := l.inner.Accept()
+		if err != nil {
+			l.err = err
+			return
+		}
+		l.mu.Lock()
+		l.conns = append(l.conns, c)
+		l.mu.Unlock()
+		if count > 1 { // The end of the call tells of the last.
+			_ = l.network.Post(&l.accept)
+		}
 	}
-	c, err := l.network.adoptConn(l.conn)
-	if err != nil {
-		// Descriptors have run out. The client stays in l.conn for the next call, as it would stay in the backlog.
-		return nil, err
-	}
-	l.conn = nil
-	return c, nil
 }
 
 func (l *listener) Close() error {
@@ -58,8 +92,8 @@ func (l *listener) Close() error {
 	l.file.remove()
 	err := l.inner.Close()
 	l.accept.join()
-	if l.conn != nil {
-		_ = l.conn.Close()
+	for _, c := range l.conns {
+		_ = c.Close()
 	}
 	return cause(err)
 }

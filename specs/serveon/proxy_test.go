@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"strconv"
 	"sync"
 	"time"
 
@@ -59,6 +60,7 @@ var _ = Describe("A flush on a goroutine, under a mutex that the task takes too"
 		const pieces, size = 8, 100 << 10
 		asynctest.Explore(GinkgoT(), 15, bubbles.Infallible(func(ctx context.Context) {
 			backend := serve(ctx, func(w http.ResponseWriter, r *http.Request) {
+				w.Header().Set("Content-Length", strconv.Itoa(pieces*size)) // Otherwise the proxy ignores its interval.
 				for range pieces {
 					Must(w.Write(make([]byte, size)))
 					Pause(r.Context(), 10*time.Millisecond)

@@ -2,16 +2,34 @@ package sched
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/aio/aio/internal/turn"
 )
 
-// Shield is the outermost call of async.Shield on a task or a goroutine. Until it returns, closing spares the work that is done
+// Shield is a call of async.Shield on a goroutine, or the outermost in a task. Until it returns, closing spares the work that is done
 // for it: its jobs, and the tasks that are part of aio's own calls. Any goroutine may call its methods.
-type Shield struct{ returned Listeners }
+type Shield struct {
+	returned Listeners
+	outer    atomic.Pointer[Shield] // the one that its task or job works for, which may return first or last
+}
 
-// Running reports whether s has yet to return. A nil Shield has.
-func (s *Shield) Running() bool { return s != nil && !s.returned.Fired() }
+// Running reports whether s, or a Shield that it works for, has yet to return. A nil Shield has.
+func (s *Shield) Running() bool { return s.running() != nil }
+
+// running returns the innermost of those that has yet to return, or nil.
+func (s *Shield) running() *Shield {
+	for s != nil && s.returned.Fired() {
+		s = s.outer.Load()
+	}
+	return s
+}
+
+// end says that s has returned. It lets go of the others that have, so that a chain of shielded jobs does not grow.
+func (s *Shield) end() {
+	s.outer.Store(s.outer.Load().running())
+	s.returned.Fire()
+}
 
 // ShieldOf returns the running Shield that the caller, whose fiber is f, is in or works for, or nil.
 func ShieldOf(f *Fiber) *Shield {
@@ -24,19 +42,17 @@ func ShieldOf(f *Fiber) *Shield {
 	default:
 		s = f.Task().Shield()
 	}
-	if !s.Running() {
-		return nil
-	}
-	return s
+	return s.running()
 }
 
 // Shielded calls fn as the body of a Shield. f is the caller's fiber.
 func Shielded(ctx context.Context, f *Fiber, fn func(context.Context) error) error {
-	if ShieldOf(f) != nil {
+	if f != nil && f.shield != nil {
 		return fn(ctx)
 	}
 	s := new(Shield)
-	defer s.returned.Fire()
+	s.outer.Store(ShieldOf(f))
+	defer s.end()
 	if f != nil {
 		f.shield = s
 		defer func() { f.shield = nil }()
@@ -62,7 +78,7 @@ func (t *Task) CancelForClose() {
 	if !l.ClosingCancels(t.kind) {
 		return
 	}
-	if s := t.Shield(); s.Running() && t.kind != Proxy {
+	if s := t.Shield().running(); s != nil && t.kind != Proxy {
 		s.returned.Add(&Listener{Notify: func(bool) { l.post(turn.Func(t.CancelForClose)) }})
 		return
 	}

@@ -75,6 +75,27 @@ var _ = Describe("A Shield, while the loop closes", func() {
 		}
 	})
 
+	It("runs a job although its own job was submitted in another Shield, which has returned", func() {
+		var job *async.Task[int]
+		Real(func(ctx context.Context) {
+			begun := make(chan struct{})
+			cleanUp := func(submitted context.Context) (int, error) {
+				return 0, async.Shield(submitted, func(ctx context.Context) error {
+					return async.DoInGoroutine(ctx, func(ctx context.Context) error {
+						close(begun)
+						<-submitted.Done()
+						return async.DoInGoroutine(ctx, Noop)
+					})
+				})
+			}
+			Expect(async.Shield(ctx, func(ctx context.Context) error {
+				job = threadpool.Submit(ctx, nil, cleanUp)
+				return ErrOf2(async.Recv(ctx, begun))
+			})).To(Succeed())
+		})
+		Expect(job.Err()).To(Succeed())
+	})
+
 	It("spares a job only until it returns", func() {
 		var job *async.Task[int]
 		Expect(interrupt(func(ctx context.Context) error {

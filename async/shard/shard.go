@@ -137,7 +137,8 @@ func (s *Set[S]) For(key string) int {
 }
 
 // Close closes all loops at once, as [async.Loop.Close] does, and returns their errors. It cannot be cancelled. In a task or a
-// job of one of the shards it fails with async.ErrRunning, and closes none. Closing again returns nil.
+// job of one of the shards it fails with async.ErrRunning, and closes none. In a plain callback or an error handler it does not wait.
+// Closing again returns nil.
 func (s *Set[S]) Close() error { return runner.CloseAll("shard.Set.Close", s.loops) }
 
 func (s *Set[S]) checkIndex(op string, i int) error {
@@ -192,8 +193,9 @@ func onAll[S, T any](ctx context.Context, op string, s *Set[S], fn func(context.
 		calls[i] = func(ctx context.Context) (T, error) { return call(ctx, op, s, i, fn, origin) }
 	}
 	all := func(ctx context.Context) ([]T, error) { return gather.All(ctx, calls...) }
-	if l := sched.Of(ctx); l != nil && l.Running() != nil {
+	// The calls are tasks, so they need a loop. That of a caller in a Shield will not do, since its closing would cancel them.
+	if f := sched.Of(ctx).Running(); f != nil && sched.ShieldOf(f) == nil {
 		return all(ctx)
 	}
-	return await.Task(ctx, op, s.loops[0].Core(), all, origin) // The calls need a loop to wait on.
+	return await.Task(ctx, op, s.loops[0].Core(), all, origin)
 }

@@ -78,6 +78,21 @@ var _ = Describe("A shard set", func() {
 		Expect(s.Close()).To(Succeed())
 	})
 
+	It("serves a Map in a Shield while the caller's loop closes", func() {
+		var values []int
+		Real(func(ctx context.Context) {
+			set := Must(shard.Start(ctx, 3, func(_ context.Context, i int) (int, error) { return i, nil }))
+			SpawnWaiting(ctx, func(ctx context.Context) error {
+				_ = Forever(ctx)
+				return async.Shield(ctx, func(ctx context.Context) (err error) {
+					values, err = shard.Map(ctx, set, func(_ context.Context, i int) (int, error) { return i, nil })
+					return err
+				})
+			})
+		})
+		Expect(values).To(Equal([]int{0, 1, 2}))
+	})
+
 	It("closes every loop if one setup fails", func() {
 		loops := make([]*async.Loop, 3)
 		Expect(ErrOf(shard.Start(background, 3, func(ctx context.Context, i int) (int, error) {

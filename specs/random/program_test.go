@@ -78,7 +78,7 @@ type kind struct {
 	run      func(*world, context.Context, *step) error
 }
 
-var kinds = slices.Concat(taskKinds, scopeKinds, sharingKinds, selectKinds, streamKinds, socketKinds)
+var kinds = slices.Concat(taskKinds, callKinds, scopeKinds, sharingKinds, selectKinds, streamKinds, socketKinds)
 
 func (s *step) is(variant string) bool { return s.kind.variants[s.variant] == variant }
 

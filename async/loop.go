@@ -95,7 +95,8 @@ func (l *Loop) Stop() { l.runner().Stop() }
 // and an ErrShutdownTimeout goes to the error handler. In one of l's jobs it fails as in a task.
 //
 // Close also returns at once, with nil, wherever l could not finish closing before its caller has returned: in a loop that l has
-// started, in a [Call] that one of l's tasks has made, or in a loop that one of l's tasks is closing.
+// started, in a [Call] that one of l's tasks has made, or in a loop that one of l's tasks is closing. So does the Close of a loop
+// from [Start] in a plain callback or an error handler of any loop.
 func (l *Loop) Close() error { return l.runner().Close() }
 
 // IsRunning reports whether a goroutine is driving l.

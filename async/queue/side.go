@@ -71,7 +71,7 @@ func (s *side[T]) leave(w *waiter[T]) (oldest bool) {
 	return s.line.Leave(&w.place)
 }
 
-// Serve implements await.Place.
+// Serve is the Call of w's await.Place.
 func (w *waiter[T]) Serve() {
 	if !w.fiber.Unpark() || !await.Resume(w.fiber) {
 		return

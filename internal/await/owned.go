@@ -58,6 +58,10 @@ func (o *Owned) run(ctx context.Context, f *sched.Fiber, l *sched.Loop, spec *sc
 		r.Waiters().Add(&o.node)
 		wait = func(ctx context.Context) error { return Signal(ctx, f, op, &o.done) }
 	}
+	ctx, link := linkCaller(ctx, f)
+	if link != nil {
+		defer link.ctx.Store(nil)
+	}
 	spec.Joined = true
 	if !o.task.StartOn(ctx, l, spec) {
 		return r.Err()

@@ -7,7 +7,7 @@ import (
 	"github.com/aio/aio/internal/sched"
 )
 
-// call is the state that a caller shares with the loop. The package comment has its invariants.
+// call is the state that a caller shares with the loop. proxy.go has its invariants.
 type call struct {
 	over sched.Signal // set once the call has finished or been withdrawn
 

@@ -10,6 +10,7 @@ import (
 	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/offload"
+	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/loopimpl"
 )
 
@@ -75,10 +76,14 @@ func (l *Loop) requestClose() bool {
 	return driven
 }
 
-// awaitClose waits until l, which has been asked to, has closed. If l needs the caller to return first, it returns nil at once.
+// awaitClose waits until l, which has been asked to, has closed. If l may need the caller to return first, it returns nil at once.
 func (l *Loop) awaitClose(op string) error {
 	f := l.core.Caller()
-	end := l.beginCloseWait(loopsWaitingFor(f))
+	// A plain callback would hold its whole loop up, and so every call that l's tasks have made to that.
+	var end func()
+	if inCallback := f == nil && sched.CallersLoop() != nil; !inCallback || !l.background {
+		end = l.beginCloseWait(loopsWaitingFor(f))
+	}
 	if end == nil {
 		l.shutdown.unattended.Store(true)
 		return nil

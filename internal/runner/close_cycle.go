@@ -1,11 +1,11 @@
 package runner
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"sync"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sched/scope"
 )
@@ -20,19 +20,15 @@ var closeWaitsMu sync.Mutex
 
 // loopsWaitingFor returns the loops that cannot finish closing before the caller, whose fiber is f, has returned.
 func loopsWaitingFor(f *sched.Fiber) (loops []*Loop) {
-	var ctx context.Context
-	if f != nil {
-		ctx = f.Task().Scope()
-	} else if job := sched.CurrentGoroutine().Job; job != nil {
-		ctx = job.Context()
-	} else if l := sched.CallersLoop(); l != nil {
+	own := await.OwnContext(f)
+	if l := sched.CallersLoop(); own == nil && l != nil {
 		return []*Loop{Of(l)}
-	} else {
-		return nil
 	}
-	loops = append(loops, Of(sched.Of(ctx)))
-	for tree := range scope.Callers(ctx) {
-		loops = append(loops, Of(sched.OfTree(tree)))
+	for ctx := own; ctx != nil; ctx = await.LinkedCaller(ctx) {
+		loops = append(loops, Of(sched.Of(ctx)))
+		for tree := range scope.Callers(ctx) {
+			loops = append(loops, Of(sched.OfTree(tree)))
+		}
 	}
 	return loops
 }

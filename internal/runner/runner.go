@@ -73,9 +73,10 @@ type Loop struct {
 	shutdown shutdown
 	onClose  closeHooks
 
-	child    child
-	children children
-	waitsFor map[*Loop]int // see close_cycle.go
+	background bool // Start has made it.
+	child      child
+	children   children
+	waitsFor   map[*Loop]int // see close_cycle.go
 }
 
 var runners = sched.NewLocal[Loop]()

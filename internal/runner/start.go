@@ -33,6 +33,7 @@ func StartUnder(parent *Loop, op string, cfg Config, spawn func(drive func())) (
 	if err != nil {
 		return nil, err
 	}
+	l.background = true
 	driven := make(chan struct{})
 	spawn(func() {
 		_, _ = l.drive(op, thread{}, func() error { // Nobody else can have a loop that is this new.

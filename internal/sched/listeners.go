@@ -11,16 +11,16 @@ import (
 // This file tells other goroutines than a loop's own that a result is there.
 //
 // Invariants:
-//   - A Set fires once. A listener that is added later is notified at once.
-//   - A future that is still pending when its loop closes has to fail, and its listeners have to hear of that. So a Registry
-//     keeps the futures that somebody waits for, and no others.
-//   - Locks are taken in the order Set, Registry. No context is called under either.
+//   - A Listeners fires once. A listener that is added later is notified at once.
+//   - A future that is still pending when its loop closes has to fail, and its listeners have to hear of that. So a
+//     futureRegistry keeps the futures that somebody waits for, and no others.
+//   - Locks are taken in the order Listeners, futureRegistry. No context is called under either.
 
-// Listener is somebody who waits for a result. It is in at most one Set.
+// Listener is somebody who waits for a result. It is in at most one Listeners.
 type Listener struct {
 	// Context, if it is not nil, is what the listener waits under. CheckContexts looks at it.
 	Context context.Context
-	// Notify, if it is not nil, is called once, on the goroutine that settles the result and under the Set's lock.
+	// Notify, if it is not nil, is called once, on the goroutine that settles the result and under the lock of its Listeners.
 	// cancelledFirst says that Context had ended before the result was there.
 	Notify func(cancelledFirst bool)
 
@@ -44,7 +44,7 @@ type Listeners struct {
 	pinned    container.Node[abandonable]
 }
 
-// Init readies the zero Set of a future, so that r can fail the future. The zero Set serves any other result.
+// Init readies the zero Listeners of a future, so that r can fail the future. The zero Listeners serves any other result.
 func (s *Listeners) Init(r *futureRegistry, future abandonable) {
 	s.registry, s.pinned.Value = r, future
 }

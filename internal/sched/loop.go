@@ -2,7 +2,7 @@
 // public packages add the types. docs/architecture.md follows an await through it.
 //
 // Invariants:
-//   - One goroutine at a time is on a Loop: its owner (see package owner), or the fiber that the owner has switched to.
+//   - One goroutine at a time is on a Loop: its owner (see owner.go), or the fiber that the owner has switched to.
 //     Fields and methods are for that goroutine, unless their comments say otherwise.
 //   - A task waits only in Fiber.Park and its variants (park.go), and control moves only in switch.go.
 //   - Waking only queues. The user's code runs from the ready deque and nowhere else.

@@ -50,7 +50,7 @@ type Owner struct {
 	spare []loopimpl.Callback // the driver's
 
 	outer   *Owner // the loop whose task or callback drives this one, if any
-	blocked int    // under blockedMu; see wait.go
+	blocked int    // under blockedMu; see owner_wait.go
 }
 
 // init readies the zero Owner.
@@ -107,7 +107,7 @@ func (o *Owner) runIfStopped(work func()) bool {
 	return true
 }
 
-// runAsOwner runs under mu while the loop has no driver, or while the caller has borrowed it from an idle one.
+// runAsOwner runs work as the owner. The caller holds mu while the loop has no driver, or has borrowed the loop from an idle one.
 func (o *Owner) runAsOwner(work func()) {
 	defer o.goroutine.Store(o.goroutine.Swap(uintptr(goid.Get())))
 	work()

@@ -34,7 +34,7 @@ type Kind uint8
 // The kinds of task.
 const (
 	Ordinary Kind = iota
-	Proxy         // It makes a call for another goroutine or task; see package proxy. Closing cancels these last.
+	Proxy         // It makes a call for another goroutine or task; see package await. Closing cancels these last.
 	Job           // Its body runs off the loop; see package offload.
 )
 

@@ -114,6 +114,40 @@ var _ = Describe("Loops that close each other", func() {
 		}
 	})
 
+	DescribeTable("close when a Call whose ctx is not its caller's closes the caller's loop",
+		func(call func(ctx context.Context, b *async.Loop, closeA Proc) error) {
+			a, b := started(background), started(background)
+			Expect(MustReceive(OnGoroutine(func() error {
+				return do(background, a, func(ctx context.Context) error {
+					return call(ctx, b, func(context.Context) error { return a.Close() })
+				})
+			}))).To(Succeed())
+			expectClosed(a)
+		},
+		Entry("from a task", func(_ context.Context, b *async.Loop, closeA Proc) error { return do(background, b, closeA) }),
+		Entry("from a job", func(ctx context.Context, b *async.Loop, closeA Proc) error {
+			return async.DoInGoroutine(ctx, func(context.Context) error { return do(background, b, closeA) })
+		}),
+		Entry("from another Call", func(ctx context.Context, b *async.Loop, closeA Proc) error {
+			return do(ctx, b, func(context.Context) error { return do(background, b, closeA) })
+		}),
+	)
+
+	It("close when a plain callback closes a loop that has a Call under way to the callback's", func() {
+		a, b := started(background), started(background)
+		begun, closed := make(chan struct{}), make(chan error, 1)
+		async.Spawn(b.Bind(background), func(ctx context.Context) error {
+			return do(ctx, a, func(ctx context.Context) error {
+				close(begun)
+				return Forever(ctx)
+			})
+		})
+		MustReceive(begun)
+		a.CallSoon(func() { closed <- b.Close() })
+		Expect(MustReceive(closed)).To(Succeed())
+		expectClosed(b)
+	})
+
 	It("still wait where that makes no cycle", func() {
 		a, b := started(background), started(background)
 		Expect(async.Call(background, a, func(context.Context) (bool, error) {

@@ -159,7 +159,7 @@ func (w *watcher) join() {
 	}
 }
 
-// Serve does the resource's operation for the Select, unless its wait is over. It implements await.Place.
+// Serve does the resource's operation for the Select, unless its wait is over. It is the Call of w's await.Place.
 func (w *watcher) Serve() {
 	wait := w.wait
 	if wait.ctx.Err() != nil || !wait.claim() {

@@ -25,7 +25,7 @@ const (
 
 var errFull = fmt.Errorf("%w (%d); spread them over several loops", ErrFull, maxPolled-1)
 
-// Selector is a poll(2) set with a pipe to wake it. Only Wake may be called from another goroutine.
+// Selector is a poll(2) set with a pipe to wake it. It belongs to its loop, but any goroutine may call Wake.
 type Selector struct {
 	wake    [2]int
 	core    *turn.Core

@@ -87,6 +87,12 @@ func innermost(ctx context.Context) *Scope {
 	return s
 }
 
+// SharesCallers reports whether ctx comes from a scope that has the same loop and the same Callers as s.
+func (s *Scope) SharesCallers(ctx context.Context) bool {
+	other := innermost(ctx)
+	return other != nil && other.env.tree == s.env.tree && other.env.foreign == s.env.foreign
+}
+
 // Callers yields the trees of the other loops whose calls ctx works for, the nearest first.
 func Callers(ctx context.Context) iter.Seq[*Tree] {
 	return func(yield func(*Tree) bool) {

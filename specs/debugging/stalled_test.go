@@ -16,6 +16,7 @@ import (
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/inspect"
 	. "github.com/aio/aio/specs/internal/harness"
+	"github.com/aio/aio/task"
 )
 
 // worldStops counts the times that the world has been stopped, other than to collect garbage.
@@ -82,7 +83,7 @@ var _ = Describe("Inspecting a stalled loop", func() {
 		l, ctx := NewRunningLoop(async.WithStallLimit(20*time.Millisecond), async.WithErrorHandler(func(error) {}))
 		b := newBlocker()
 		// Nothing synchronises this step with the reader, so the race detector sees any read that is not hidden from it.
-		spawn(ctx, "hog", func(ctx context.Context) error {
+		hog := spawn(ctx, "hog", func(ctx context.Context) error {
 			for range 5 {
 				spawn(ctx, "bystander", sleepLong)
 			}
@@ -92,6 +93,7 @@ var _ = Describe("Inspecting a stalled loop", func() {
 			}
 			return b.task(ctx)
 		})
+		Eventually(hog.State).Should(Equal(task.Running)) // An earlier question would wait in the ready deque, and be counted.
 		Eventually(inspect.Counters).WithArguments(l).Should(And(
 			HaveField("Partial", true), HaveField("Tasks", 6), HaveField("Ready", 5), HaveField("Timers", 1),
 			HaveField("Turns", BeNumerically(">", 0)), HaveField("Stalls", BeNumerically(">", 0))))

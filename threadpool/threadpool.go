@@ -128,8 +128,11 @@ func run[T any](ctx context.Context, op string, pooled bool, fn func(context.Con
 		workers = offload.Pool(l)
 	}
 	if f.Loop() != l {
-		c := &outsideCall[T]{call: call[T]{fn: fn}, op: op, workers: workers}
-		spec := &sched.Spec{Op: op, Body: c, Origin: callsite.Address(fn), Shield: sched.ShieldOf(f)}
+		c := &outsideCall[T]{call: call[T]{fn: fn}}
+		spec := &sched.Spec{Body: c, Origin: callsite.Address(fn)}
+		if err := (offload.Launcher{Op: op, Pool: workers}).Prepare(l, c.owned.Task(), spec); err != nil {
+			return c.value, err
+		}
 		return await.RunOwned(ctx, f, l, &c.owned, spec, &c.value)
 	}
 	c := &call[T]{fn: fn}
@@ -139,21 +142,18 @@ func run[T any](ctx context.Context, op string, pooled bool, fn func(context.Con
 
 func launchedBy(l sched.Launcher) task.Option { return opaque.Value[task.Option](sched.LaunchedBy(l)) }
 
-// outsideCall is the body of a task that waits for a job on behalf of a caller off the loop, who may leave until the job has begun.
+// outsideCall is the job of a caller off the loop, who may leave until it has begun. It is its task's whole body, which takes no
+// step, so the call works on a loop that is not running too.
 type outsideCall[T any] struct {
 	call[T]
-	owned   await.Owned
-	op      string
-	workers *pool.Pool
+	owned await.Owned
 }
 
 func (c *outsideCall[T]) Call(ctx context.Context) error {
-	return offload.Run(ctx, c.owned.Fiber(), c.op, c.workers, sched.Proc(func(ctx context.Context) error {
-		if !c.owned.Claim() {
-			return ctx.Err()
-		}
-		return c.call.Call(ctx)
-	}))
+	if !c.owned.Claim() {
+		return ctx.Err()
+	}
+	return c.call.Call(ctx)
 }
 
 type call[T any] struct {

@@ -10,8 +10,8 @@ import (
 	"github.com/aio/aio/internal/sched"
 )
 
-// Owned is a task that runs the user's code for a caller, who waits for it and may be anywhere. It is an ordinary task and no
-// proxy task, so closing cancels it with the first.
+// Owned is a task that runs the user's code for a caller, who waits for it and may be anywhere. It is no proxy task,
+// so closing cancels it with the first.
 //
 // The task and the caller race for the user's function: either that runs and the caller waits for it, or the caller leaves and
 // it never runs.
@@ -24,6 +24,9 @@ type Owned struct {
 
 // Claim comes just before the user's function, which runs only if Claim reports true. Any goroutine may call it.
 func (o *Owned) Claim() bool { return !o.claimed.Swap(true) }
+
+// Task returns the task, which RunOwned starts.
+func (o *Owned) Task() *sched.Task { return &o.task }
 
 // Fiber returns the fiber of the task, to its body.
 func (o *Owned) Fiber() *sched.Fiber { return o.task.Fiber() }

@@ -169,18 +169,26 @@ type Launcher struct {
 // Launch implements sched.Launcher.
 func (o Launcher) Launch(ctx context.Context, t *sched.Task, s sched.Spec) {
 	l := sched.Of(ctx)
+	if err := o.Prepare(l, t, &s); err != nil {
+		t.Refuse(l, &s, err)
+		return
+	}
+	t.StartOn(ctx, l, &s)
+}
+
+// Prepare changes s so that t, which is to start on l, runs its body as a job.
+func (o Launcher) Prepare(l *sched.Loop, t *sched.Task, s *sched.Spec) error {
 	s.Op, s.Kind, s.Shield = o.Op, sched.Job, sched.ShieldOf(l.Caller())
 	switch {
 	case l == nil || s.Origin == 0: // StartOn names the mistake.
 	case o.Pool != nil && o.Pool.Closed():
-		t.Refuse(l, &s, poolClosedError(o.Op))
-		return
+		return poolClosedError(o.Op)
 	default:
 		j := new(job).init(jobsOf.Of(l))
 		j.task, j.isTask, j.body, j.pool = t, true, s.Body, o.Pool
 		s.Body, j.state.Shield = j, s.Shield
 	}
-	t.StartOn(ctx, l, &s)
+	return nil
 }
 
 // poolClosedError matches ErrClosed without saying that the loop is closed.

@@ -102,7 +102,7 @@ func (rep *report) String() string {
 		b.WriteString(replayLine(r) + "\n")
 	}
 	if r.seed.set && r.leavesOrderToGo() {
-		b.WriteString("The seed belongs to plain go test, where the order of goroutines is up to Go.\n")
+		b.WriteString("The seed belongs to plain go test, where Go orders the goroutines. It replays unless the failure depends on that order.\n")
 	}
 	if r.unseeded != "" {
 		b.WriteString(r.unseeded + "\n")
@@ -197,7 +197,7 @@ func (rep *report) writeCause(b *strings.Builder, lines []line) {
 		b.WriteString(rep.run.replayAdvice() + " asynctest.CheckReplay names the step.\n")
 	case r == nil:
 	case len(r.taken) == 0:
-		b.WriteString("It needs no departure from the default order: at most, this seed's random numbers.\n")
+		b.WriteString("It needs no departure from the default order. Look for a plain bug, or for state that is read before an await and written after it.\n")
 	default:
 		if rep.minimal {
 			fmt.Fprintf(b, "Departures from the default order that it needs (%d of the seed's %d):\n", len(r.taken), len(rep.run.taken))

@@ -16,6 +16,10 @@ type loopBody loopExchange
 
 func (b *loopBody) Read(p []byte) (int, error) {
 	x := (*loopExchange)(b)
+	// In production the bytes may be late. So this is an awaiting call although they are here, at which a seed can switch tasks.
+	if l := x.conn.server.loop; l.Running() != nil {
+		_, _ = l.Begin(opRead) // It fails only in a plain callback.
+	}
 	n, readmit, err := x.read(p)
 	// A handler does its work once it has its body, so a flood of requests whose bodies come late is admitted here again.
 	if f := x.conn.server.loop.Running(); readmit && f != nil {

@@ -69,7 +69,7 @@ func beginExchange(ctx context.Context, op string) (*sched.Fiber, error) {
 	if ctx == nil {
 		return nil, errs.NilContext(op)
 	}
-	f, err := sched.Of(ctx).Begin(op)
+	f, err := sched.Begin(sched.Of(ctx), op)
 	if err != nil {
 		return nil, err
 	}

@@ -39,6 +39,9 @@ func Start(ctx context.Context, opts ...Option) (*Loop, error) {
 // Call is never half done. If ctx ends before fn has begun, fn never runs and Call returns ctx's error, even while l is held up.
 // Once fn has begun, Call waits for it whatever happens. If l closes before fn has begun, the error is [ErrClosed].
 //
+// A task that fn starts on its ctx outlives the call. If the caller is a task of another loop, it is cancelled when that returns,
+// so start one that must go on with context.WithoutCancel.
+//
 // A panic in fn comes back as a [*PanicError], and goes to l's error handler as well.
 func Call[T any](ctx context.Context, l *Loop, fn func(context.Context) (T, error)) (T, error) {
 	const op = "async.Call"

@@ -106,7 +106,7 @@ func Abandonable[T any](ctx context.Context, fn func(context.Context) (T, error)
 // begin starts an awaiting call, and returns ctx's loop and the caller's fiber.
 func begin(ctx context.Context, op string, nilFunc bool) (*sched.Loop, *sched.Fiber, error) {
 	l := sched.Of(ctx)
-	f, err := l.Begin(op)
+	f, err := sched.Begin(l, op)
 	switch {
 	case err != nil:
 	case l == nil:

@@ -130,7 +130,7 @@ func (a *Assertion) poll(matcher types.GomegaMatcher, want bool) error {
 // wait lets d pass. In a simulation, the last probe also sees the work of the timers that are due at the same moment.
 func (a *Assertion) wait(d time.Duration, last bool) error {
 	l := sched.Of(a.ctx)
-	f, err := l.Begin(a.op)
+	f, err := sched.Begin(l, a.op)
 	switch {
 	case err != nil:
 	case f != nil:

@@ -65,7 +65,7 @@ func inSimulation(ctx context.Context, op string, fn func(context.Context, *sche
 	if s == nil {
 		return fmt.Errorf("%s: the loop is on the real clock; run it in a simulation, or wait with async.Sleep", op)
 	}
-	f, err := l.Begin(op)
+	f, err := sched.Begin(l, op)
 	switch {
 	case err != nil:
 		return err

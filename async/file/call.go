@@ -37,7 +37,7 @@ func find(ctx context.Context, op string) (disk, error) {
 
 // byName is an awaiting call on the disk of ctx's loop and host.
 func byName[T any](ctx context.Context, c filecap.Call, fn func(context.Context, disk) (T, error)) (zero T, _ error) {
-	caller, err := sched.Of(ctx).Begin(c.Op)
+	caller, err := sched.Begin(sched.Of(ctx), c.Op)
 	if err != nil {
 		return zero, err
 	}
@@ -50,7 +50,7 @@ func byName[T any](ctx context.Context, c filecap.Call, fn func(context.Context,
 
 // inScope is an awaiting call on d that has no ctx, and so obeys the caller's innermost scope.
 func inScope[T any](d disk, c filecap.Call, fn func(context.Context) (T, error)) (zero T, _ error) {
-	caller, err := d.loop.Begin(c.Op)
+	caller, err := sched.Begin(d.loop, c.Op)
 	if err != nil {
 		return zero, err
 	}

@@ -128,7 +128,7 @@ func (f *File) Close() error {
 		closed = true
 		return none{}, f.handle.Close()
 	}
-	caller, err := f.disk.loop.Begin(op)
+	caller, err := sched.Begin(f.disk.loop, op)
 	if err == nil {
 		_, err = perform(context.Background(), caller, f.disk, call(op, f.Name()), closeHandle)
 	}
@@ -153,7 +153,7 @@ func (f *File) begin(op string) (*sched.Fiber, error) {
 	if f == nil || f.handle == nil {
 		return nil, errs.Misuse(op, fs.ErrInvalid, "the File is nil or zero, so check the error of file.Open")
 	}
-	caller, err := f.disk.loop.Begin(op)
+	caller, err := sched.Begin(f.disk.loop, op)
 	if err == nil {
 		f.underWay.Add(1)
 	}

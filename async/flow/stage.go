@@ -61,7 +61,7 @@ func begin(ctx context.Context, loop *sched.Loop, op string) error {
 	if ctx == nil {
 		return errs.NilContext(op)
 	}
-	if _, err := loop.Begin(op); err != nil {
+	if _, err := sched.Begin(loop, op); err != nil {
 		return err
 	}
 	return ctx.Err()

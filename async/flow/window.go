@@ -67,7 +67,7 @@ func (w *window[T]) wanted() bool { return w.asked.n-w.promised > 0 }
 // waitBelow waits until fewer than limit results are ahead, or ctx has ended. It counts as an await even if it need not
 // wait, so that an input which never does lets other tasks and timers run.
 func (w *window[T]) waitBelow(ctx context.Context, limit int) {
-	f, err := w.loop.Begin(w.op)
+	f, err := sched.Begin(w.loop, w.op)
 	for err == nil && w.ahead() >= limit {
 		err = w.waitForTake(ctx, f)
 	}

@@ -186,7 +186,7 @@ func (s *Subscription[T]) Get(ctx context.Context) (T, error) {
 	case !l.OnLoop():
 		return s.getBySelect(ctx)
 	}
-	f, err := l.Begin(opSubscriptionGet)
+	f, err := sched.Begin(l, opSubscriptionGet)
 	if err == nil {
 		err = ctx.Err()
 	}

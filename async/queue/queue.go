@@ -73,7 +73,7 @@ func (q *Queue[T]) Put(ctx context.Context, v T) error {
 	if ctx == nil {
 		return errs.NilContext(opPut)
 	}
-	f, err := q.loop.Begin(opPut)
+	f, err := sched.Begin(q.loop, opPut)
 	if err == nil {
 		err = ctx.Err()
 	}
@@ -110,7 +110,7 @@ func (q *Queue[T]) Get(ctx context.Context) (T, error) {
 	if ctx == nil {
 		return zero, errs.NilContext(opGet)
 	}
-	f, err := q.loop.Begin(opGet)
+	f, err := sched.Begin(q.loop, opGet)
 	if err == nil {
 		err = ctx.Err()
 	}

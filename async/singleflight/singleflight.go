@@ -66,7 +66,7 @@ func (g *Group[K, V]) Do(ctx context.Context, key K, fn func(context.Context) (V
 	case fn == nil:
 		return none, errs.NilFunc(opDo)
 	}
-	if _, err := g.loop.Begin(opDo); err != nil {
+	if _, err := sched.Begin(g.loop, opDo); err != nil {
 		return none, err
 	}
 	if err := ctx.Err(); err != nil {

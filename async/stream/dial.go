@@ -38,7 +38,7 @@ func LocalAddr(a net.Addr) DialOption { return DialOption{a} }
 // If ctx ends first, Dial fails with ctx's error and leaves no connection. Afterwards ctx has no hold on the Conn.
 func Dial(ctx context.Context, network, address string, opts ...DialOption) (*Conn, error) {
 	l := sched.Of(ctx)
-	f, err := l.Begin(opDial)
+	f, err := sched.Begin(l, opDial)
 	if err != nil {
 		return nil, err
 	}

@@ -61,7 +61,7 @@ func handshake(ctx context.Context, op string, under net.Conn, cfg *tls.Config,
 	if ours {
 		l = plain.conn.Loop()
 	}
-	f, err := l.Begin(op)
+	f, err := sched.Begin(l, op)
 	if err != nil {
 		return nil, err
 	}

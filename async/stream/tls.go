@@ -72,7 +72,7 @@ type tlsCall func(c *TLSConn, p []byte) (int, error)
 
 // await makes call on the loop, after the earlier calls in the same direction.
 func (c *TLSConn) await(op, verb string, p []byte, call tlsCall) (int, error) {
-	f, err := c.loop.Begin(op)
+	f, err := sched.Begin(c.loop, op)
 	if err != nil {
 		return 0, err
 	}
@@ -223,7 +223,7 @@ func (c *TLSConn) Close() error {
 	if c.closed.Swap(true) {
 		return c.wrap("close", net.ErrClosed)
 	}
-	f, err := c.loop.Begin(op)
+	f, err := sched.Begin(c.loop, op)
 	if err != nil || !c.loop.Driven() { // A plain callback cannot wait, and a stopped loop would not answer.
 		return c.closeWire(nil)
 	}

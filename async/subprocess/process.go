@@ -55,7 +55,7 @@ type Process struct {
 // can interrupt is left under way.
 func Start(ctx context.Context, cmd *exec.Cmd, pipes ...Pipe) (*Process, error) {
 	l := sched.Of(ctx)
-	f, err := l.Begin(opStart)
+	f, err := sched.Begin(l, opStart)
 	switch {
 	case err != nil:
 		return nil, err

@@ -18,7 +18,7 @@ func (b *loopBody) Read(p []byte) (int, error) {
 	x := (*loopExchange)(b)
 	// In production the bytes may be late. So this is an awaiting call although they are here, at which a seed can switch tasks.
 	if l := x.conn.server.loop; l.Running() != nil {
-		_, _ = l.Begin(opRead) // It fails only in a plain callback.
+		_, _ = sched.Begin(l, opRead) // It fails only in a plain callback.
 	}
 	n, readmit, err := x.read(p)
 	// A handler does its work once it has its body, so a flood of requests whose bodies come late is admitted here again.

@@ -170,7 +170,7 @@ type socketWait func(x *loopExchange, f *sched.Fiber, op string) error
 // await runs wait in the calling task, or else in a proxy task. The caller does not hold the connection's mutex.
 func (x *loopExchange) await(op string, wait socketWait) error {
 	l := x.conn.server.loop
-	f, err := l.Begin(op)
+	f, err := sched.Begin(l, op)
 	switch {
 	case err != nil:
 		return err

@@ -11,7 +11,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -40,7 +39,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := async.Run(ctx, runCluster)
 	stop()
-	if err != nil && !errors.Is(err, context.Canceled) {
+	if err != nil && err != context.Canceled { //nolint:errorlint // errors.Is would also hide a failure that is joined with it.
 		fmt.Fprintln(os.Stderr, "election:", err)
 		os.Exit(1)
 	}

@@ -51,7 +51,7 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := run(); err != nil && !errors.Is(err, context.Canceled) {
+	if err := run(); err != nil && err != context.Canceled { //nolint:errorlint // errors.Is would also hide a failure that is joined with it.
 		fmt.Fprintln(os.Stderr, "raftkv:", err)
 		os.Exit(1)
 	}

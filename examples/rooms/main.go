@@ -15,7 +15,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -44,7 +43,7 @@ func main() {
 	err := async.Run(ctx, func(ctx context.Context) error {
 		return serve(ctx, *addr, shards, func(addr string) { fmt.Println("listening on", addr) })
 	})
-	if !errors.Is(err, context.Canceled) {
+	if err != context.Canceled { //nolint:errorlint // errors.Is would also hide a failure that is joined with it.
 		log.Fatal(err)
 	}
 }

@@ -12,7 +12,7 @@ import (
 // Result waits until r is done and returns nil, or returns why it stopped waiting. The caller goes on to read r's error.
 func Result(ctx context.Context, op string, r *sched.Result) error {
 	l := r.Loop()
-	f, err := l.Begin(op)
+	f, err := sched.Begin(l, op)
 	switch {
 	case err != nil || r.IsDone():
 		return err
@@ -86,7 +86,7 @@ func Sleep(ctx context.Context, d time.Duration) error {
 		return sched.Yield(ctx, op)
 	}
 	l := sched.Of(ctx)
-	f, err := l.Begin(op)
+	f, err := sched.Begin(l, op)
 	switch {
 	case err != nil:
 		return err
@@ -114,7 +114,7 @@ func sleepOnGoroutine(ctx context.Context, l *sched.Loop, op string, d time.Dura
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-Closed(l, nil):
+	case <-closedChannel(l, nil):
 		return errs.Join(ctx.Err(), errs.Closed(op))
 	}
 }

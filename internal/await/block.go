@@ -48,7 +48,7 @@ func blockGoroutine(ctx context.Context, wait func(cancel <-chan struct{}) bool)
 // Exchange is Block for an operation on the user's channel. For a caller that is not one of its tasks, the close of ctx's loop
 // ends the wait too: wait is then given a channel that is closed with the loop.
 func Exchange(ctx context.Context, f *sched.Fiber, op string, wait func(cancel, closed <-chan struct{}) bool) error {
-	closed, happened := Closed(sched.Of(ctx), f), false
+	closed, happened := closedChannel(sched.Of(ctx), f), false
 	if f == nil {
 		happened = blockGoroutine(ctx, func(cancel <-chan struct{}) bool { return wait(cancel, closed) })
 	} else {
@@ -167,9 +167,9 @@ func LoopDone(ctx context.Context, f *sched.Fiber, op string, l *sched.Loop) err
 	return Signal(ctx, f, op, &done)
 }
 
-// Closed returns a channel that is closed once l is, for a wait that the caller makes from outside. It is nil if f is the
+// closedChannel returns a channel that is closed once l is, for a wait that the caller makes from outside. It is nil if f is the
 // fiber of one of l's own tasks, which closing cancels, and if l is nil.
-func Closed(l *sched.Loop, f *sched.Fiber) <-chan struct{} {
+func closedChannel(l *sched.Loop, f *sched.Fiber) <-chan struct{} {
 	if l == nil || f.Loop() == l {
 		return nil
 	}

@@ -36,7 +36,7 @@ type Group struct {
 // Failing those, it returns ctx's error if that cut the group short. Off the loop it does so in a task.
 func WithGroup(ctx context.Context, op string, body func(context.Context, *Group) error) error {
 	l := sched.Of(ctx)
-	f, err := l.Begin(op)
+	f, err := sched.Begin(l, op)
 	switch {
 	case err != nil:
 		return err
@@ -51,7 +51,7 @@ func WithGroup(ctx context.Context, op string, body func(context.Context, *Group
 func runGroupInTask(ctx context.Context, f *sched.Fiber, l *sched.Loop, op string, body func(context.Context, *Group) error) error {
 	o := new(Owned)
 	o.Claim() // The body runs even if ctx has ended, as it does on the loop.
-	run := sched.Proc(func(ctx context.Context) error { return runGroup(ctx, o.Fiber(), op, body) })
+	run := sched.Proc(func(ctx context.Context) error { return runGroup(ctx, o.fiber(), op, body) })
 	_, err := RunOwned(ctx, f, l, o, &sched.Spec{Op: op, Name: op, Body: run, Origin: callsite.Address(body)}, new(struct{}))
 	if o.task.Result().Cancelled() {
 		return cmp.Or(ctx.Err(), errs.Closed(op))

@@ -71,7 +71,7 @@ func (w *MultiWait) start(ctx context.Context) (err error) {
 	if ctx == nil {
 		return errs.NilContext(w.op)
 	}
-	w.fiber, err = l.Begin(w.op)
+	w.fiber, err = sched.Begin(l, w.op)
 	if err != nil {
 		return err
 	}
@@ -219,7 +219,7 @@ func (w *MultiWait) Decisive() int { return w.decisive }
 
 // Next returns the index of the next result to be done. The goal is Each, and a result is left.
 func (w *MultiWait) Next(ctx context.Context) (int, error) {
-	if _, err := w.fiber.Loop().Begin(w.op); err != nil {
+	if _, err := sched.Begin(w.fiber.Loop(), w.op); err != nil {
 		return 0, err
 	}
 	for {

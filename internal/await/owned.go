@@ -28,8 +28,8 @@ func (o *Owned) Claim() bool { return !o.claimed.Swap(true) }
 // Task returns the task, which RunOwned starts.
 func (o *Owned) Task() *sched.Task { return &o.task }
 
-// Fiber returns the fiber of the task, to its body.
-func (o *Owned) Fiber() *sched.Fiber { return o.task.Fiber() }
+// fiber returns the fiber of the task, to its body.
+func (o *Owned) fiber() *sched.Fiber { return o.task.Fiber() }
 
 // Wake implements sched.Waiter.
 func (o *Owned) Wake(bool) bool {
@@ -82,7 +82,7 @@ func (o *Owned) run(ctx context.Context, f *sched.Fiber, l *sched.Loop, spec *sc
 // Task runs fn as a task of l and returns what it returns, or returns why fn never ran. origin is the address of the
 // user's function.
 func Task[T any](ctx context.Context, op string, l *sched.Loop, fn func(context.Context) (T, error), origin uintptr) (T, error) {
-	f, err := sched.Of(ctx).Begin(op)
+	f, err := sched.Begin(sched.Of(ctx), op)
 	switch {
 	case err != nil:
 	case origin == 0:

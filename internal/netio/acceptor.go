@@ -37,7 +37,7 @@ func (a *Acceptor) Open() int { return int(a.open.Load()) }
 // Release says that a connection has closed. Any goroutine may call it.
 func (a *Acceptor) Release() {
 	if a.open.Add(-1) == int64(a.MaxConns)-1 {
-		a.Listener.Recheck()
+		a.Listener.recheck()
 	}
 }
 
@@ -47,7 +47,7 @@ func (a *Acceptor) hasRoom() bool { return a.MaxConns == 0 || a.Open() < a.MaxCo
 // which the system reports as the failure of a call. ctx is the caller's innermost scope.
 func (a *Acceptor) Next(ctx context.Context, accept func() error) error {
 	if !a.hasRoom() {
-		err := a.Listener.WaitUntil(a.Op, a.hasRoom)
+		err := a.Listener.waitUntil(a.Op, a.hasRoom)
 		if err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -80,7 +80,7 @@ func (a *Acceptor) Next(ctx context.Context, accept func() error) error {
 func (a *Acceptor) NextRaw(ctx context.Context) (raw netcap.Conn, err error) {
 	l := a.Listener
 	err = a.Next(ctx, func() error {
-		f, err := l.loop.Begin(a.Op)
+		f, err := sched.Begin(l.loop, a.Op)
 		if err != nil {
 			return err
 		}

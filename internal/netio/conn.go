@@ -27,7 +27,7 @@ func (c *Conn) RemoteAddr() net.Addr { return c.stream.RemoteAddr() }
 
 // Read behaves as io.Reader describes. It is an awaiting call, which errors and snapshots name op.
 func (c *Conn) Read(op string, p []byte) (int, error) {
-	f, err := c.loop.Begin(op)
+	f, err := sched.Begin(c.loop, op)
 	if err != nil {
 		return 0, err
 	}
@@ -55,7 +55,7 @@ func (c *Conn) readInTask(f *sched.Fiber, op string, p []byte) (int, error) {
 
 // Write behaves as io.Writer describes. It is an awaiting call, which errors and snapshots name op.
 func (c *Conn) Write(op string, p []byte) (int, error) {
-	f, err := c.loop.Begin(op)
+	f, err := sched.Begin(c.loop, op)
 	if err != nil {
 		return 0, err
 	}

@@ -30,9 +30,9 @@ func (l *Listener) Accept(op string, c *Conn) error {
 	})
 }
 
-// WaitUntil waits, without accepting, until holds reports true, as the awaiting call op. It fails as Accept does when l is
-// closed, its deadline passes or the caller's scope ends. holds runs on l's loop; call Recheck when its answer has changed.
-func (l *Listener) WaitUntil(op string, holds func() bool) error {
+// waitUntil waits, without accepting, until holds reports true, as the awaiting call op. It fails as Accept does when l is
+// closed, its deadline passes or the caller's scope ends. holds runs on l's loop; call recheck when its answer has changed.
+func (l *Listener) waitUntil(op string, holds func() bool) error {
 	return l.await(op, func(f *sched.Fiber) error {
 		for !holds() {
 			if err := l.wait(f, &l.read, op); err != nil {
@@ -43,12 +43,12 @@ func (l *Listener) WaitUntil(op string, holds func() bool) error {
 	})
 }
 
-// Recheck makes a waiting WaitUntil look again.
-func (l *Listener) Recheck() { l.loop.Send(l.read.ready) }
+// recheck makes a waiting waitUntil look again.
+func (l *Listener) recheck() { l.loop.Send(l.read.ready) }
 
 // await makes the awaiting call op: it calls fn in the calling task, or else in a proxy task.
 func (l *Listener) await(op string, fn func(*sched.Fiber) error) error {
-	f, err := l.loop.Begin(op)
+	f, err := sched.Begin(l.loop, op)
 	switch {
 	case err != nil:
 		return err

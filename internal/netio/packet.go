@@ -26,7 +26,7 @@ func (c *PacketConn) Init(l *sched.Loop, raw netcap.PacketConn) {
 
 // ReadFrom behaves as net.PacketConn describes. It is an awaiting call, which errors and snapshots name op.
 func (c *PacketConn) ReadFrom(op string, p []byte) (int, net.Addr, error) {
-	f, err := c.loop.Begin(op)
+	f, err := sched.Begin(c.loop, op)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -58,7 +58,7 @@ func (c *PacketConn) readInTask(f *sched.Fiber, op string, p []byte) (n int, fro
 
 // WriteTo sends p whole or not at all, as the awaiting call op.
 func (c *PacketConn) WriteTo(op string, p []byte, to net.Addr) error {
-	f, err := c.loop.Begin(op)
+	f, err := sched.Begin(c.loop, op)
 	if err != nil {
 		return err
 	}

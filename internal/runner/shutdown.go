@@ -48,7 +48,7 @@ func (l *Loop) shutDown() {
 		}
 	}
 	if o.Phase() < sched.PhaseClosed {
-		l.closeChildren() // If closing has given up on the tasks, this is the first that the children hear of it.
+		l.abandonChildren()
 		offload.CancelAll(&l.core)
 		l.core.AbandonResults()
 		l.runLastCallbacks()

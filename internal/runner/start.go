@@ -129,6 +129,14 @@ func (l *Loop) closeChildren() bool {
 	return none
 }
 
+// abandonChildren leaves the children that closing has given up on to close by themselves, and to report their own errors.
+func (l *Loop) abandonChildren() {
+	for _, started := range l.Children() {
+		started.shutdown.unattended.Store(true)
+	}
+	l.closeChildren()
+}
+
 // childErrors returns the errors with which l's children have closed since closeChildren.
 func (l *Loop) childErrors() error {
 	c := &l.children

@@ -8,20 +8,22 @@ import (
 // awaitBudget is how many awaits in a row may finish without suspending.
 const awaitBudget = 128
 
-// Begin starts an awaiting call named op, and yields if the task's budget is spent. It returns the calling task's
-// fiber, which may be of another loop than l, or nil on a plain goroutine. l may be nil, and any goroutine may call it.
-func (l *Loop) Begin(op string) (*Fiber, error) {
-	if l != nil {
-		if f := l.current.Load(); f != nil && f.id == goid.Get() && f.streak < l.fastAwaits {
+// Begin starts an awaiting call named op, and yields if the task's budget is spent. It returns the calling task's fiber,
+// whichever loop that is of, or nil on a plain goroutine. Any goroutine may call it.
+//
+// likely is the loop that the caller is most likely on, or nil if there is no telling. It only makes the search quicker.
+func Begin(likely *Loop, op string) (*Fiber, error) {
+	if likely != nil {
+		if f := likely.current.Load(); f != nil && f.id == goid.Get() && f.streak < likely.fastAwaits {
 			f.streak++
 			return f, nil
 		}
 	}
-	return l.beginSlowly(op)
+	return beginSlowly(likely, op)
 }
 
-func (l *Loop) beginSlowly(op string) (*Fiber, error) {
-	f := l.Running()
+func beginSlowly(likely *Loop, op string) (*Fiber, error) {
+	f := likely.Running()
 	if f == nil || f.drivesAnother {
 		f = goroutines.Load(goid.Get())
 	}
@@ -47,5 +49,5 @@ func (l *Loop) BeginOn(op string) (*Fiber, error) {
 	if !l.OnLoop() {
 		return nil, errs.OffLoop(op)
 	}
-	return l.Begin(op)
+	return Begin(l, op)
 }

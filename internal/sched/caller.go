@@ -18,7 +18,7 @@ func (l *Loop) OnLoop() bool {
 	if f := l.current.Load(); f != nil && f.id == self {
 		return true
 	}
-	return l.owner.Is(self)
+	return l.owner.is(self)
 }
 
 // MustBeOn panics unless the caller is on l. It guards a call that has no error to return.

@@ -18,7 +18,7 @@ import (
 
 // Listener is somebody who waits for a result. It is in at most one Listeners.
 type Listener struct {
-	// Context, if it is not nil, is what the listener waits under. CheckContexts looks at it.
+	// Context, if it is not nil, is what the listener waits under. checkContexts looks at it.
 	Context context.Context
 	// Notify, if it is not nil, is called once, on the goroutine that settles the result and under the lock of its Listeners.
 	// cancelledFirst says that Context had ended before the result was there.
@@ -28,7 +28,7 @@ type Listener struct {
 	cancelledFirst atomic.Bool
 }
 
-// CancelledFirst reports whether CheckContexts has found that l's Context had ended.
+// CancelledFirst reports whether checkContexts has found that l's Context had ended.
 func (l *Listener) CancelledFirst() bool { return l.cancelledFirst.Load() }
 
 // Listeners is the listeners of one result. Any goroutine may use it.
@@ -39,13 +39,13 @@ type Listeners struct {
 	fired     bool
 	listeners container.List[*Listener]
 	done      chan struct{} // nil until somebody asks for it
-	channel   *doneChannel  // stands for done in the registry
+	entry     *doneChannel  // stands for done in the registry
 	pins      int
 	pinned    container.Node[abandonable]
 }
 
-// Init readies the zero Listeners of a future, so that r can fail the future. The zero Listeners serves any other result.
-func (s *Listeners) Init(r *futureRegistry, future abandonable) {
+// init readies the zero Listeners of a future, so that r can fail the future. The zero Listeners serves any other result.
+func (s *Listeners) init(r *futureRegistry, future abandonable) {
 	s.registry, s.pinned.Value = r, future
 }
 
@@ -75,8 +75,8 @@ func (s *Listeners) Remove(l *Listener) {
 	s.listeners.Remove(&l.node)
 }
 
-// Pin counts somebody who waits in another way than through a Listener. A delta of -1 undoes one of +1.
-func (s *Listeners) Pin(delta int) {
+// countWaiter counts somebody who waits in another way than through a Listener. A delta of -1 undoes one of +1.
+func (s *Listeners) countWaiter(delta int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pin(delta)
@@ -89,11 +89,11 @@ func (s *Listeners) pin(delta int) {
 	}
 }
 
-// CheckContexts notes which listeners' contexts have ended. Whoever is about to settle the result calls it first.
+// checkContexts notes which listeners' contexts have ended. Whoever is about to settle the result calls it first.
 //
 // A standard context tells of its end only later, on another goroutine. Asking it here is what lets a cancellation that came
 // first win.
-func (s *Listeners) CheckContexts() {
+func (s *Listeners) checkContexts() {
 	type check struct {
 		listener *Listener
 		ctx      context.Context
@@ -113,8 +113,8 @@ func (s *Listeners) CheckContexts() {
 	}
 }
 
-// Fire notifies the listeners and closes the Done channel. Firing again does nothing.
-func (s *Listeners) Fire() {
+// fire notifies the listeners and closes the Done channel. Firing again does nothing.
+func (s *Listeners) fire() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.fired {
@@ -137,8 +137,8 @@ func (l *Listener) notify() {
 	}
 }
 
-// Done returns a channel that is closed when s fires, or when its registry closes.
-func (s *Listeners) Done() <-chan struct{} {
+// channel returns a channel that is closed when s fires, or when its registry closes.
+func (s *Listeners) channel() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.done != nil {
@@ -148,19 +148,19 @@ func (s *Listeners) Done() <-chan struct{} {
 	if s.fired {
 		close(s.done)
 	} else if s.registry != nil {
-		s.channel = s.registry.addChannel(s.done)
+		s.entry = s.registry.addChannel(s.done)
 	}
 	return s.done
 }
 
 func (s *Listeners) closeDone() {
-	if s.done != nil && (s.channel == nil || s.channel.remove()) {
+	if s.done != nil && (s.entry == nil || s.entry.remove()) {
 		close(s.done)
 	}
 }
 
-// Fired reports whether Fire has been called.
-func (s *Listeners) Fired() bool {
+// hasFired reports whether fire has been called.
+func (s *Listeners) hasFired() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.fired

@@ -52,7 +52,7 @@ func (w *doneWaiter) unregister() {
 // pin has the loop keep a future, so that the callback runs even if only closing settles that.
 func (w *doneWaiter) pin(delta int) {
 	if w.result.Bare() {
-		w.result.Listeners().Pin(delta)
+		w.result.Listeners().countWaiter(delta)
 	}
 }
 

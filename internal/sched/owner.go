@@ -54,16 +54,13 @@ type Owner struct {
 }
 
 // init readies the zero Owner.
-func (o *Owner) init(impl loopimpl.Loop) { o.impl, o.done = impl, o.closed.Done() }
-
-// Done returns a channel that is closed by MarkDone.
-func (o *Owner) Done() <-chan struct{} { return o.done }
+func (o *Owner) init(impl loopimpl.Loop) { o.impl, o.done = impl, o.closed.channel() }
 
 // MarkDone says that the loop has closed, and that the driver which closed it has released it.
-func (o *Owner) MarkDone() { o.closed.Fire() }
+func (o *Owner) MarkDone() { o.closed.fire() }
 
-// Is reports whether the goroutine with the given ID is the owner.
-func (o *Owner) Is(id goid.ID) bool { return goid.ID(o.goroutine.Load()) == id }
+// is reports whether the goroutine with the given ID is the owner.
+func (o *Owner) is(id goid.ID) bool { return goid.ID(o.goroutine.Load()) == id }
 
 // Phase returns the loop's phase.
 func (o *Owner) Phase() Phase { return Phase(o.phase.Load()) }

@@ -202,7 +202,7 @@ func (r *Result) publish(state uint32, err error) {
 	}
 	r.state.Store(state)
 	if x := r.extras.Load(); x != nil {
-		x.listeners.Fire()
+		x.listeners.fire()
 	}
 }
 
@@ -218,7 +218,7 @@ func (r *Result) wakeWaiters() {
 func (r *Result) Listeners() *Listeners {
 	listeners := &r.needExtras().listeners
 	if r.IsDone() {
-		listeners.Fire() // Whoever settled r may not have seen the extras.
+		listeners.fire() // Whoever settled r may not have seen the extras.
 	}
 	return listeners
 }
@@ -233,7 +233,7 @@ func (r *Result) Listen(l *Listener) *Listeners {
 
 // Done returns a channel that is closed when r is done.
 func (r *Result) Done() <-chan struct{} {
-	done := r.Listeners().Done()
+	done := r.Listeners().channel()
 	r.failIfLate() // A loop that was sealed in the meantime may have missed the channel.
 	return done
 }
@@ -241,7 +241,7 @@ func (r *Result) Done() <-chan struct{} {
 // checkContexts comes before r is settled, so that a listener whose ctx has ended by now knows that this came first.
 func (r *Result) checkContexts() {
 	if x := r.extras.Load(); x != nil {
-		x.listeners.CheckContexts()
+		x.listeners.checkContexts()
 	}
 }
 
@@ -249,7 +249,7 @@ func (r *Result) needExtras() *extras {
 	if r.extras.Load() == nil {
 		x := new(extras)
 		if r.bare && r.loop != nil {
-			x.listeners.Init(&r.loop.futures, r)
+			x.listeners.init(&r.loop.futures, r)
 		}
 		r.extras.CompareAndSwap(nil, x)
 	}

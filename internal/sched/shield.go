@@ -19,7 +19,7 @@ func (s *Shield) Running() bool { return s.running() != nil }
 
 // running returns the innermost of those that has yet to return, or nil.
 func (s *Shield) running() *Shield {
-	for s != nil && s.returned.Fired() {
+	for s != nil && s.returned.hasFired() {
 		s = s.outer.Load()
 	}
 	return s
@@ -28,7 +28,7 @@ func (s *Shield) running() *Shield {
 // end says that s has returned. It lets go of the others that have, so that a chain of shielded jobs does not grow.
 func (s *Shield) end() {
 	s.outer.Store(s.outer.Load().running())
-	s.returned.Fire()
+	s.returned.fire()
 }
 
 // ShieldOf returns the running Shield that the caller, whose fiber is f, is in or works for, or nil.
@@ -40,7 +40,7 @@ func ShieldOf(f *Fiber) *Shield {
 	case f.shield != nil:
 		return f.shield
 	default:
-		s = f.Task().Shield()
+		s = f.Task().shield()
 	}
 	return s.running()
 }
@@ -64,8 +64,8 @@ func Shielded(ctx context.Context, f *Fiber, fn func(context.Context) error) err
 	return fn(ctx)
 }
 
-// Shield returns the Spec.Shield of t.
-func (t *Task) Shield() *Shield {
+// shield returns the Spec.Shield of t.
+func (t *Task) shield() *Shield {
 	if t.info == nil {
 		return nil
 	}
@@ -78,7 +78,7 @@ func (t *Task) CancelForClose() {
 	if !l.ClosingCancels(t.kind) {
 		return
 	}
-	if s := t.Shield().running(); s != nil && t.kind != Proxy {
+	if s := t.shield().running(); s != nil && t.kind != Proxy {
 		s.returned.Add(&Listener{Notify: func(bool) { l.post(turn.Func(t.CancelForClose)) }})
 		return
 	}

@@ -137,7 +137,7 @@ func Yield(ctx context.Context, op string) error {
 	default:
 		l = Of(ctx)
 	}
-	f, err := l.Begin(op)
+	f, err := Begin(l, op)
 	if err != nil {
 		return err
 	}

@@ -126,7 +126,7 @@ func (t *Task) startFromOutside(op string) bool {
 	t.result.loop.Emit(TaskSent{t})
 	l := t.result.loop
 	limit := l.newWorkLimit()
-	if t.kind == Proxy || t.Shield() != nil && limit == PhaseClosing {
+	if t.kind == Proxy || t.shield() != nil && limit == PhaseClosing {
 		limit = PhaseClosingProxies
 	}
 	accepted := false

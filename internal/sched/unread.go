@@ -16,7 +16,7 @@ import (
 // Invariants:
 //   - An error leaves its registry once: because it was read, or to be reported. So it is never reported twice, nor after
 //     it was read.
-//   - An Entry does not point to the handle that holds its error, so the collector can tell when nobody is left to read it.
+//   - An unreadError does not point to the handle that holds its error, so the collector can tell when nobody is left to read it.
 
 // unreadErrors is the unread errors of one loop. Any goroutine may use it.
 type unreadErrors struct {
@@ -29,7 +29,7 @@ type unreadErrors struct {
 	entries container.List[*unreadError]
 }
 
-// unreadError is an error that is reported unless it is read first. The methods accept a nil Entry, and do nothing then.
+// unreadError is an error that is reported unless it is read first. The methods accept a nil unreadError, and do nothing then.
 type unreadError struct {
 	node     container.Node[*unreadError]
 	registry *unreadErrors

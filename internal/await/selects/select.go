@@ -64,7 +64,7 @@ func Select(ctx context.Context, op string, cases []Case) error {
 		return fmt.Errorf("%s: there are %d cases; pass at most %d, and merge the others into one queue", op, n, maxCases)
 	}
 	named := sched.Of(ctx)
-	f, err := named.Begin(op)
+	f, err := sched.Begin(named, op)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ type descriptor struct {
 	selector *Selector
 	entry    *Entry
 
-	// ready has Read or Write while a system call in that direction may succeed. Unusual is never cleared.
+	// ready has Readable or Writable while a system call in that direction may succeed. Unusual is never cleared.
 	ready Events
 
 	readable, writable turn.Callback
@@ -60,7 +60,7 @@ func (d *descriptor) register(n *Network, self netcap.Socket, fd int, local net.
 	if err != nil {
 		return errors.Join(err, unix.Close(fd))
 	}
-	// Read is not set, because the selector also reports input that came before the registration.
+	// Readable is not set, because the selector also reports input that came before the registration.
 	d.fd, d.ready = fd, Writable
 	d.track(n, self, local)
 	d.requirePoll()

@@ -14,9 +14,9 @@ var ErrFull = errors.New("the loop already waits on as many descriptors as poll 
 type Events uint8
 
 const (
-	// Read means that a read would not block.
+	// Readable means that a read would not block.
 	Readable Events = 1 << iota
-	// Write means that a write would not block.
+	// Writable means that a write would not block.
 	Writable
 	// Unusual means a hang-up, an error or urgent data, after which a short read no longer shows that the input is empty.
 	Unusual

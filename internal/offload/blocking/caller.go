@@ -27,7 +27,7 @@ type Caller struct {
 
 // Begin starts an awaiting call named op, and may yield. It fails in a plain callback.
 func Begin(op string) (Caller, error) {
-	f, err := (*sched.Loop)(nil).Begin(op)
+	f, err := sched.Begin(nil, op)
 	return Caller{fiber: f, op: op}, err
 }
 

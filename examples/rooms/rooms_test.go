@@ -19,6 +19,7 @@ import (
 	"github.com/aio/aio/async/asyncspec"
 	"github.com/aio/aio/async/asynctest"
 	"github.com/aio/aio/async/stream"
+	"github.com/aio/aio/gather"
 )
 
 func TestRooms(t *testing.T) { asyncspec.RunSpecs(t, "Rooms") }
@@ -103,12 +104,9 @@ var _ = Describe("Rooms on three shards", func() {
 	asyncspec.It("give a room's members the same messages in the same order, and other rooms none", func(ctx context.Context) {
 		members, outsider := []reply{s.join(ctx, "lobby"), s.join(ctx, "lobby"), s.join(ctx, "lobby")}, s.join(ctx, "attic")
 		said := []string{"one", "two", "three", "four"}
-		for _, text := range said {
-			async.Spawn(ctx, func(ctx context.Context) error {
-				Expect(s.say(ctx, "lobby", text)).To(Equal(http.StatusOK))
-				return nil
-			})
-		}
+		Expect(gather.Map(ctx, len(said), said, func(ctx context.Context, text string) (int, error) {
+			return s.say(ctx, "lobby", text), nil
+		})).To(HaveEach(http.StatusOK))
 		heard := make([][]string, len(members))
 		for i, member := range members {
 			for range said {

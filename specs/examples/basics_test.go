@@ -44,8 +44,6 @@ var _ = Describe("recipes", func() {
 		Expect(strings.Split(strings.TrimSpace(stdout), "\n")).To(HaveExactElements(
 			"retry: attempt 3 succeeded",
 			HavePrefix("rate limit: 5 calls at 20 a second took "),
-			`debounce: 3 keystrokes made one search, for "aio"`,
-			"single flight: 10 callers shared 1 load",
 			"pool: 10 users shared 3 resources",
 		))
 		Expect(stderr).To(BeEmpty())

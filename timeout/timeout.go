@@ -8,6 +8,8 @@
 // caller's ctx does, or when the function returns, which cancels the tasks that it started on that ctx. The call returns only
 // when the function has, with what the function returned: a result that comes late is still a result.
 //
+// On a real clock, the ctx expires on time even while the function holds the loop, so a long computation can poll ctx.Err.
+//
 // # Why not context.WithTimeout
 //
 // Awaiting calls obey a ctx from context.WithTimeout too. But a deadline of this package follows the virtual time of a

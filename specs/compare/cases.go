@@ -67,7 +67,7 @@ func goRows() []row {
 			inProcess("aio", speed.DatagramEcho), inProcess("goroutines on `net`", speed.NetDatagramEcho)),
 		versus("cpu/pool", "1 ms CPU jobs through `ToThread`, on all cores", 1.05,
 			inProcess("aio", speed.CPUJobs), inProcess("a pool of goroutines", speed.WorkerPool)),
-		versus("cpu/stream", "The same jobs as a stream, through `flow.Map` and `ToThread`", 1.05,
+		versus("cpu/stream", "A stream of 1 ms CPU jobs, through `flow.Map` and `ToThread`", 1.05,
 			inProcess("aio", speed.CPUStream), inProcess("a pool of goroutines", speed.WorkerPool)),
 		versus("lock/sync", "Lock and unlock a free `Mutex`", 0,
 			inProcess("aio", speed.FreeLock), inProcess("`sync.Mutex`", speed.SyncMutex)),
@@ -76,7 +76,7 @@ func goRows() []row {
 		onOne("pingpong", pingPongWork, speed.PingPongListening, channels, speed.Channels),
 		onOne("tothread", toThreadWork, speed.ToThread, goAndCh, speed.GoAndChannel),
 		onOne("tothread/busy", toThreadWork+" beside a task that yields", speed.ToThreadBesideBusyTask,
-			"the same, beside a goroutine that yields", speed.GoAndChannelBesideBusyGoroutine),
+			goAndCh+", beside a goroutine that yields", speed.GoAndChannelBesideBusyGoroutine),
 	}, pairRows()...)
 }
 

@@ -34,11 +34,11 @@ func wrappedRows() []row {
 	return []row{
 		versusGo("wrapreader/pipe", "Scan the lines of a pipe through `WrapReader`", 1.5,
 			scanLines(bufferedPipe, true), "the pipe itself", scanLines(bufferedPipe, false)),
-		versusGo("wrapreader/lines", "The same for an `io.Pipe` that gives one line at a time", 0,
+		versusGo("wrapreader/lines", "Scan an `io.Pipe` that gives one line at a time through `WrapReader`", 0,
 			scanLines(linePipe, true), "the pipe itself", scanLines(linePipe, false)),
 		versusGo("client/small", "A small GET with `web.NewClient`", 1.3,
 			getInTasks(smallBody, 1), plain, getOnGoroutines(smallBody, 1, servePlain)),
-		versusGo("client/concurrent", "The same from 24 tasks", 1.3,
+		versusGo("client/concurrent", "A small GET with `web.NewClient`, from 24 tasks", 1.3,
 			getInTasks(smallBody, getters), "a transport that keeps 24 idle connections", getOnGoroutines(smallBody, getters, servePlain)),
 		versusGo("client/large", "A GET of 1 MiB with `web.NewClient`", 0,
 			getInTasks(largeBody, 1), plain, getOnGoroutines(largeBody, 1, servePlain)),

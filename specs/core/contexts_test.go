@@ -170,6 +170,7 @@ var _ = Describe("Cancellation", func() {
 				defer cancel()
 				children = append(children, child)
 			}
+			runtime.GC() // While a collection frees the stacks of dead goroutines, NumGoroutine counts them.
 			Expect(runtime.NumGoroutine()).To(BeNumerically("<", before+50))
 			_ = Forever(ctx)
 			for _, child := range children {

@@ -29,14 +29,14 @@ var _ = Describe("The coroutines of tasks that have ended", func() {
 	keptAfter := func(steps ...Proc) (kept int) {
 		var err error
 		synctest.Test(SuiteT(), func(*testing.T) {
-			before := runtime.NumGoroutine()
+			before := Goroutines()
 			err = async.Run(context.Background(), func(ctx context.Context) error {
 				for _, step := range steps {
 					if err := step(ctx); err != nil {
 						return err
 					}
 				}
-				kept = runtime.NumGoroutine() - before
+				kept = Goroutines() - before
 				return nil
 			})
 		})

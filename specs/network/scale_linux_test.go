@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"runtime"
 	"syscall"
 	"testing"
 	"time"
@@ -75,12 +76,16 @@ var _ = DescribeTable("Echoing a datagram allocates only its sender's address", 
 		client := MustKeep(stream.Dial(ctx, "udp", server.LocalAddr().String()))
 		message := make([]byte, 128)
 		var from net.Addr
+		copies := 1
+		if runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+			copies = 2 // Package syscall decodes the address there, into a copy of its own.
+		}
 		Expect(testing.AllocsPerRun(1000, func() {
 			_, _ = client.Write(message)
 			_, from, _ = server.ReadFrom(message)
 			_, _ = server.WriteTo(message, from)
 			_, _ = client.Read(message)
-		})).To(BeEquivalentTo(1))
+		})).To(BeEquivalentTo(copies))
 		Expect(from.String()).To(Equal(client.LocalAddr().String()))
 	})
 }, Entry("over IPv4", "127.0.0.1:0"), Entry("over IPv6", "[::1]:0"))

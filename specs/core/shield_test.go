@@ -40,6 +40,7 @@ var _ = Describe("A Shield, while the loop closes", func() {
 
 	It("saves a file", func() {
 		name := GinkgoT().TempDir() + "/state"
+		DeferCleanup(os.Remove, name) // Under Wine, os.RemoveAll cannot empty a directory.
 		for i := range byte(50) {
 			Expect(interrupt(func(ctx context.Context) error { return file.WriteFile(ctx, name, []byte{i}, 0o600) })).To(Succeed())
 			Expect(os.ReadFile(name)).To(Equal([]byte{i}))

@@ -88,7 +88,7 @@ func (s *serverSet) httpRows() (rows []row) {
 
 var (
 	wrkRequests = regexp.MustCompile(`(\d+) requests in`)
-	wrkP99      = regexp.MustCompile(`99%\s+(\S+)`)
+	wrkP99      = regexp.MustCompile(`(?m)^\s+99%\s+(\S+)`)
 )
 
 // run puts p under the load. wrk runs for whole seconds.

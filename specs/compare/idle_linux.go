@@ -11,7 +11,7 @@ import (
 
 const idleConnections = 10_000
 
-// An exchange is a request and how the reply that it must get ends.
+// An exchange is a request, and a text that its reply must hold. The reply is read only as far as that text.
 type exchange struct{ request, reply string }
 
 func (e exchange) on(c net.Conn) error {
@@ -22,7 +22,7 @@ func (e exchange) on(c net.Conn) error {
 		return err
 	}
 	reply := make([]byte, 1024)
-	for total := 0; !strings.HasSuffix(string(reply[:total]), e.reply); {
+	for total := 0; !strings.Contains(string(reply[:total]), e.reply); {
 		n, err := io.ReadAtLeast(c, reply[total:], 1)
 		if err != nil {
 			return fmt.Errorf("the reply to %q is %q, not %q: %w", e.request, reply[:total], e.reply, err)

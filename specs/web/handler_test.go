@@ -360,7 +360,7 @@ var _ = overHTTP1("A server", func(p protocol) {
 			}
 		}))
 		_, answer := s.send("PRI * HTTP/2.0\r\n\r\n")
-		ExpectText(answer, "PRI")
+		Expect(io.ReadAll(answer)).To(BeEquivalentTo("PRI"))
 	})
 
 	It("closes a hijacked connection if the handler panics", func() {

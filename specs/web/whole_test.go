@@ -185,7 +185,7 @@ var _ = overHTTP1("A client that has closed its side", func(p protocol) {
 			c, _, err := http.NewResponseController(w).Hijack()
 			Expect(err).NotTo(HaveOccurred())
 			defer c.Close()
-			WriteText(c, "HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nlast")
+			WriteText(c, "HTTP/1.1 200 OK\r\n\r\nlast") // Without a length, the client waits until this call has returned.
 		}))
 		Expect(bodyOf(halfClose(s, bareGet))).To(Equal("last"))
 	})

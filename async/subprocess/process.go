@@ -92,7 +92,6 @@ func (p *Process) start(ctx context.Context, l *sched.Loop, pipes []Pipe) error 
 	ctx, release := context.WithCancel(ctx)
 	p.reaper = task.Spawn(ctx, func(ctx context.Context) error {
 		defer release()
-		defer context.AfterFunc(ctx, p.stop)()
 		p.reap(ctx, l)
 		return nil
 	}, task.Named(fmt.Sprintf("subprocess %d", p.Pid())), opaque.Value[task.Option](sched.LaunchedBy(await.CleanUp{})))
@@ -124,11 +123,19 @@ func (p *Process) stop() {
 }
 
 func (p *Process) reap(ctx context.Context, l *sched.Loop) {
+	stopped := make(chan struct{})
+	preventStop := context.AfterFunc(ctx, func() {
+		defer close(stopped)
+		p.stop()
+	})
 	f := l.Running()
 	awaitExit(f, p.cmd.Process)
 	_ = await.Block(context.Background(), f, opWait, func(<-chan struct{}) bool { // That context never ends.
 		p.err = p.cmd.Wait()
 		close(p.reaped)
+		if !preventStop() {
+			<-stopped // A signal that is being sent keeps the child's descriptor open.
+		}
 		p.err = cmp.Or(p.err, p.copier.finish(ctx, p.hasGrace()))
 		return true
 	})

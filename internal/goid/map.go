@@ -63,10 +63,10 @@ func (m *Map[T]) Swap(id ID, value *T) (old *T) {
 	return old
 }
 
-// remove copies a map that is mostly empty, because a Go map never gives memory back.
+// remove copies a map that has lost half of its values, because a Go map never gives memory back.
 func (s *shard[T]) remove(id ID) {
 	delete(s.values, id)
-	if s.peak > 64 && len(s.values) < s.peak/8 {
+	if s.peak > 16 && len(s.values) < s.peak/2 {
 		s.values = maps.Collect(maps.All(s.values))
 		s.peak = len(s.values)
 	}

@@ -186,10 +186,7 @@ func (s *Subscription[T]) Get(ctx context.Context) (T, error) {
 	case !l.OnLoop():
 		return s.getBySelect(ctx)
 	}
-	f, err := sched.Begin(l, opSubscriptionGet)
-	if err == nil {
-		err = ctx.Err()
-	}
+	f, err := sched.BeginLive(ctx, l, opSubscriptionGet)
 	if err != nil {
 		return zero, err
 	}

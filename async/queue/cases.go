@@ -36,7 +36,7 @@ type getCase[T any] struct {
 	fn     func(T, bool) error
 }
 
-func (c *getCase[T]) Ready() bool { return !c.queue.blocksGet() }
+func (c *getCase[T]) Ready() bool { return !c.queue.blocks(&c.queue.getters) }
 
 func (c *getCase[T]) Do() error {
 	v, err := c.queue.take(true)
@@ -56,7 +56,7 @@ type putCase[T any] struct {
 	fn     func() error
 }
 
-func (c *putCase[T]) Ready() bool { return !c.queue.blocksPut() }
+func (c *putCase[T]) Ready() bool { return !c.queue.blocks(&c.queue.putters) }
 
 func (c *putCase[T]) Do() error {
 	if err := c.queue.add(c.value, true); err != nil {

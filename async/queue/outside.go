@@ -82,7 +82,7 @@ func (s *side[T]) waitInProxy(ctx context.Context, f *sched.Fiber, op string, v 
 	for err == nil && !s.available() {
 		err = await.Park(ctx, f, &s.line.Waiters, op)
 		if w.outcome != nil {
-			return w.outcome()
+			return s.served(w)
 		}
 	}
 	oldest := s.leave(w)

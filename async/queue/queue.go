@@ -55,7 +55,8 @@ func NewPriority[T any](ctx context.Context, capacity int, cmp func(a, b T) int)
 func build[T any](ctx context.Context, op string, capacity int, items store[T]) *Queue[T] {
 	checkCapacity(op, capacity)
 	q := &Queue[T]{loop: sched.Of(ctx), items: items}
-	q.getters.queue, q.putters.queue, q.putters.blockedAt = q, q, capacity
+	q.getters.init(q, 0)
+	q.putters.init(q, capacity)
 	return q
 }
 
@@ -70,28 +71,22 @@ const opPut, opGet = "queue.Queue.Put", "queue.Queue.Get"
 // Put adds v, waiting while q is full. If ctx ends first, Put returns its error and adds nothing. After Close it returns
 // ErrClosed. Any goroutine may call it.
 func (q *Queue[T]) Put(ctx context.Context, v T) error {
-	if ctx == nil {
-		return errs.NilContext(opPut)
-	}
-	f, err := sched.Begin(q.loop, opPut)
-	if err == nil {
-		err = ctx.Err()
-	}
+	f, err := sched.BeginLive(ctx, q.loop, opPut)
 	switch {
 	case err != nil:
 		return err
 	case f == nil || f.Loop() != q.loop:
 		_, err = q.putters.fromOutside(ctx, f, opPut, v)
 		return err
-	case !q.blocksPut():
+	case !q.blocks(&q.putters):
 		return q.add(v, true)
 	}
 	// Put and Get each park by themselves, since every further frame costs a mispredicted return after a switch.
 	w := q.putters.join(f, v)
-	for err == nil && q.blocksPut() {
+	for err == nil && q.blocks(&q.putters) {
 		err = f.Park(ctx, &q.putters.line.Waiters, opPut)
 		if w.outcome != nil {
-			_, err = w.outcome()
+			_, err = q.putters.served(w)
 			return err
 		}
 	}
@@ -107,26 +102,20 @@ func (q *Queue[T]) Put(ctx context.Context, v T) error {
 // goes on only while the loop runs.
 func (q *Queue[T]) Get(ctx context.Context) (T, error) {
 	var zero T
-	if ctx == nil {
-		return zero, errs.NilContext(opGet)
-	}
-	f, err := sched.Begin(q.loop, opGet)
-	if err == nil {
-		err = ctx.Err()
-	}
+	f, err := sched.BeginLive(ctx, q.loop, opGet)
 	switch {
 	case err != nil:
 		return zero, err
 	case f == nil || f.Loop() != q.loop:
 		return q.getters.fromOutside(ctx, f, opGet, zero)
-	case !q.blocksGet():
+	case !q.blocks(&q.getters):
 		return q.take(true)
 	}
 	w := q.getters.join(f, zero)
-	for err == nil && q.blocksGet() {
+	for err == nil && q.blocks(&q.getters) {
 		err = f.Park(ctx, &q.getters.line.Waiters, opGet)
 		if w.outcome != nil {
-			return w.outcome()
+			return q.getters.served(w)
 		}
 	}
 	oldest := q.getters.leave(w)
@@ -136,8 +125,8 @@ func (q *Queue[T]) Get(ctx context.Context) (T, error) {
 	return q.take(!oldest)
 }
 
-func (q *Queue[T]) blocksPut() bool { return q.items.n == q.putters.blockedAt && !q.closed.Load() }
-func (q *Queue[T]) blocksGet() bool { return q.items.n == 0 && !q.closed.Load() }
+// blocks reports whether the callers of one of q's sides have to wait.
+func (q *Queue[T]) blocks(s *side[T]) bool { return q.items.n == s.blockedAt && !q.closed.Load() }
 
 // add is Put once that need not wait. overtakes says that the caller is not the oldest of those that wait.
 func (q *Queue[T]) add(v T, overtakes bool) error {
@@ -146,7 +135,7 @@ func (q *Queue[T]) add(v T, overtakes bool) error {
 	}
 	q.items.push(v)
 	q.unfinished++
-	if q.putters.line.Count(overtakes) || q.getters.line.Owes() {
+	if count(&q.putters.line, &q.getters.line, overtakes) {
 		q.putters.serveOwed(&q.getters)
 	} else {
 		q.getters.line.Waiters.WakeOne()
@@ -160,7 +149,7 @@ func (q *Queue[T]) take(overtakes bool) (v T, err error) {
 		return v, ErrClosed
 	}
 	v = q.items.pop()
-	if q.getters.line.Count(overtakes) || q.putters.line.Owes() {
+	if count(&q.getters.line, &q.putters.line, overtakes) {
 		q.getters.serveOwed(&q.putters)
 	} else {
 		q.putters.line.Waiters.WakeOne()
@@ -171,7 +160,7 @@ func (q *Queue[T]) take(overtakes bool) (v T, err error) {
 // TryPut adds v unless q is full or closed, and reports whether it did.
 func (q *Queue[T]) TryPut(v T) bool {
 	q.loop.MustBeOn("queue.Queue.TryPut")
-	return !q.blocksPut() && q.add(v, true) == nil
+	return !q.blocks(&q.putters) && q.add(v, true) == nil
 }
 
 // TryGet removes and returns the next item, and reports whether there was one.

@@ -16,10 +16,12 @@ const maxOvertakes = 128
 type Line struct {
 	Waiters sched.WaitList
 
-	places    container.List[*Place] // oldest first
+	// The oldest call lies outside the list, so that one which waits alone is never linked.
+	oldest    *Place
+	younger   container.List[*Place] // oldest first
 	promised  container.List[*Place] // those that are owed from the start
 	overtakes uint64
-	size      int // of both lists
+	owes      bool // It is owed() != nil, which every operation asks.
 }
 
 // Place is one call in a Line.
@@ -34,59 +36,68 @@ type Place struct {
 
 // Join puts p at the end of l.
 func (l *Line) Join(p *Place) {
-	p.node.Value, p.owedAt = p, l.overtakes+maxOvertakes
-	l.places.PushBack(&p.node)
-	l.size++
+	p.owedAt = l.overtakes + maxOvertakes
+	if l.oldest == nil {
+		l.oldest = p
+		return
+	}
+	p.node.Value = p
+	l.younger.PushBack(&p.node)
 }
 
 // Promise is Join for a call that has been overtaken enough already.
 func (l *Line) Promise(p *Place) {
 	p.node.Value, p.promised = p, true
 	l.promised.PushBack(&p.node)
-	l.size++
+	l.owes = true
 }
 
 // Leave takes p out of l, if it is there, and reports whether no older call waits.
 func (l *Line) Leave(p *Place) (oldest bool) {
-	if !p.node.Linked() {
-		return false
-	}
-	l.size--
-	if p.promised {
+	oldest = l.oldest == p
+	switch {
+	case oldest && l.younger.Empty():
+		l.oldest, l.owes = nil, !l.promised.Empty()
+		return true
+	case p.promised:
 		l.promised.Remove(&p.node)
-		return false
+	case !oldest:
+		l.younger.Remove(&p.node)
+	default:
+		l.oldest = l.younger.Front().Value
+		l.younger.Remove(&l.oldest.node)
 	}
-	oldest = l.places.Front() == &p.node
-	l.places.Remove(&p.node)
+	l.owes = l.owed() != nil
 	return oldest
 }
 
 // Count counts an operation, which overtakes unless it is that of the oldest call. It reports whether a call is owed its turn.
 func (l *Line) Count(overtakes bool) bool {
-	if l.size == 0 {
-		return false
-	}
-	if overtakes {
+	if l.oldest != nil && overtakes {
 		l.overtakes++
+		l.owes = l.owes || l.overtakes >= l.oldest.owedAt
 	}
-	return l.owed() != nil
+	return l.owes
 }
 
 // Owes reports whether a call is owed its turn.
-func (l *Line) Owes() bool { return l.size > 0 && l.owed() != nil }
+func (l *Line) Owes() bool { return l.owes }
 
 // owed returns the place of the call that is owed the next turn, or nil.
-func (l *Line) owed() *container.Node[*Place] {
-	if oldest := l.places.Front(); oldest != nil && l.overtakes >= oldest.Value.owedAt {
-		return oldest
+func (l *Line) owed() *Place {
+	if l.oldest != nil && l.overtakes >= l.oldest.owedAt {
+		return l.oldest
 	}
-	return l.promised.Front()
+	if l.promised.Empty() {
+		return nil
+	}
+	return l.promised.Front().Value
 }
 
 // Serve serves the calls that are owed, for as long as available says so.
 func (l *Line) Serve(available func() bool) {
-	for l.Owes() && available() {
-		next := l.owed().Value
+	for l.owes && available() {
+		next := l.owed()
 		l.Leave(next)
 		next.Call.Serve()
 	}

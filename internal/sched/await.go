@@ -1,8 +1,11 @@
 package sched
 
 import (
+	"context"
+
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/goid"
+	"github.com/aio/aio/internal/sched/scope"
 )
 
 // awaitBudget is how many awaits in a row may finish without suspending.
@@ -20,6 +23,27 @@ func Begin(likely *Loop, op string) (*Fiber, error) {
 		}
 	}
 	return beginSlowly(likely, op)
+}
+
+// BeginLive is Begin for a call that takes or gives something, and so fails under a ctx that has ended or is nil.
+func BeginLive(ctx context.Context, likely *Loop, op string) (*Fiber, error) {
+	if ctx == nil {
+		return nil, errs.NilContext(op)
+	}
+	if likely != nil {
+		if f := likely.current.Load(); f != nil && f.id == goid.Get() && f.streak < likely.fastAwaits {
+			f.streak++
+			if s, ours := ctx.(*scope.Scope); ours && s.Quiet() {
+				return f, nil
+			}
+			return f, ctx.Err()
+		}
+	}
+	f, err := beginSlowly(likely, op)
+	if err == nil {
+		err = ctx.Err()
+	}
+	return f, err
 }
 
 func beginSlowly(likely *Loop, op string) (*Fiber, error) {

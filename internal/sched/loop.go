@@ -92,6 +92,9 @@ func (l *Loop) Init(cfg Config) {
 
 // Of returns the loop that ctx names, or nil. Any goroutine may call it.
 func Of(ctx context.Context) *Loop {
+	if s, ours := ctx.(*scope.Scope); ours { // This is the usual case, and takes no further call.
+		return OfTree(s.Tree())
+	}
 	if t := scope.TreeOf(ctx); t != nil {
 		return OfTree(t)
 	}

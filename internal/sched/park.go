@@ -61,11 +61,8 @@ func (f *Fiber) Park(ctx context.Context, q *WaitList, op string) error {
 
 // ParkAny is Park on several lists at once. It returns the index of the slot that woke the task. Under a ctx that has
 // ended, it joins no list and calls no OnGiveUp.
-func (f *Fiber) ParkAny(ctx context.Context, slots []Slot, op string) (int, error) {
-	for i := range slots {
-		slots[i].attach(&f.wait, i)
-	}
-	err := f.park(ctx, nil, slots, op)
+func (f *Fiber) ParkAny(ctx context.Context, slots []Slot, op string) (woken int, err error) {
+	err = f.park(ctx, nil, slots, op)
 	return f.wait.woken, err
 }
 
@@ -87,18 +84,27 @@ func (f *Fiber) park(ctx context.Context, q *WaitList, slots []Slot, op string) 
 	}
 	if q != nil {
 		w.own[0].List = q
-		slots = w.own[:]
+		q.Add(&w.own[0].node)
+		w.slots = w.own[:]
+	} else {
+		w.join(slots)
 	}
-	for i := range slots {
-		slots[i].List.Add(&slots[i].node)
-	}
-	w.scope, w.slots = s, slots
+	w.scope = s
 	coro.Switch(f.beforeSwitch(op))
 	f.afterSwitch()
 	if w.woken == byScope {
 		return s.Err()
 	}
 	return nil
+}
+
+func (w *wait) join(slots []Slot) {
+	for i := range slots {
+		slot := &slots[i]
+		slot.attach(w, i)
+		slot.List.Add(&slot.node)
+	}
+	w.slots = slots
 }
 
 // scopeOf returns the scope of the fiber's loop that ends when ctx does, or nil if ctx never ends.
@@ -135,10 +141,12 @@ func (w *wait) releaseForeign() {
 
 // Wake implements Waiter.
 func (s *Slot) Wake(decided bool) bool {
-	if !decided && s.wait.giveUpIfCancelled() {
+	w := s.wait
+	if !decided && !w.quiet() && w.scope.Ended() {
+		w.giveUp()
 		return false
 	}
-	s.wait.end(s.index)
+	w.end(s.index)
 	return true
 }
 
@@ -149,21 +157,25 @@ func (w *wait) ScopeEnded() { w.end(byScope) }
 func (f *Fiber) WaitScope() *scope.Scope { return f.wait.scope }
 
 // WaitCancelled reports whether f's task is parked under a scope that has ended, although the loop has not been told.
-func (f *Fiber) WaitCancelled() bool {
-	s := f.wait.scope
-	return s != nil && !s.Quiet() && s.Ended()
-}
+func (f *Fiber) WaitCancelled() bool { return !f.wait.quiet() && f.wait.scope.Ended() }
+
+// quiet reports whether the wait is certainly not cancelled. It is inlined, and spares most wake-ups a call.
+func (w *wait) quiet() bool { return w.scope == nil || w.scope.Quiet() }
 
 // giveUpIfCancelled ends the wait if its scope has ended with the news still on its way, from another goroutine or
 // through a foreign context.
 func (w *wait) giveUpIfCancelled() bool {
-	if !w.fiber.WaitCancelled() {
-		return false
+	cancelled := w.fiber.WaitCancelled()
+	if cancelled {
+		w.giveUp()
 	}
+	return cancelled
+}
+
+func (w *wait) giveUp() {
 	if w.scope != nil { // Asking a foreign context may have delivered the news, and ended the wait.
 		w.end(byScope)
 	}
-	return true
 }
 
 // end takes the task off all that it waits for, and queues it.
@@ -180,7 +192,11 @@ func (w *wait) end(woken int) {
 		}
 	}
 	w.scope, w.slots, w.own[0].List, w.woken = nil, nil, nil, woken
-	w.fiber.loop.CallSoon(w.fiber)
+	if f := w.fiber; f.loop.core != nil { // This is Loop.CallSoon, which is too large for the compiler to inline.
+		f.loop.core.CallSoon(f)
+	} else {
+		f.loop.CallSoon(f)
+	}
 }
 
 // Unpark ends the wait of f's task, which has called Park, as if its list had woken it. It does nothing if that wait has ended

@@ -91,13 +91,18 @@ func (c *Core) StartQuietTurn() bool {
 	if c.ready.Len() == 0 {
 		return false
 	}
-	if c.Polls.descriptors == 0 {
-		now := c.timerTime()
+	switch {
+	case c.Polls.descriptors > 0:
+		if c.Inbox.Pending() || !c.SkipPoll() {
+			return false
+		}
+	case c.timers.Len() > 0:
+		now := c.Clock.Elapsed() // As in RunTurn, this comes before the look at the inbox.
 		if c.Inbox.Pending() {
 			return false
 		}
 		c.collectTimers(now)
-	} else if c.Inbox.Pending() || !c.SkipPoll() {
+	case c.Inbox.Pending():
 		return false
 	}
 	c.ready.Trim()

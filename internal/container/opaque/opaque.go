@@ -31,7 +31,7 @@ func Open[P, T any, PP pointer[P, T]](p PP) *T {
 
 // OpenAll is Open for the elements of a slice. The result shares their memory.
 func OpenAll[P, T any, PP pointer[P, T]](s []P) []T {
-	return unsafe.Slice(Open(PP(unsafe.SliceData(s))), len(s))
+	return *(*[]T)(unsafe.Pointer(&s))
 }
 
 // Wrap returns an internal value as the public type P.

@@ -37,30 +37,23 @@ func (s *Scope) Tree() *Tree { return s.env.tree }
 // Err implements context.Context. It looks at the clock and at the foreign context above s itself, so it is right even
 // while the loop is held up.
 func (s *Scope) Err() error {
-	if s.Quiet() {
-		return nil
-	}
-	return s.err()
-}
-
-// Quiet reports whether s is live, with neither a clock nor a foreign context to ask. Unlike Err, it is inlined.
-func (s *Scope) Quiet() bool {
-	return s.reason.Load() == nil && s.env.foreign == nil && s.env.deadline == nil
-}
-
-func (s *Scope) err() error {
-	if !s.Ended() {
-		d := s.env.deadline
-		if d == nil || !d.passed() {
+	// This is Ended, written out to spare every await under a foreign context a call.
+	if e := s.env; s.reason.Load() == nil && (e.foreign == nil || !e.foreign.Poll()) {
+		if e.deadline == nil || !e.deadline.passed() {
 			return nil
 		}
-		d.Scope.Cancel(Expired)
+		e.deadline.Scope.Cancel(Expired)
 		s.Cancel(Expired) // Another goroutine may be halfway through that, and not have reached s.
 	}
 	if std := s.standard.Load(); std != nil {
 		<-std.done // The channel is about to close, and must not lag behind Err.
 	}
 	return s.reason.Load().err
+}
+
+// Quiet reports whether s is live, with neither a clock nor a foreign context to ask. Unlike Err, it is inlined.
+func (s *Scope) Quiet() bool {
+	return s.reason.Load() == nil && s.env.foreign == nil && s.env.deadline == nil
 }
 
 // Ended is like Err() != nil, but leaves a deadline to its timer and so reads no clock.

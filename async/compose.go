@@ -6,6 +6,7 @@ import (
 	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/container/opaque"
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/errs/origin"
 	"github.com/aio/aio/task"
 )
 
@@ -68,4 +69,4 @@ func withoutValue(ctx context.Context, op string,
 //
 // The ctx never ends, and is never nil: for any other error it has no values. An unread error keeps those values in memory
 // until it is read or reported, so one whose handle they refer to is reported only when the loop closes.
-func ErrorContext(err error) context.Context { return errs.ContextOf(err) }
+func ErrorContext(err error) context.Context { return origin.ContextOf(err) }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/aio/aio/future"
 	"github.com/aio/aio/gather"
+	"github.com/aio/aio/loopimpl"
 	"github.com/aio/aio/task"
 	"github.com/aio/aio/threadpool"
 	"github.com/aio/aio/timeout"
@@ -36,8 +37,8 @@ type Awaitable[T any] = future.Awaitable[T]
 type Waitable = future.Waitable
 
 // PanicError is the error of a task, job or callback that panicked. Its field Value is what was passed to panic, and Stack is
-// the stack where that happened. See [future.PanicError].
-type PanicError = future.PanicError
+// the stack where that happened. See [loopimpl.PanicError].
+type PanicError = loopimpl.PanicError
 
 // When Wait returns; see [wait.Until].
 const (

@@ -20,6 +20,7 @@ import (
 
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/loopimpl"
 )
 
 var (
@@ -65,12 +66,6 @@ type Result[T any] struct {
 	Err   error
 }
 
-// PanicError is the error of a task, job or callback that panicked:
-//
-//	type PanicError struct {
-//		Value any    // what was passed to panic
-//		Stack []byte // the stack where it panicked
-//	}
-//
-// A *PanicError prints both, and unwraps to Value if that is an error.
-type PanicError = sched.PanicError
+// PanicError is the error of a task, job or callback that panicked. Its field Value is what was passed to panic, and Stack is
+// the stack where that happened. It prints both, and unwraps to Value if that is an error.
+type PanicError = loopimpl.PanicError

@@ -128,33 +128,27 @@ func run[T any](ctx context.Context, op string, pooled bool, fn func(context.Con
 		workers = offload.Pool(l)
 	}
 	if f.Loop() != l {
-		c := &outsideCall[T]{call: call[T]{fn: fn}}
-		spec := &sched.Spec{Body: c, Origin: callsite.Address(fn)}
-		if err := (offload.Launcher{Op: op, Pool: workers}).Prepare(l, c.owned.Task(), spec); err != nil {
-			return c.value, err
-		}
-		return await.RunOwned(ctx, f, l, &c.owned, spec, &c.value)
+		return submitAndWait(ctx, f, l, offload.Launcher{Op: op, Pool: workers}, fn)
 	}
 	c := &call[T]{fn: fn}
 	err = offload.Run(ctx, f, op, workers, c)
 	return c.value, err
 }
 
-func launchedBy(l sched.Launcher) task.Option { return opaque.Value[task.Option](sched.LaunchedBy(l)) }
-
-// outsideCall is the job of a caller off the loop, who may leave until it has begun. It is its task's whole body, which takes no
-// step, so the call works on a loop that is not running too.
-type outsideCall[T any] struct {
-	call[T]
-	owned await.Owned
-}
-
-func (c *outsideCall[T]) Call(ctx context.Context) error {
-	if !c.owned.Claim() {
-		return ctx.Err()
+// submitAndWait serves a caller off the loop, who has no task there to answer for the job. So the job is a task, as Submit's is. A
+// proxy task would not do, since its steps need a loop that runs.
+func submitAndWait[T any](
+	ctx context.Context, f *sched.Fiber, l *sched.Loop, launcher offload.Launcher, fn func(context.Context) (T, error),
+) (T, error) {
+	c := &await.OwnedCall[T]{Fn: fn}
+	spec := &sched.Spec{Body: c, Origin: callsite.Address(fn)}
+	if err := launcher.Prepare(l, c.Task(), spec); err != nil {
+		return c.Value, err
 	}
-	return c.call.Call(ctx)
+	return await.RunOwned(ctx, f, l, &c.Owned, spec, &c.Value)
 }
+
+func launchedBy(l sched.Launcher) task.Option { return opaque.Value[task.Option](sched.LaunchedBy(l)) }
 
 type call[T any] struct {
 	fn    func(context.Context) (T, error)

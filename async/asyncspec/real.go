@@ -11,8 +11,8 @@ import (
 	"github.com/aio/aio/internal/debug/introspect"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/runner"
-	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/turn"
+	"github.com/aio/aio/loopimpl"
 )
 
 const (
@@ -77,7 +77,7 @@ func (s *spec) runReal() {
 
 // failWith fails the spec, unless err is nil or the panic by which Ginkgo ends a function that has failed or been skipped.
 func (s *spec) failWith(err error) {
-	if p, panicked := errors.AsType[*sched.PanicError](err); panicked {
+	if p, panicked := errors.AsType[*loopimpl.PanicError](err); panicked {
 		if _, recorded := p.Value.(types.GinkgoError); recorded {
 			return
 		}

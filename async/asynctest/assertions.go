@@ -13,6 +13,7 @@ import (
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sim/framework"
+	"github.com/aio/aio/loopimpl"
 )
 
 // This file is about a program that fails the test itself. How much can be done about that depends on the framework:
@@ -87,7 +88,7 @@ func (r *run) assertionFailed(err error) {
 }
 
 // ginkgoPanicked is told of the panic with which Ginkgo ends a function that has failed or been skipped.
-func (r *run) ginkgoPanicked(p *sched.PanicError) {
+func (r *run) ginkgoPanicked(p *loopimpl.PanicError) {
 	calls := func(name string) bool { return bytes.Contains(p.Stack, []byte("/ginkgo/v2."+name+"(")) }
 	switch {
 	case r.took || r.skipped:
@@ -143,7 +144,7 @@ func assertionOf(r *run) *framework.Assertion {
 
 // withoutGinkgoPanics returns err less the panics of failed assertions, whose text is advice that does not apply.
 func withoutGinkgoPanics(err error) error {
-	if p, ok := errors.AsType[*sched.PanicError](err); !ok || !fromGinkgo(p.Value) {
+	if p, ok := errors.AsType[*loopimpl.PanicError](err); !ok || !fromGinkgo(p.Value) {
 		return err
 	}
 	var kept []error

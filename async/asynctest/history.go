@@ -8,6 +8,7 @@ import (
 
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/loopimpl"
 )
 
 // step is how one task's turn on the loop ended or, without a task, something else that happened.
@@ -35,7 +36,7 @@ func (s step) who() string {
 }
 
 func (s step) String() string {
-	_, panicked := errors.AsType[*sched.PanicError](s.err)
+	_, panicked := errors.AsType[*loopimpl.PanicError](s.err)
 	switch {
 	case s.task == nil:
 		return s.event

@@ -16,6 +16,7 @@ import (
 	"github.com/aio/aio/internal/sim/choice"
 	"github.com/aio/aio/internal/sim/framework"
 	"github.com/aio/aio/internal/sim/hooks"
+	"github.com/aio/aio/loopimpl"
 	simloop "github.com/aio/aio/loopimpl/sim"
 )
 
@@ -238,7 +239,7 @@ func (r *run) Observe(e sched.Event) {
 	}
 }
 
-func (r *run) panicked(err *sched.PanicError) {
+func (r *run) panicked(err *loopimpl.PanicError) {
 	site := callsite.Here()
 	if r.panicSite == nil {
 		r.panicSite = site
@@ -282,7 +283,7 @@ func (r *run) Tracing() bool { return r.trace != nil && (r.lines || !r.record) }
 // handle is the loop's error handler.
 func (r *run) handle(err error) {
 	r.checkTest()
-	p, panicked := errors.AsType[*sched.PanicError](err)
+	p, panicked := errors.AsType[*loopimpl.PanicError](err)
 	switch {
 	case panicked && fromGinkgo(p.Value):
 		r.ginkgoPanicked(p)

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/loopimpl"
 )
 
 var (
@@ -36,7 +36,7 @@ func (r *run) signature() signature {
 		text = errMaxSteps.Error() // Where the limit finds each task is chance.
 	}
 	var where string
-	if p, ok := errors.AsType[*sched.PanicError](r.failure); ok {
+	if p, ok := errors.AsType[*loopimpl.PanicError](r.failure); ok {
 		text, where = fmt.Sprintf("panic: %v", p.Value), r.panicSite.At()
 	}
 	if a := assertionOf(r); a != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sched/scope"
+	"github.com/aio/aio/loopimpl"
 )
 
 // Group is a scope whose owner waits for every task in it. All owning combinators are built on it. It belongs to its loop.
@@ -50,7 +51,7 @@ func WithGroup(ctx context.Context, op string, body func(context.Context, *Group
 
 func runGroupInTask(ctx context.Context, f *sched.Fiber, l *sched.Loop, op string, body func(context.Context, *Group) error) error {
 	o := new(Owned)
-	o.Claim() // The body runs even if ctx has ended, as it does on the loop.
+	o.claim() // The body runs even if ctx has ended, as it does on the loop.
 	run := sched.Proc(func(ctx context.Context) error { return runGroup(ctx, o.fiber(), op, body) })
 	_, err := RunOwned(ctx, f, l, o, &sched.Spec{Op: op, Name: op, Body: run, Origin: callsite.Address(body)}, new(struct{}))
 	if o.task.Result().Cancelled() {
@@ -96,7 +97,7 @@ func (g *Group) keepUnread(op string, err error) {
 	if g.members == 0 {
 		return
 	}
-	if _, panicked := errors.AsType[*sched.PanicError](err); !panicked {
+	if _, panicked := errors.AsType[*loopimpl.PanicError](err); !panicked {
 		r := new(sched.Result)
 		r.Init(g.scope, op)
 		r.Fail("a group's body", err)

@@ -22,8 +22,8 @@ type Owned struct {
 	node    container.Node[sched.Waiter]
 }
 
-// Claim comes just before the user's function, which runs only if Claim reports true. Any goroutine may call it.
-func (o *Owned) Claim() bool { return !o.claimed.Swap(true) }
+// claim comes just before the user's function, which runs only if claim reports true. Any goroutine may call it.
+func (o *Owned) claim() bool { return !o.claimed.Swap(true) }
 
 // Task returns the task, which RunOwned starts.
 func (o *Owned) Task() *sched.Task { return &o.task }
@@ -38,7 +38,7 @@ func (o *Owned) Wake(bool) bool {
 }
 
 // RunOwned starts o on l, as spec describes, and returns its result, whose value the body leaves in value. If the body has not
-// called Claim, it returns why instead: ctx has ended, or l is closing. f is the caller's fiber.
+// called claim, it returns why instead: ctx has ended, or l is closing. f is the caller's fiber.
 func RunOwned[T any](ctx context.Context, f *sched.Fiber, l *sched.Loop, o *Owned, spec *sched.Spec, value *T) (T, error) {
 	if err := o.run(ctx, f, l, spec); err != nil {
 		var zero T
@@ -71,7 +71,7 @@ func (o *Owned) run(ctx context.Context, f *sched.Fiber, l *sched.Loop, spec *sc
 	}
 	interrupted := wait(ctx) != nil
 	switch {
-	case (interrupted || r.Cancelled()) && o.Claim():
+	case (interrupted || r.Cancelled()) && o.claim():
 		return cmp.Or(ctx.Err(), errs.Closed(op))
 	case !r.IsDone():
 		return wait(context.Background())
@@ -96,21 +96,22 @@ func Task[T any](ctx context.Context, op string, l *sched.Loop, fn func(context.
 		var zero T
 		return zero, err
 	}
-	c := &ownedCall[T]{fn: fn}
-	return RunOwned(ctx, f, l, &c.Owned, &sched.Spec{Op: op, Body: c, Origin: origin}, &c.value)
+	c := &OwnedCall[T]{Fn: fn}
+	return RunOwned(ctx, f, l, &c.Owned, &sched.Spec{Op: op, Body: c, Origin: origin}, &c.Value)
 }
 
-type ownedCall[T any] struct {
+// OwnedCall is an Owned, and its body, for a function that has a value.
+type OwnedCall[T any] struct {
 	Owned
-	fn    func(context.Context) (T, error)
-	value T
+	Fn    func(context.Context) (T, error)
+	Value T
 }
 
 // Call implements sched.Body.
-func (c *ownedCall[T]) Call(ctx context.Context) error {
+func (c *OwnedCall[T]) Call(ctx context.Context) error {
 	err := ctx.Err()
-	if err == nil && c.Claim() {
-		c.value, err = c.fn(ctx)
+	if err == nil && c.claim() {
+		c.Value, err = c.Fn(ctx)
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
 	"github.com/aio/aio/internal/sched/scope"
+	"github.com/aio/aio/loopimpl"
 )
 
 // OnBehalf starts a task whose body wraps a function of the user's. Reports then name that function and the user's call,
@@ -64,7 +65,7 @@ func Then[T, U any](op string, a Valued[T], fn func(context.Context, T) (U, erro
 func passOn(r *sched.Result, t *sched.Task) {
 	if r.Cancelled() {
 		t.Scope().Cancel(scope.NewReason(context.Canceled, r.Peek()))
-	} else if _, panicked := r.Peek().(*sched.PanicError); panicked { //nolint:errorlint // An error that wraps a panic says more.
+	} else if _, panicked := r.Peek().(*loopimpl.PanicError); panicked { //nolint:errorlint // An error that wraps a panic says more.
 		t.Result().Ignore() // The panic was reported when it happened.
 	}
 }

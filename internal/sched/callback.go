@@ -7,7 +7,9 @@ import (
 	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/errs/origin"
 	"github.com/aio/aio/internal/turn"
+	"github.com/aio/aio/loopimpl"
 )
 
 // callbacks is the user's plain callbacks that a loop owes. Each has a place in the ready deque, but closing drops that
@@ -87,7 +89,7 @@ func StackMethods() []callsite.Method {
 }
 
 // Recovered reports a panic and returns it as an error. It is called while the panicking stack is there.
-func (l *Loop) Recovered(value any) *PanicError {
+func (l *Loop) Recovered(value any) *loopimpl.PanicError {
 	err := NewPanicError(value)
 	l.Emit(Panicked{err})
 	l.Report(err)
@@ -95,7 +97,7 @@ func (l *Loop) Recovered(value any) *PanicError {
 }
 
 // Report hands err to the error handler, on the loop. Any goroutine may call it.
-func (l *Loop) Report(err error) { l.report(errs.From(callersContext(), err)) }
+func (l *Loop) Report(err error) { l.report(origin.From(callersContext(), err)) }
 
 // report is Report for an error that need not have come from the caller.
 func (l *Loop) report(err error) {

@@ -56,7 +56,7 @@ type (
 		Err  error
 	}
 	// Panicked says that a panic on the loop has been recovered. Its stack is still there.
-	Panicked struct{ Err *PanicError }
+	Panicked struct{ Err *loopimpl.PanicError }
 	// TasksCancelled says that closing has cancelled the tasks that it has got to.
 	TasksCancelled struct{}
 )

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/loopimpl"
 )
 
 // maxSummarized is how many bytes of a value or an error a summary shows.
@@ -16,7 +17,7 @@ func Summary[T any](r *Result, value *T) string {
 	case r.Cancelled():
 		return "done, cancelled: " + oneLine(r.err)
 	case r.Failed():
-		if panicked, ok := r.err.(*PanicError); ok { //nolint:errorlint // Only a bare panic can do without its own text.
+		if panicked, ok := r.err.(*loopimpl.PanicError); ok { //nolint:errorlint // Only a bare panic can do without its own text.
 			return "done, panicked: " + oneLine(panicked.Value)
 		}
 		return "done, failed: " + oneLine(r.err)

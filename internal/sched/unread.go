@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/aio/aio/internal/container"
-	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/errs/origin"
 )
 
 // This file keeps the errors that nobody has read, so that none goes unnoticed.
@@ -69,10 +69,10 @@ func (e *unreadError) Report() {
 	switch {
 	case !e.remove():
 	case e.source == "":
-		e.registry.Report(errs.From(e.ctx, e.err))
+		e.registry.Report(origin.From(e.ctx, e.err))
 	default:
 		// The text is made only now. Most errors are read, and that of nested groups grows with their depth.
-		e.registry.Report(errs.From(e.ctx, fmt.Errorf("nobody read the error of %s: %w", e.source, e.err)))
+		e.registry.Report(origin.From(e.ctx, fmt.Errorf("nobody read the error of %s: %w", e.source, e.err)))
 	}
 }
 

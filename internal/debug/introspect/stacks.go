@@ -9,6 +9,7 @@ import (
 
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/loopimpl"
 )
 
 // maxStacks bounds the tasks whose stacks one error lists.
@@ -85,7 +86,7 @@ func (t TaskInfo) activity() string {
 // ErrorText returns the text of err, with the stack of a panic cut down to the calls of the program.
 func ErrorText(err error) string {
 	text := fmt.Sprint(err)
-	if p, ok := errors.AsType[*sched.PanicError](err); ok {
+	if p, ok := errors.AsType[*loopimpl.PanicError](err); ok {
 		stack := p.Stack
 		if start := bytes.Index(stack, []byte("\npanic(")); start >= 0 {
 			stack = stack[start:] // Its first line, which is empty, is taken for the goroutine's header.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
+	"github.com/aio/aio/internal/errs/origin"
 	"github.com/aio/aio/internal/offload"
 	"github.com/aio/aio/internal/sched"
 )
@@ -46,7 +47,7 @@ func (r watched) Stalled(limit time.Duration) {
 	if len(stack) == 0 {
 		stack = []byte("(no stack: the step ended before it could be collected)")
 	}
-	r.loop.HandleError(errs.From(ctx, fmt.Errorf("%w: %s has held it for more than %v; %s\n\n%s", errs.ErrStalled, who, limit, cure, stack)))
+	r.loop.HandleError(origin.From(ctx, fmt.Errorf("%w: %s has held it for more than %v; %s\n\n%s", errs.ErrStalled, who, limit, cure, stack)))
 }
 
 // stackOf stops the world, and returns the stack of f's task, or of the running callback if f stands for that. With

@@ -1,4 +1,5 @@
-package errs
+// Package origin lets an error carry the ctx of the task that it came from.
+package origin
 
 import (
 	"context"
@@ -9,15 +10,17 @@ import (
 // exported method, so embedding it adds nothing to a public type.
 type Origin struct{ ctx context.Context }
 
-// OriginIn returns the Origin of an error that came from ctx, which may be nil.
-func OriginIn(ctx context.Context) Origin { return Origin{ctx} }
-
-func (o Origin) originContext() context.Context { return o.ctx }
+func (o *Origin) originContext() context.Context       { return o.ctx }
+func (o *Origin) setOriginContext(ctx context.Context) { o.ctx = ctx }
 
 type hasOrigin interface {
 	error
 	originContext() context.Context
+	setOriginContext(context.Context)
 }
+
+// Set says that a new error, which embeds an Origin, came from ctx. ctx may be nil.
+func Set(ctx context.Context, err hasOrigin) { err.setOriginContext(ctx) }
 
 // withOrigin adds nothing to an error but its Origin.
 type withOrigin struct {

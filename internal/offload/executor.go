@@ -50,7 +50,7 @@ func (e *oneProcessorExecutor) submit(j *job) {
 // Run lets the workers start.
 func (e *oneProcessorExecutor) Run() {
 	e.queued = false
-	e.loop.EndStep() // The time that they take is no task's.
+	e.loop.LeaveStep() // The time that they take is no task's.
 	// Once in 61 times, Go's scheduler looks at its global queue first, and resumes the caller at once.
 	runtime.Gosched()
 	runtime.Gosched()

@@ -1,6 +1,10 @@
 package sched
 
-import "github.com/aio/aio/internal/goid"
+import (
+	"time"
+
+	"github.com/aio/aio/internal/goid"
+)
 
 // The functions in this file are for the loop's driver.
 
@@ -64,12 +68,28 @@ func (l *Loop) RunTurn(wait bool) error {
 	return err
 }
 
-// EndStep says that no task or callback is running, so that the watchdog blames none for the time that follows.
+// EndStep is LeaveStep for a loop that may fall idle.
 func (l *Loop) EndStep() {
+	l.LeaveStep()
+	if l.direct != nil {
+		l.direct.ForgetReading()
+	}
+	l.watchdog.Rest()
+}
+
+// LeaveStep says that no task or callback is running, so that the watchdog blames none for the time that follows.
+func (l *Loop) LeaveStep() {
 	if l.current.Load() != nil {
 		l.current.Store(nil)
 	}
-	l.watchdog.Rest()
+}
+
+// BusySince returns the time at which this turn has read the clock, or else Elapsed.
+func (l *Loop) BusySince() time.Duration {
+	if l.direct != nil {
+		return l.direct.Reading()
+	}
+	return l.Elapsed()
 }
 
 // Current returns the fiber whose step may be running, or nil. Any goroutine may call it.

@@ -3,6 +3,8 @@
 package turn
 
 import (
+	"time"
+
 	"github.com/aio/aio/internal/container"
 )
 
@@ -42,7 +44,8 @@ type Core struct {
 	posted     container.Deque[Callback] // the collected posts; ready holds one nextPost for each
 	batch      []Callback                // an empty slice to swap with the inbox's
 
-	idle idleState
+	idle    idleState
+	reading time.Duration // see Reading; zero if there is none
 
 	turns, steps uint64
 }

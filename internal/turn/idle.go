@@ -22,7 +22,7 @@ type idleState struct {
 }
 
 // InitIdle readies c for Sleep.
-func (c *Core) InitIdle() { c.idle.waker = NewChanWaker() }
+func (c *Core) InitIdle() { c.idle.waker, c.Inbox.idle = NewChanWaker(), &c.idle }
 
 // Wake ends the current Sleep, or the next. Any goroutine may call it.
 func (c *Core) Wake() { c.idle.waker.Wake() }
@@ -31,17 +31,17 @@ func (c *Core) Wake() { c.idle.waker.Wake() }
 // goroutines may Borrow the loop meanwhile.
 func (c *Core) Sleep(limit time.Duration) {
 	idle := &c.idle
-	if !c.Inbox.Sleep(idle.waker) {
-		return
-	}
 	c.setAlarm(limit)
+	// Post sets pending and then reads waiting, so one of the two sides sees the other.
 	idle.waiting.Store(true)
-	idle.waker.Wait(Never)
+	if !c.Inbox.Pending() {
+		idle.waker.Wait(Never)
+	}
 	idle.waiting.Store(false)
 	idle.borrower.Lock()
 	idle.woken = false
 	idle.borrower.Unlock()
-	c.Inbox.Awake()
+	c.ForgetReading() // A poll may have come before the wait.
 }
 
 func (c *Core) setAlarm(limit time.Duration) {

@@ -12,6 +12,7 @@ type Waker interface{ Wake() }
 // a busy one not at all.
 type Inbox struct {
 	pending atomic.Bool // It lets a turn see that there are no posts without taking the lock.
+	idle    *idleState  // nil unless the loop waits in Core.Sleep, which takes no lock
 
 	mu      sync.Mutex
 	posts   []Callback
@@ -27,7 +28,13 @@ func (in *Inbox) Post(cb Callback) bool {
 		return false
 	}
 	in.posts = append(in.posts, cb)
+	if len(in.posts) > 1 {
+		return true
+	}
 	in.pending.Store(true)
+	if in.idle != nil && in.idle.waiting.Load() {
+		in.idle.waker.Wake()
+	}
 	if in.sleeper != nil {
 		// This happens under the lock, so that the loop cannot close the wake descriptor first.
 		in.sleeper.Wake()

@@ -31,9 +31,9 @@ func (p *PollSchedule) AddWatchers(n int) { p.watchers += n }
 func (p *PollSchedule) Watched() bool { return p.watchers > 0 }
 
 // Polled notes that a poll has just returned.
-func (p *PollSchedule) Polled(now time.Duration) {
-	p.turnsLeft = pollEveryTurns - 1
-	p.dueAt = now + pollEveryTime
+func (c *Core) Polled() {
+	c.Polls.turnsLeft = pollEveryTurns - 1
+	c.Polls.dueAt = c.read() + pollEveryTime
 }
 
 // Require makes the next turn poll. It follows whatever can make another of the loop's sockets ready.
@@ -50,7 +50,7 @@ func (c *Core) SkipPoll() bool {
 		return false
 	}
 	nextTimer, _ := c.NextTimer()
-	if c.Clock.Elapsed() >= min(p.dueAt, nextTimer) {
+	if c.read() >= min(p.dueAt, nextTimer) {
 		return false
 	}
 	p.turnsLeft--

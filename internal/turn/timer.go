@@ -70,15 +70,7 @@ func (c *Core) NextTimer() (time.Duration, Callback) {
 }
 
 // CollectTimers moves the timers that are due to the ready deque.
-func (c *Core) CollectTimers() { c.collectTimers(c.timerTime()) }
-
-// timerTime returns the time against which timers are due. It spares a loop that has none the reading of the clock.
-func (c *Core) timerTime() time.Duration {
-	if c.timers.Len() == 0 {
-		return 0
-	}
-	return c.Clock.Elapsed()
-}
+func (c *Core) CollectTimers() { c.collectTimers(c.Clock.Elapsed()) }
 
 func (c *Core) collectTimers(now time.Duration) {
 	for c.timers.Len() > 0 {

@@ -14,6 +14,7 @@ type Idler interface {
 // RunTurn runs one turn. With wait set and nothing to run, it first lets idler wait.
 func (c *Core) RunTurn(idler Idler, wait bool) error {
 	var err error
+	c.ForgetReading()
 	if limit := c.idleLimit(wait); limit > 0 {
 		err = idler.Idle(limit)
 	} else {
@@ -22,11 +23,32 @@ func (c *Core) RunTurn(idler Idler, wait bool) error {
 	if err != nil {
 		return err
 	}
-	now := c.timerTime() // This comes first, so that whatever was posted before a timer fell due runs before that timer.
+	// The time is taken first, so that whatever was posted before a timer fell due runs before that timer.
+	var now time.Duration
+	if c.timers.Len() > 0 {
+		now = c.Reading()
+	}
 	c.CollectPosts()
 	c.collectTimers(now)
 	c.runReady()
 	return nil
+}
+
+// Reading returns the time at which the turn has last read the clock after its wait, and reads it if it has not. The poll, the
+// timers and the count of busy time all want the time then, and three readings would add a tenth to a round trip to a worker.
+func (c *Core) Reading() time.Duration {
+	if c.reading == 0 {
+		return c.read()
+	}
+	return c.reading
+}
+
+// ForgetReading makes the next Reading read the clock.
+func (c *Core) ForgetReading() { c.reading = 0 }
+
+func (c *Core) read() time.Duration {
+	c.reading = c.Clock.Elapsed()
+	return c.reading
 }
 
 // idleLimit returns how long this turn may wait.

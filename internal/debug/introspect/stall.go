@@ -23,6 +23,8 @@ func (r watched) InStep() bool { return r.loop.Current() != nil }
 
 func (r watched) Elapsed() time.Duration { return r.loop.Elapsed() }
 
+func (r watched) BusySince() time.Duration { return r.loop.BusySince() }
+
 func (r watched) BetweenSteps() { requestsOf.Of(r.loop).answer(r.loop) }
 
 func (r watched) Stalled(limit time.Duration) {

@@ -28,7 +28,7 @@ type meter struct {
 const inSpan = 1
 
 func (w *Watchdog) beginSpan() {
-	w.meter.account.Store(w.meter.account.Load() - int64(w.loop.Elapsed())<<1 + inSpan)
+	w.meter.account.Store(w.meter.account.Load() - int64(w.loop.BusySince())<<1 + inSpan)
 }
 
 // Rest is called when the loop may have nothing to run, once InStep says so.

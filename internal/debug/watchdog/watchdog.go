@@ -28,6 +28,8 @@ type Loop interface {
 	InStep() bool
 	// Elapsed returns the time on the loop's clock. Any goroutine may call it.
 	Elapsed() time.Duration
+	// BusySince is Elapsed for the first step after Rest. It may return a time from earlier in that step's turn.
+	BusySince() time.Duration
 	// Stalled is called on the timer's goroutine, once for each step that has run for longer than the limit.
 	Stalled(limit time.Duration)
 	// BetweenSteps is called on the loop after Interrupt, on the goroutine of a step that is about to begin.
@@ -39,7 +41,7 @@ type Watchdog struct {
 	flags   atomic.Uint32
 	between atomic.Bool // Loop.BetweenSteps is running.
 	stalls  atomic.Uint64
-	noted   atomic.Uint64 // the steps that have found a flag
+	noted   atomic.Uint64 // the steps that have found a flag other than resting
 	loop    Loop
 	limit   time.Duration
 	meter   meter
@@ -67,8 +69,11 @@ func (w *Watchdog) Step() {
 }
 
 func (w *Watchdog) noteStep() {
-	w.noted.Add(1)
-	flags := w.flags.Swap(0)
+	flags := w.flags.Load()
+	if flags != resting || !w.flags.CompareAndSwap(resting, 0) { // The first step after each wait finds that flag alone.
+		w.noted.Add(1)
+		flags = w.flags.Swap(0)
+	}
 	if flags&interrupted != 0 {
 		w.between.Store(true)
 		w.loop.BetweenSteps()

@@ -172,7 +172,7 @@ func (s *Selector) poll() error {
 	if errno != 0 {
 		return os.NewSyscallError("epoll_wait", errno)
 	}
-	s.core.Polls.Polled(s.core.Clock.Elapsed())
+	s.core.Polled()
 	for i := range s.events[:n] {
 		event := &s.events[i]
 		if fd := int(event.Fd); fd < len(s.entries) && s.entries[fd] != nil && s.entries[fd].tag == event.Pad {

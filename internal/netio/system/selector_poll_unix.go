@@ -178,7 +178,7 @@ func (s *Selector) Idle(limit time.Duration) error {
 // wait calls the handlers of ready descriptors, blocking for at most timeout if there is none. It may return early.
 func (s *Selector) wait(timeout time.Duration) error {
 	n, err := poll(s.polled, timeout)
-	s.core.Polls.Polled(s.core.Clock.Elapsed())
+	s.core.Polled()
 	if n <= 0 {
 		return err
 	}

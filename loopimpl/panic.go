@@ -11,10 +11,11 @@ import (
 type PanicError struct {
 	Value any    // what was passed to panic
 	Stack []byte // the stack of the goroutine, where it panicked
-	source
+
+	source //nolint:unused // Package origin calls the methods that it promotes.
 }
 
-type source = origin.Origin
+type source = origin.Origin //nolint:unused // The alias keeps the field unexported.
 
 // Error returns the value and the stack.
 func (e *PanicError) Error() string { return fmt.Sprintf("panic: %v\n\n%s", e.Value, e.Stack) }

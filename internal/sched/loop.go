@@ -164,7 +164,7 @@ func (l *Loop) AbandonResults() {
 }
 
 // ReportUnread reports the errors that are still unread, oldest first.
-func (l *Loop) ReportUnread() { l.unread.ReportAll() }
+func (l *Loop) ReportUnread() { l.unread.reportAll() }
 
 // treeHost connects a Loop to its cancellation tree.
 type treeHost struct{ loop *Loop }

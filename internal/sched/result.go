@@ -128,7 +128,7 @@ func (r *Result) Err() error {
 	if !r.IsDone() || r.err == nil {
 		return nil
 	}
-	r.unreadEntry().MarkRead()
+	r.unreadEntry().markRead()
 	return r.err
 }
 
@@ -268,7 +268,7 @@ func (r *Result) addUnread(ctx context.Context, source string, err error, claim 
 	if e != nil {
 		r.needExtras().unread.Store(e)
 		if r.ignored() { // Ignore has come in between, on another goroutine.
-			e.MarkRead()
+			e.markRead()
 		}
 	}
 	return e != nil
@@ -277,7 +277,7 @@ func (r *Result) addUnread(ctx context.Context, source string, err error, claim 
 // Ignore keeps r's error from being reported, whether it is there yet or not.
 func (r *Result) Ignore() {
 	r.needExtras().ignored.Store(true)
-	r.unreadEntry().MarkRead()
+	r.unreadEntry().markRead()
 }
 
 func (r *Result) ignored() bool {

@@ -41,7 +41,7 @@ type unreadError struct {
 
 // enterUnread enters err, which is kept in handle. source says what failed, such as "a future", or is empty if err says so itself.
 //
-// If claim is not nil, Add calls it first, and returns nil if it reports false. ReportAll cannot come between the two.
+// If claim is not nil, Add calls it first, and returns nil if it reports false. reportAll cannot come between the two.
 func enterUnread[H any](ctx context.Context, r *unreadErrors, handle *H, source string, err error, claim func() bool) *unreadError {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -57,8 +57,8 @@ func enterUnread[H any](ctx context.Context, r *unreadErrors, handle *H, source 
 	return e
 }
 
-// MarkRead keeps e from being reported.
-func (e *unreadError) MarkRead() {
+// markRead keeps e from being reported.
+func (e *unreadError) markRead() {
 	if e.remove() {
 		e.ctx = nil // A handle that is kept must not keep a request's values.
 	}
@@ -92,8 +92,8 @@ func (e *unreadError) remove() bool {
 	return true
 }
 
-// ReportAll reports the errors that are still unread, oldest first.
-func (r *unreadErrors) ReportAll() {
+// reportAll reports the errors that are still unread, oldest first.
+func (r *unreadErrors) reportAll() {
 	r.mu.Lock()
 	entries := slices.Collect(r.entries.All())
 	r.mu.Unlock()

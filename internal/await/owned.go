@@ -108,10 +108,11 @@ type OwnedCall[T any] struct {
 }
 
 // Call implements sched.Body.
-func (c *OwnedCall[T]) Call(ctx context.Context) error {
-	err := ctx.Err()
-	if err == nil && c.claim() {
-		c.Value, err = c.Fn(ctx)
+func (c *OwnedCall[T]) Call(ctx context.Context) (err error) {
+	// A job has looked at its ctx already, and in a simulation may count as running although that has ended.
+	if c.task.Kind() != sched.Job && ctx.Err() != nil || !c.claim() {
+		return ctx.Err()
 	}
+	c.Value, err = c.Fn(ctx)
 	return err
 }

@@ -2,6 +2,7 @@ package offload
 
 import (
 	"runtime"
+	"sync/atomic"
 
 	"github.com/aio/aio/internal/sched"
 )
@@ -35,11 +36,13 @@ func (realExecutor) ended(j *job) {
 // loop fell idle or was preempted, which takes a busy loop 10 ms. So the next turn gives the processor up.
 type oneProcessorExecutor struct {
 	realExecutor
-	loop   *sched.Loop
-	queued bool
+	loop       *sched.Loop
+	queued     bool
+	unfinished atomic.Int64 // the jobs that have been submitted and have not ended
 }
 
 func (e *oneProcessorExecutor) submit(j *job) {
+	e.unfinished.Add(1)
 	j.start()
 	if !e.queued {
 		e.queued = true
@@ -47,11 +50,18 @@ func (e *oneProcessorExecutor) submit(j *job) {
 	}
 }
 
+func (e *oneProcessorExecutor) ended(j *job) {
+	e.unfinished.Add(-1)
+	e.realExecutor.ended(j)
+}
+
 // Run lets the workers start.
 func (e *oneProcessorExecutor) Run() {
 	e.queued = false
-	e.loop.LeaveStep() // The time that they take is no task's.
+	e.loop.EndStep() // The time that they take is no task's.
+	runtime.Gosched()
 	// Once in 61 times, Go's scheduler looks at its global queue first, and resumes the caller at once.
-	runtime.Gosched()
-	runtime.Gosched()
+	if e.unfinished.Load() > 0 {
+		runtime.Gosched()
+	}
 }

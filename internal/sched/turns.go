@@ -68,20 +68,15 @@ func (l *Loop) RunTurn(wait bool) error {
 	return err
 }
 
-// EndStep is LeaveStep for a loop that may fall idle.
+// EndStep says that no task or callback is running, so that the watchdog blames none for the time that follows.
 func (l *Loop) EndStep() {
-	l.LeaveStep()
+	if l.current.Load() != nil {
+		l.current.Store(nil)
+	}
 	if l.direct != nil {
 		l.direct.ForgetReading()
 	}
 	l.watchdog.Rest()
-}
-
-// LeaveStep says that no task or callback is running, so that the watchdog blames none for the time that follows.
-func (l *Loop) LeaveStep() {
-	if l.current.Load() != nil {
-		l.current.Store(nil)
-	}
 }
 
 // BusySince returns the time at which this turn has read the clock, or else Elapsed.

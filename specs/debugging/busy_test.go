@@ -3,6 +3,7 @@ package debugging_test
 import (
 	"context"
 	"encoding/json"
+	"runtime"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -55,6 +56,22 @@ var _ = Describe("How busy a loop is", func() {
 			busy = append(busy, inspect.Counters(async.RunningLoop(ctx)).Busy)
 		})
 		Expect(busy).To(Equal([]time.Duration{300 * time.Millisecond, 305 * time.Millisecond}))
+	})
+
+	It("leaves out the time of its jobs, even if they take its only processor", func() {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+		Real(func(ctx context.Context) {
+			began, before := time.Now(), inspect.Counters(async.RunningLoop(ctx)).Busy
+			for range 100 {
+				Expect(async.DoInThread(ctx, func(context.Context) error {
+					for start := time.Now(); time.Since(start) < 3*time.Millisecond; {
+						continue
+					}
+					return nil
+				})).To(Succeed())
+			}
+			Expect(inspect.Counters(async.RunningLoop(ctx)).Busy - before).To(BeNumerically("<", time.Since(began)/2))
+		})
 	})
 
 	asyncspec.It("is zero in a simulation, so that a run which reads it replays", func(ctx context.Context) {

@@ -29,7 +29,8 @@ func Open[P, T any, PP pointer[P, T]](p PP) *T {
 	return (*T)(unsafe.Pointer(p))
 }
 
-// OpenAll is Open for the elements of a slice. The result shares their memory.
+// OpenAll is Open for the elements of a slice. The result shares their memory. It leaves checkLayout to the Value that has
+// made each element, so that its caller can be inlined.
 func OpenAll[P, T any, PP pointer[P, T]](s []P) []T {
 	return *(*[]T)(unsafe.Pointer(&s))
 }

@@ -27,8 +27,8 @@ type meter struct {
 
 const inSpan = 1
 
-func (w *Watchdog) beginSpan() {
-	w.meter.account.Store(w.meter.account.Load() - int64(w.loop.BusySince())<<1 + inSpan)
+func (w *Watchdog) beginSpan(now time.Duration) {
+	w.meter.account.Store(w.meter.account.Load() - int64(now)<<1 + inSpan)
 }
 
 // Rest is called when the loop may have nothing to run, once InStep says so.

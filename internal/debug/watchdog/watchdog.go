@@ -80,8 +80,11 @@ func (w *Watchdog) noteStep() {
 		flags |= w.flags.And(^(ticked | disarmed)) // The time that this took is not the step's.
 		w.between.Store(false)
 	}
-	if flags&resting != 0 {
-		w.beginSpan()
+	switch flags & (resting | interrupted) {
+	case resting:
+		w.beginSpan(w.loop.BusySince())
+	case resting | interrupted:
+		w.beginSpan(w.loop.Elapsed()) // The time that BetweenSteps took is not the loop's load.
 	}
 	if flags&disarmed != 0 {
 		w.arm()

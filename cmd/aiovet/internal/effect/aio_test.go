@@ -43,6 +43,9 @@ func publicAPI(g *WithT) map[string]*types.Func {
 
 // describe words a summary: whether the call awaits, and where it runs each function that it is given.
 func describe(s *Summary) string {
+	if s == nil {
+		return "unlisted"
+	}
 	var words []string
 	if s.Awaits != "" {
 		words = append(words, "awaits")

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/aio/aio/internal/await"
-	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
 )
 
@@ -15,7 +14,7 @@ import (
 // replays them only under asynctest.Goroutines. Between tasks, prefer a queue.
 func Recv[T any](ctx context.Context, ch <-chan T) (v T, ok bool, err error) {
 	const op = "async.Recv"
-	f, err := beginExchange(ctx, op)
+	f, err := sched.BeginLive(ctx, sched.Of(ctx), op)
 	if err != nil {
 		return v, false, err
 	}
@@ -44,7 +43,7 @@ func Recv[T any](ctx context.Context, ch <-chan T) (v T, ok bool, err error) {
 // error and has sent nothing. Like the statement, it panics if ch is closed.
 func Send[T any](ctx context.Context, ch chan<- T, v T) error {
 	const op = "async.Send"
-	f, err := beginExchange(ctx, op)
+	f, err := sched.BeginLive(ctx, sched.Of(ctx), op)
 	if err != nil {
 		return err
 	}
@@ -62,16 +61,4 @@ func Send[T any](ctx context.Context, ch chan<- T, v T) error {
 		}
 		return false
 	})
-}
-
-// beginExchange begins a channel operation, and returns the caller's fiber.
-func beginExchange(ctx context.Context, op string) (*sched.Fiber, error) {
-	if ctx == nil {
-		return nil, errs.NilContext(op)
-	}
-	f, err := sched.Begin(sched.Of(ctx), op)
-	if err != nil {
-		return nil, err
-	}
-	return f, ctx.Err()
 }

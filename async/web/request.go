@@ -52,7 +52,7 @@ func (t *requestTask) begin(s *service) (context.Context, bool) {
 		return nil, false
 	}
 	ctx := own.Tree().Open(own)
-	t.ctx.Store(ctx)
+	t.ctx.Swap(ctx) // This is a handshake with end.
 	if reason := t.endedBy.Load(); reason != nil {
 		ctx.Cancel(reason)
 	}

@@ -200,7 +200,7 @@ func (r *Result) publish(state uint32, err error) {
 	if err != nil {
 		r.err = err
 	}
-	r.state.Store(state)
+	r.state.Swap(state) // This is a handshake with Listeners.
 	if x := r.extras.Load(); x != nil {
 		x.listeners.fire()
 	}
@@ -266,7 +266,7 @@ func (r *Result) addUnread(ctx context.Context, source string, err error, claim 
 	}
 	e := enterUnread(ctx, registry, r, source, err, claim)
 	if e != nil {
-		r.needExtras().unread.Store(e)
+		r.needExtras().unread.Swap(e)
 		if r.ignored() { // Ignore has come in between, on another goroutine.
 			e.markRead()
 		}
@@ -276,7 +276,7 @@ func (r *Result) addUnread(ctx context.Context, source string, err error, claim 
 
 // Ignore keeps r's error from being reported, whether it is there yet or not.
 func (r *Result) Ignore() {
-	r.needExtras().ignored.Store(true)
+	r.needExtras().ignored.Swap(true) // This is a handshake with addUnread.
 	r.unreadEntry().markRead()
 }
 

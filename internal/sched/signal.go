@@ -43,8 +43,8 @@ func (s *signalWakeUp) Run() { s.waiters.WakeAllDecided() }
 // be older than that Reset.
 func (s *Signal) IsSet() bool { return s.set.Load() }
 
-// Reset lets the caller wait again.
-func (s *Signal) Reset() { s.set.Store(false) }
+// Reset lets the caller wait again. It is a handshake with Set, since the caller goes on to look at what it waits for.
+func (s *Signal) Reset() { s.set.Swap(false) }
 
 // Waiters returns the list on which a task parks.
 func (s *Signal) Waiters() *WaitList { return &s.waiters }

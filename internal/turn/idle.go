@@ -32,8 +32,9 @@ func (c *Core) Wake() { c.idle.waker.Wake() }
 func (c *Core) Sleep(limit time.Duration) {
 	idle := &c.idle
 	c.setAlarm(limit)
-	// Post sets pending and then reads waiting, so one of the two sides sees the other.
-	idle.waiting.Store(true)
+	// Post sets pending and then reads waiting, so one of the two sides sees the other. docs/architecture.md says why such a
+	// handshake writes with Swap.
+	idle.waiting.Swap(true)
 	if !c.Inbox.Pending() {
 		idle.waker.Wait(Never)
 	}

@@ -31,7 +31,7 @@ func (in *Inbox) Post(cb Callback) bool {
 	if len(in.posts) > 1 {
 		return true
 	}
-	in.pending.Store(true)
+	in.pending.Swap(true) // This is a handshake with Core.Sleep.
 	if in.idle != nil && in.idle.waiting.Load() {
 		in.idle.waker.Wake()
 	}

@@ -55,7 +55,7 @@ func duplicate(file io.Closer) (fd int, err error) {
 func (d *descriptor) register(n *Network, self netcap.Socket, fd int, local net.Addr) (err error) {
 	d.selector, err = n.Selector()
 	if err == nil {
-		d.entry, err = d.selector.addEdge(fd, d)
+		d.entry, err = d.selector.AddEdge(fd, d)
 	}
 	if err != nil {
 		return errors.Join(err, unix.Close(fd))
@@ -88,7 +88,7 @@ func (d *descriptor) Ready(events Events) {
 
 // pending records that a call on side would block, and asks the selector to report when it no longer would.
 func (d *descriptor) pending(side Events) error {
-	if err := d.selector.arm(d.entry, side); err != nil {
+	if err := d.selector.Arm(d.entry, side); err != nil {
 		d.ready |= side // No event will say when the next call is worth a try.
 		return err
 	}
@@ -97,7 +97,7 @@ func (d *descriptor) pending(side Events) error {
 }
 
 // AbortRead implements netcap.ReadAborter.
-func (d *descriptor) AbortRead() { d.selector.disarm(d.entry, Readable) }
+func (d *descriptor) AbortRead() { d.selector.Disarm(d.entry, Readable) }
 
 // failure turns the error of a system call into the outcome of an operation. It is nil if the call is to be repeated.
 func (d *descriptor) failure(call string, side Events, err error) error {

@@ -107,7 +107,7 @@ func (c *conn) Write(p []byte) (written int, _ error) {
 }
 
 func (c *conn) AbortWrite() int {
-	c.selector.disarm(c.entry, Writable)
+	c.selector.Disarm(c.entry, Writable)
 	// The next write asks the system. Linux takes bytes long before it reports a socket as writable.
 	c.ready |= Writable
 	return 0

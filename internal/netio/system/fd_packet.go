@@ -106,6 +106,6 @@ func (c *packetConn) WriteTo(p []byte, to net.Addr) error {
 }
 
 func (c *packetConn) AbortWriteTo() bool {
-	c.selector.disarm(c.entry, Writable)
+	c.selector.Disarm(c.entry, Writable)
 	return false
 }

@@ -43,17 +43,17 @@ func (s *Selector) AddLevel(fd int, interest Events, h Handler) (*Entry, error) 
 	return s.add(&Entry{handler: h, fd: fd, interest: interest})
 }
 
-// addEdge registers fd as edge-triggered, until it is closed. When a call on fd would block, call arm; h is then called
+// AddEdge registers fd as edge-triggered, until it is closed. When a call on fd would block, call Arm; h is then called
 // when that call is worth another try.
-func (s *Selector) addEdge(fd int, h Handler) (*Entry, error) {
+func (s *Selector) AddEdge(fd int, h Handler) (*Entry, error) {
 	return s.add(&Entry{handler: h, fd: fd, interest: Readable | Writable, edge: true})
 }
 
-// arm asks for the next event of an addEdge entry. It does nothing, because epoll reports every edge.
-func (s *Selector) arm(*Entry, Events) error { return nil }
+// Arm asks for the next event of an AddEdge entry. It does nothing, because epoll reports every edge.
+func (s *Selector) Arm(*Entry, Events) error { return nil }
 
-// disarm undoes arm, and so does nothing either.
-func (s *Selector) disarm(*Entry, Events) {}
+// Disarm undoes Arm, and so does nothing either.
+func (s *Selector) Disarm(*Entry, Events) {}
 
 func (s *Selector) add(e *Entry) (*Entry, error) {
 	s.generation++

@@ -85,18 +85,18 @@ func refuseAlwaysReady(fd int) error {
 	return nil
 }
 
-// addEdge registers fd as edge-triggered, until it is closed. When a call on fd would block, call arm; h is then called
+// AddEdge registers fd as edge-triggered, until it is closed. When a call on fd would block, call Arm; h is then called
 // when that call is worth another try.
-func (s *Selector) addEdge(fd int, h Handler) (*Entry, error) {
+func (s *Selector) AddEdge(fd int, h Handler) (*Entry, error) {
 	s.core.Polls.AddDescriptors(1)
 	return &Entry{handler: h, fd: fd, edge: true}, nil
 }
 
-// arm asks for the next event of an addEdge entry.
-func (s *Selector) arm(e *Entry, interest Events) error { return s.request(e, e.interest|interest) }
+// Arm asks for the next event of an AddEdge entry.
+func (s *Selector) Arm(e *Entry, interest Events) error { return s.request(e, e.interest|interest) }
 
-// disarm undoes arm, so that a descriptor on which nobody waits any more is not polled.
-func (s *Selector) disarm(e *Entry, interest Events) { s.update(e, e.interest&^interest) }
+// Disarm undoes Arm, so that a descriptor on which nobody waits any more is not polled.
+func (s *Selector) Disarm(e *Entry, interest Events) { s.update(e, e.interest&^interest) }
 
 // SetInterest changes what an AddLevel entry waits for.
 func (s *Selector) SetInterest(e *Entry, interest Events) error {

@@ -58,13 +58,8 @@ func stage[T any](op string, capacity int, produce producer[T]) Stream[T] {
 
 // begin starts an awaiting call, and returns the reason why that cannot go on, if there is one.
 func begin(ctx context.Context, loop *sched.Loop, op string) error {
-	if ctx == nil {
-		return errs.NilContext(op)
-	}
-	if _, err := sched.Begin(loop, op); err != nil {
-		return err
-	}
-	return ctx.Err()
+	_, err := sched.BeginLive(ctx, loop, op)
+	return err
 }
 
 // run is the consumer's side of a stage that has been started.

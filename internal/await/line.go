@@ -21,7 +21,7 @@ type Line struct {
 	younger   container.List[*Place] // oldest first
 	promised  container.List[*Place] // those that are owed from the start
 	overtakes uint64
-	owes      bool // It is owed() != nil, which every operation asks.
+	owes      bool // It says whether owed would return a place. Every operation asks that, so the answer is kept.
 }
 
 // Place is one call in a Line.

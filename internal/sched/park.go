@@ -172,6 +172,7 @@ func (w *wait) giveUpIfCancelled() bool {
 	return cancelled
 }
 
+// giveUp ends a wait whose scope has ended.
 func (w *wait) giveUp() {
 	if w.scope != nil { // Asking a foreign context may have delivered the news, and ended the wait.
 		w.end(byScope)

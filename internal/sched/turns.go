@@ -79,7 +79,7 @@ func (l *Loop) EndStep() {
 	l.watchdog.Rest()
 }
 
-// BusySince returns the time at which this turn has read the clock, or else Elapsed.
+// BusySince returns the time from which a loop that was idle counts as busy. It reuses this turn's reading of the clock if it can.
 func (l *Loop) BusySince() time.Duration {
 	if l.direct != nil {
 		return l.direct.Reading()

@@ -12,7 +12,7 @@ type Waker interface{ Wake() }
 // a busy one not at all.
 type Inbox struct {
 	pending atomic.Bool // It lets a turn see that there are no posts without taking the lock.
-	idle    *idleState  // nil unless the loop waits in Core.Sleep, which takes no lock
+	idle    *idleState  // It is set for good by Core.InitIdle, so that Core.Sleep need not take the lock.
 
 	mu      sync.Mutex
 	posts   []Callback

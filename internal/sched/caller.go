@@ -94,8 +94,8 @@ func (l *Loop) TryCall(work func()) bool {
 	return l.direct != nil && !o.pending.Load() && l.direct.Borrow(func() {
 		tasks := l.counts.Tasks
 		o.runAsOwner(work)
-		// The driver may be waiting for a result, or for the last task to end, and neither need make anything ready.
-		if r := l.goal.result; l.counts.Tasks < tasks || r != nil && r.state.Load() > claimed {
+		// The driver may be waiting for a result or, if it has no goal, for a task to end. Neither need make anything ready.
+		if r := l.goal.result; !l.goal.set && l.counts.Tasks < tasks || r != nil && r.state.Load() > claimed {
 			l.direct.Wake()
 		}
 	})

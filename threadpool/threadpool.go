@@ -20,9 +20,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/container/opaque"
-	"github.com/aio/aio/internal/debug/callsite"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/offload"
 	"github.com/aio/aio/internal/offload/pool"
@@ -63,7 +61,7 @@ func Submit[T any](ctx context.Context, p *Pool, fn func(context.Context) (T, er
 // If ctx ends while fn is queued, fn never runs and ToThread returns ctx's error. If fn is running, its ctx ends, and
 // ToThread still waits for it and returns what it returns.
 func ToThread[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, error) {
-	return run(ctx, "threadpool.ToThread", true, fn)
+	return run(ctx, &offload.Call{Op: "threadpool.ToThread"}, true, fn)
 }
 
 // ToGoroutine runs a call that waits (net/http, database/sql, files) on a goroutine of its own, and returns its result.
@@ -73,7 +71,7 @@ func ToThread[T any](ctx context.Context, fn func(context.Context) (T, error)) (
 // If ctx has ended, fn does not run and ToGoroutine returns ctx's error. If it ends later, so does fn's ctx, and
 // ToGoroutine still waits for fn and returns what it returns.
 func ToGoroutine[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, error) {
-	return run(ctx, "threadpool.ToGoroutine", false, fn)
+	return run(ctx, &offload.Call{Op: "threadpool.ToGoroutine"}, false, fn)
 }
 
 // Abandonable is [ToGoroutine] for a call that ignores its ctx, such as one of a client that takes none.
@@ -85,77 +83,41 @@ func ToGoroutine[T any](ctx context.Context, fn func(context.Context) (T, error)
 // number of abandoned calls, so give the client a timeout of its own too. Under asynctest.Goroutines, a call that can never
 // return fails the run as a leak.
 func Abandonable[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, error) {
-	const op = "threadpool.Abandonable"
-	var value T
-	l, f, err := begin(ctx, op, fn == nil)
-	if err != nil {
-		return value, err
-	}
-	err = await.ByProxy(ctx, l, f, op, func(ctx context.Context, f *sched.Fiber) error {
-		c := &call[T]{fn: fn}
-		await.Pause(f) // A caller off the loop may leave at any time, even while the loop is held up.
-		abandoned, err := offload.RunAbandonable(ctx, f, op, c)
-		if await.Resume(f) && !abandoned {
-			value = c.value
-		}
-		return err
-	})
-	return value, err
+	return run(ctx, &offload.Call{Op: "threadpool.Abandonable", Abandonable: true}, false, fn)
 }
 
-// begin starts an awaiting call, and returns ctx's loop and the caller's fiber.
-func begin(ctx context.Context, op string, nilFunc bool) (*sched.Loop, *sched.Fiber, error) {
+// run makes the call c of fn, on the pool of ctx's loop if pooled is set.
+func run[T any](ctx context.Context, c *offload.Call, pooled bool, fn func(context.Context) (T, error)) (none T, err error) {
 	l := sched.Of(ctx)
-	f, err := sched.Begin(l, op)
+	f, err := sched.Begin(l, c.Op)
 	switch {
 	case err != nil:
+		return none, err
 	case l == nil:
-		err = errs.NoLoop(op)
-	case nilFunc:
-		err = errs.NilFunc(op)
+		return none, errs.NoLoop(c.Op)
+	case fn == nil:
+		return none, errs.NilFunc(c.Op)
+	case pooled:
+		c.Pool = offload.Pool(l)
 	}
-	return l, f, err
-}
-
-func run[T any](ctx context.Context, op string, pooled bool, fn func(context.Context) (T, error)) (T, error) {
-	l, f, err := begin(ctx, op, fn == nil)
-	if err != nil {
-		var none T
+	c.Func = fn
+	b := &body[T]{fn: fn}
+	left, err := c.Run(ctx, l, f, b)
+	if left {
 		return none, err
 	}
-	var workers *pool.Pool
-	if pooled {
-		workers = offload.Pool(l)
-	}
-	if f.Loop() != l {
-		return submitAndWait(ctx, f, l, offload.Launcher{Op: op, Pool: workers}, fn)
-	}
-	c := &call[T]{fn: fn}
-	err = offload.Run(ctx, f, op, workers, c)
-	return c.value, err
-}
-
-// submitAndWait serves a caller off the loop, who has no task there to answer for the job. So the job is a task, as Submit's is. A
-// proxy task would not do, since its steps need a loop that runs.
-func submitAndWait[T any](
-	ctx context.Context, f *sched.Fiber, l *sched.Loop, launcher offload.Launcher, fn func(context.Context) (T, error),
-) (T, error) {
-	c := &await.OwnedCall[T]{Fn: fn}
-	spec := &sched.Spec{Body: c, Origin: callsite.Address(fn)}
-	if err := launcher.Prepare(l, c.Task(), spec); err != nil {
-		return c.Value, err
-	}
-	return await.RunOwned(ctx, f, l, &c.Owned, spec, &c.Value)
+	return b.value, err
 }
 
 func launchedBy(l sched.Launcher) task.Option { return opaque.Value[task.Option](sched.LaunchedBy(l)) }
 
-type call[T any] struct {
+// body is a function that has a value, as a sched.Body.
+type body[T any] struct {
 	fn    func(context.Context) (T, error)
 	value T
 }
 
-func (c *call[T]) Call(ctx context.Context) (err error) {
-	c.value, err = c.fn(ctx)
+func (b *body[T]) Call(ctx context.Context) (err error) {
+	b.value, err = b.fn(ctx)
 	return err
 }

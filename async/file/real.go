@@ -19,7 +19,9 @@ type realSystem struct{}
 
 func (realSystem) Perform(ctx context.Context, caller *sched.Fiber, c filecap.Call, effect sched.Body) error {
 	if caller != nil {
-		return offload.Run(ctx, caller, c.Op, nil, effect)
+		call := offload.Call{Op: c.Op}
+		_, err := call.Run(ctx, caller.Loop(), caller, effect)
+		return err
 	}
 	if job := sched.UnscopedJob(); job != nil && ctx == context.Background() { // The call has no ctx of its own.
 		ctx = job.Context()

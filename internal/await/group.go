@@ -50,10 +50,10 @@ func WithGroup(ctx context.Context, op string, body func(context.Context, *Group
 }
 
 func runGroupInTask(ctx context.Context, f *sched.Fiber, l *sched.Loop, op string, body func(context.Context, *Group) error) error {
-	o := new(Owned)
-	o.claim() // The body runs even if ctx has ended, as it does on the loop.
-	run := sched.Proc(func(ctx context.Context) error { return runGroup(ctx, o.fiber(), op, body) })
-	_, err := RunOwned(ctx, f, l, o, &sched.Spec{Op: op, Name: op, Body: run, Origin: callsite.Address(body)}, new(struct{}))
+	o := new(owned)
+	o.caller.Claim() // The body runs even if ctx has ended, as it does on the loop.
+	run := sched.Proc(func(ctx context.Context) error { return runGroup(ctx, o.task.Fiber(), op, body) })
+	_, err := runOwned(ctx, f, l, o, &sched.Spec{Op: op, Name: op, Body: run, Origin: callsite.Address(body)}, new(struct{}))
 	if o.task.Result().Cancelled() {
 		return cmp.Or(ctx.Err(), errs.Closed(op))
 	}

@@ -6,6 +6,7 @@ import (
 	"runtime/pprof"
 	"sync/atomic"
 
+	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/container"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/offload/pool"
@@ -15,24 +16,27 @@ import (
 
 // job is a body that runs off the loop.
 type job struct {
-	jobs   *jobs
-	caller sched.WaitList // where task is parked, unless the job is its whole body
-	node   container.Node[*job]
-	ticket pool.Ticket
-	watch  container.Node[scope.Watcher]
-	state  sched.Goroutine
+	jobs    *jobs
+	waiters sched.WaitList // has the caller, if the job is a Call's
+	node    container.Node[*job]
+	ticket  pool.Ticket
+	watch   container.Node[scope.Watcher]
+	state   sched.Goroutine
 	use
 }
 
 // use is the part of a job that is cleared before the job is used again.
 type use struct {
-	task        *sched.Task
-	isTask      bool // The job is task's whole body.
-	abandonable bool // task may stop waiting, and then nothing answers for the job; see RunAbandonable
+	task        *sched.Task // It answers for the job.
+	isTask      bool        // The job is task's whole body.
+	abandonable bool        // see Call.Abandonable
 	scope       *scope.Scope
 	body        sched.Body
 	labels      context.Context // for the profile of a worker, which has inherited those of whichever task started it
 	pool        *pool.Pool      // nil for a goroutine of its own
+
+	caller    await.Caller // unused unless the job is a Call's
+	abandoned error        // why the loop has stopped waiting for the worker, or nil
 
 	execution Execution   // nil unless the loop supplies an Executor
 	begun     atomic.Bool // see Job.SetBegun
@@ -43,40 +47,50 @@ type use struct {
 	reported bool // The panic has gone to the error handler.
 }
 
-func (j *job) init(js *jobs) *job {
-	j.jobs = js
-	j.node.Value, j.ticket.Value, j.watch.Value, j.state.Job = j, j, j, j
-	return j
-}
-
 // Accepted implements sched.JobBody.
 func (j *job) Accepted() {
 	j.scope = j.task.Scope()
-	if !j.admit() {
-		j.Run()
-	}
+	j.admit()
 }
 
-// admit hands j to the executor and reports true, unless j has been cancelled already.
-func (j *job) admit() bool {
+// admit makes j live and hands it to the executor. If j has been cancelled already, it finishes at once.
+func (j *job) admit() {
 	j.jobs.live.PushBack(&j.node)
-	j.jobs.count++
+	j.count(+1)
 	if j.scope.Ended() {
 		j.err = j.scope.Err()
-		return false
+		j.finish(j.err, false)
+		return
 	}
 	j.scope.Watch(&j.watch)
 	j.jobs.executor.submit(j)
-	return true
 }
 
-// release undoes admit.
-func (j *job) release() {
+// finish undoes admit, and tells whoever waits for j.
+func (j *job) finish(err error, panicked bool) {
 	j.jobs.live.Remove(&j.node)
-	j.jobs.count--
+	j.count(-1)
 	j.scope.Unwatch(&j.watch)
-	if !j.abandonable { // That one may still be running.
-		j.reportPanic()
+	if j.isTask {
+		j.task.Finish(err, panicked)
+	} else {
+		j.scope.Retire()
+	}
+	j.waiters.WakeAll()
+}
+
+func (j *job) count(delta int) {
+	j.jobs.count += delta
+	if !j.isTask {
+		j.jobs.awaited += delta
+	}
+}
+
+// abandon finishes an abandonable job whose scope has ended, without its worker.
+func (j *job) abandon() {
+	if j.abandoned == nil {
+		j.abandoned = j.scope.Err()
+		j.finish(j.abandoned, false)
 	}
 }
 
@@ -96,11 +110,14 @@ func (j *job) start() {
 	}
 }
 
-// ScopeEnded spares a cancelled job the rest of its wait in the pool's queue.
+// ScopeEnded spares a cancelled job the rest of its wait in the pool's queue, and the caller of an abandonable one all of its wait.
 func (j *job) ScopeEnded() {
-	if j.pool != nil && j.pool.Withdraw(&j.ticket) {
+	switch {
+	case j.abandonable:
+		j.abandon()
+	case j.pool != nil && j.pool.Withdraw(&j.ticket):
 		j.drop()
-	} else if !j.abandonable {
+	default:
 		j.jobs.executor.cancelled(j)
 	}
 }
@@ -140,6 +157,8 @@ func (j *job) Call(ctx context.Context) error {
 		return err
 	}
 	switch {
+	case j.isTask && !j.caller.Claim(): // A caller off the loop has left.
+		return ctx.Err()
 	case j.isTask:
 		j.task.EnterBody()
 		defer j.task.LeaveBody()
@@ -165,11 +184,11 @@ func (j *job) Run() {
 	switch {
 	case j.jobs.loop.Phase() >= sched.PhaseSealed:
 		j.reportLate()
-	case j.isTask:
-		j.release()
-		j.task.Finish(j.err, j.panicked)
+	case j.abandonable && j.scope.Ended():
+		j.abandon()
 	default:
-		j.caller.WakeAll()
+		j.reportPanic()
+		j.finish(j.err, j.panicked)
 	}
 }
 

@@ -1,14 +1,13 @@
 // Package offload runs jobs: functions that a loop hands to other goroutines.
 //
 // Invariants:
-//   - Some live task answers for each job, which is how closing cancels it and waits for it. Either the job is a task's
-//     whole body, or a task is parked in Run. Only a job that RunAbandonable has left has none.
+//   - Some live task answers for each live job, which is how closing cancels it and waits for it. Either the job is a task's
+//     whole body, or a task waits for it in a Call. A job that has been abandoned is not live, although it may still run.
 //   - A job belongs to the loop, except from when it is started until its worker hands it to the executor.
 //   - A simulated loop differs from a real one only in its executor, which it supplies (supplied.go).
 package offload
 
 import (
-	"context"
 	"fmt"
 	"iter"
 	"runtime"
@@ -32,7 +31,7 @@ type jobs struct {
 	live        container.List[*job]
 	count       int
 	awaited     int    // how many of those are not tasks
-	spare       []*job // for Run to use again
+	spare       []*job // for a Call to use again
 }
 
 var jobsOf = sched.NewLocal[jobs]()
@@ -58,14 +57,14 @@ func Pool(l *sched.Loop) *pool.Pool { return jobsOf.Of(l).pool }
 // Running returns how many of l's jobs are queued or under way. The caller is on l.
 func Running(l *sched.Loop) int { return jobsOf.Of(l).count }
 
-// AwaitedJob describes a job that is no task, because a task waits for it in Run.
+// AwaitedJob describes a job that is no task, because a task waits for it in a Call.
 type AwaitedJob struct {
 	Caller            *sched.Task
 	Receiver          any // that of its StackMethod
 	Queued, Cancelled bool
 }
 
-// Awaited yields the jobs that tasks wait for in Run. The caller is on l.
+// Awaited yields the jobs that tasks wait for in a Call. The caller is on l.
 func Awaited(l *sched.Loop) iter.Seq[AwaitedJob] {
 	return func(yield func(AwaitedJob) bool) {
 		for j := range jobsOf.Of(l).live.All() {
@@ -99,57 +98,44 @@ func InJobOf(l *sched.Loop) bool {
 // CancelForClose cancels the jobs that the cancellation of their tasks has not reached, because their ctx is detached. It spares
 // those of a Shield that still runs, and one that clean-up starts later is let be too. The caller is on l.
 func CancelForClose(l *sched.Loop) {
-	cancelIf(l, func(j *job) bool { return l.ClosingCancels(j.task.Kind()) && !j.state.Shield.Running() })
-}
-
-// CancelAll cancels the jobs that closing has given up on. The caller is on l.
-func CancelAll(l *sched.Loop) { cancelIf(l, func(*job) bool { return true }) }
-
-func cancelIf(l *sched.Loop, due func(*job) bool) {
-	if Running(l) == 0 {
-		return
-	}
-	for _, j := range slices.Collect(jobsOf.Of(l).live.All()) {
-		if due(j) {
+	for _, j := range liveJobs(l) {
+		if j.node.Linked() && l.ClosingCancels(j.task.Kind()) && !j.state.Shield.Running() {
 			j.scope.End(sched.LoopClosing).Run()
 		}
 	}
 }
 
-// Run runs body on p, or on a goroutine if p is nil, and suspends f's task until that has returned. With no handle to
-// make, and a job that is used again, it takes a third less time than starting a task and awaiting that.
-func Run(ctx context.Context, f *sched.Fiber, op string, p *pool.Pool, body sched.Body) error {
-	if p != nil && p.Closed() {
-		return poolClosedError(op)
+// AbandonAll cancels the jobs that closing has given up on, and lets those go who wait for them off the loop. The caller is
+// on l, which is sealed.
+func AbandonAll(l *sched.Loop) {
+	for _, j := range liveJobs(l) {
+		if j.abandoned != nil { // The cancellation of an older job has reached it, or closing has started over.
+			continue
+		}
+		j.abandoned = loopimpl.ErrClosed
+		j.scope.End(sched.LoopClosing).Run()
+		if j.isTask {
+			j.waiters.WakeAll()
+		}
 	}
-	js := jobsOf.Of(f.Loop())
-	j := js.reuseJob()
-	j.task, j.scope, j.body, j.pool = f.Task(), js.loop.Tree().Open(ctx), body, p
-	if p != nil {
-		j.labels = j.task.Profiled(ctx)
-	}
-	j.state.Shield = sched.ShieldOf(f)
-	js.awaited++
-	if j.admit() {
-		f.ParkUntilWoken(&j.caller, op)
-	} else {
-		f.Reschedule(op)
-	}
-	j.release()
-	js.awaited--
-	j.scope.Retire()
-	err := j.err
-	js.keepSpare(j)
-	return err
 }
 
-func (js *jobs) reuseJob() *job {
-	last := len(js.spare) - 1
-	if last < 0 {
-		return new(job).init(js)
+func liveJobs(l *sched.Loop) []*job {
+	if Running(l) == 0 {
+		return nil
 	}
-	j := js.spare[last]
-	js.spare = js.spare[:last]
+	return slices.Collect(jobsOf.Of(l).live.All())
+}
+
+// newJob returns a job that has no use yet. A caller on the loop may get a spare one.
+func (js *jobs) newJob(onLoop bool) (j *job) {
+	if onLoop && len(js.spare) > 0 {
+		last := len(js.spare) - 1
+		j, js.spare = js.spare[last], js.spare[:last]
+		return j
+	}
+	j = &job{jobs: js}
+	j.node.Value, j.ticket.Value, j.watch.Value, j.state.Job = j, j, j, j
 	return j
 }
 
@@ -160,33 +146,10 @@ func (js *jobs) keepSpare(j *job) {
 	}
 }
 
-// Launcher starts a task whose whole body is a job.
-type Launcher struct {
-	Op   string     // the call that starts it
-	Pool *pool.Pool // nil for a goroutine of its own
-}
-
-// Launch implements sched.Launcher.
-func (o Launcher) Launch(ctx context.Context, t *sched.Task, s sched.Spec) {
-	l := sched.Of(ctx)
-	if err := o.Prepare(l, t, &s); err != nil {
-		t.Refuse(l, &s, err)
-		return
-	}
-	t.StartOn(ctx, l, &s)
-}
-
-// Prepare changes s so that t, which is to start on l, runs its body as a job.
-func (o Launcher) Prepare(l *sched.Loop, t *sched.Task, s *sched.Spec) error {
-	s.Op, s.Kind, s.Shield = o.Op, sched.Job, sched.ShieldOf(l.Caller())
-	switch {
-	case l == nil || s.Origin == 0: // StartOn names the mistake.
-	case o.Pool != nil && o.Pool.Closed():
-		return poolClosedError(o.Op)
-	default:
-		j := new(job).init(jobsOf.Of(l))
-		j.task, j.isTask, j.body, j.pool = t, true, s.Body, o.Pool
-		s.Body, j.state.Shield = j, s.Shield
+// checkOpen returns an error for the call op if p, which may be nil, has been closed.
+func checkOpen(p *pool.Pool, op string) error {
+	if p != nil && p.Closed() {
+		return poolClosedError(op)
 	}
 	return nil
 }

@@ -49,8 +49,8 @@ func (h *Hooks) waitsForOutside(l *sched.Loop) bool {
 // WaitForGoroutine implements blocking.GoroutineWaiter. The wait is a job, which holds the virtual clock for the goroutine,
 // and starts and ends at points that the seed decides. So the run replays.
 func (h *Hooks) WaitForGoroutine(f *sched.Fiber, op string, start func(), woken <-chan struct{}) error {
-	started := false
-	err := offload.Run(f.Context(), f, op, nil, sched.Proc(func(ctx context.Context) error {
+	started, call := false, offload.Call{Op: op}
+	_, err := call.Run(f.Context(), f.Loop(), f, sched.Proc(func(ctx context.Context) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}

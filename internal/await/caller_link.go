@@ -8,7 +8,7 @@ import (
 	"github.com/aio/aio/internal/sched/scope"
 )
 
-// This file says which task or job waits for an owned task, so that closing can see a cycle of waits.
+// This file says which task or job is the Caller of some work, so that closing can see a cycle of waits.
 //
 // A call's ctx usually comes from its caller's, and then scope.Callers finds the caller at no cost to the call. Any other
 // ctx, such as context.Background, gets a value that names the caller.

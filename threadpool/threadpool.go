@@ -86,7 +86,7 @@ func Abandonable[T any](ctx context.Context, fn func(context.Context) (T, error)
 	return run(ctx, &offload.Call{Op: "threadpool.Abandonable", Abandonable: true}, false, fn)
 }
 
-// run makes the call c of fn, on the pool of ctx's loop if pooled is set.
+// run runs fn as a job and waits for it, as c describes. If pooled is set, the job goes to the pool of ctx's loop.
 func run[T any](ctx context.Context, c *offload.Call, pooled bool, fn func(context.Context) (T, error)) (none T, err error) {
 	l := sched.Of(ctx)
 	f, err := sched.Begin(l, c.Op)
@@ -102,8 +102,8 @@ func run[T any](ctx context.Context, c *offload.Call, pooled bool, fn func(conte
 	}
 	c.Func = fn
 	b := &body[T]{fn: fn}
-	left, err := c.Run(ctx, l, f, b)
-	if left {
+	ended, err := c.Run(ctx, l, f, b)
+	if !ended {
 		return none, err
 	}
 	return b.value, err

@@ -30,16 +30,22 @@ func OwnContext(f *sched.Fiber) *scope.Scope {
 	return nil
 }
 
-// linkCaller returns a ctx from which the caller, whose fiber is f, can be found. If that takes a link, the caller clears it
-// when it stops waiting.
-func linkCaller(ctx context.Context, f *sched.Fiber) (context.Context, *callerLink) {
+// Link returns a ctx for the work, from which the caller, whose fiber is f, can be found until it calls Unlink.
+func (c *Caller) Link(ctx context.Context, f *sched.Fiber) context.Context {
 	own := OwnContext(f)
 	if own == nil || own.SharesCallers(ctx) {
-		return ctx, nil
+		return ctx
 	}
-	link := new(callerLink)
-	link.ctx.Store(own)
-	return context.WithValue(ctx, callerKey{}, link), link
+	c.link = new(callerLink)
+	c.link.ctx.Store(own)
+	return context.WithValue(ctx, callerKey{}, c.link)
+}
+
+// Unlink says that the caller waits no more.
+func (c *Caller) Unlink() {
+	if c.link != nil {
+		c.link.ctx.Store(nil)
+	}
 }
 
 // LinkedCaller returns the ctx of the nearest caller that waits for ctx's work and that scope.Callers does not find, or nil.

@@ -2,5 +2,5 @@
 // permit, and for a group of tasks.
 //
 // Each works from any goroutine unless its comment says otherwise. A task of the loop parks. Any other caller blocks, or has a
-// proxy task wait on its behalf; see proxy.go.
+// proxy task wait on its behalf; see proxy.go. A Caller, who may be anywhere, waits for a function of the user's.
 package await

@@ -1,7 +1,6 @@
 package await
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -54,8 +53,8 @@ func runGroupInTask(ctx context.Context, f *sched.Fiber, l *sched.Loop, op strin
 	o.caller.Claim() // The body runs even if ctx has ended, as it does on the loop.
 	run := sched.Proc(func(ctx context.Context) error { return runGroup(ctx, o.task.Fiber(), op, body) })
 	_, err := runOwned(ctx, f, l, o, &sched.Spec{Op: op, Name: op, Body: run, Origin: callsite.Address(body)}, new(struct{}))
-	if o.task.Result().Cancelled() {
-		return cmp.Or(ctx.Err(), errs.Closed(op))
+	if r := o.task.Result(); r.Cancelled() {
+		return whyCancelled(ctx, r, op)
 	}
 	return err
 }

@@ -1,7 +1,6 @@
 package await
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/aio/aio/internal/errs"
@@ -18,32 +17,13 @@ type owned struct {
 // runOwned starts o on l, as spec describes, and returns its result, whose value the body leaves in value. If the body has not
 // claimed the function, it returns why instead: ctx has ended, or l is closing. f is the caller's fiber.
 func runOwned[T any](ctx context.Context, f *sched.Fiber, l *sched.Loop, o *owned, spec *sched.Spec, value *T) (T, error) {
-	if err := o.run(ctx, f, l, spec); err != nil {
+	ctx = o.caller.Link(ctx, f)
+	defer o.caller.Unlink()
+	if err := o.caller.RunTask(ctx, f, l, &o.task, spec); err != nil {
 		var zero T
 		return zero, err
 	}
 	return sched.Outcome(o.task.Result(), value)
-}
-
-func (o *owned) run(ctx context.Context, f *sched.Fiber, l *sched.Loop, spec *sched.Spec) error {
-	r, op := o.task.Result(), spec.Op
-	ctx, err := o.caller.Join(ctx, f, l, r.Waiters(), op)
-	if err != nil {
-		return err
-	}
-	defer o.caller.Leave()
-	spec.Joined = true
-	if !o.task.StartOn(ctx, l, spec) {
-		return r.Err()
-	}
-	interrupted := o.caller.Wait(ctx, f, r.Waiters(), op) != nil
-	switch {
-	case (interrupted || r.Cancelled()) && o.caller.Claim():
-		return cmp.Or(ctx.Err(), errs.Closed(op))
-	case !r.IsDone():
-		return o.caller.Wait(context.Background(), f, r.Waiters(), op)
-	}
-	return nil
 }
 
 // Task runs fn as a task of l and returns what it returns, or returns why fn never ran. origin is the address of the

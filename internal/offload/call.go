@@ -1,11 +1,9 @@
 package offload
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/aio/aio/internal/debug/callsite"
-	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/offload/pool"
 	"github.com/aio/aio/internal/sched"
 )
@@ -20,63 +18,50 @@ type Call struct {
 	Abandonable bool
 }
 
-// Run runs body as a job of l, and returns its error. f is the caller's fiber, and the caller may be anywhere. If Run reports that
-// the caller has left the job, err says why, and body may still be running.
-func (c *Call) Run(ctx context.Context, l *sched.Loop, f *sched.Fiber, body sched.Body) (left bool, err error) {
+// Run runs body as a job of l, and returns its error. f is the caller's fiber, and the caller may be anywhere. If ended is false, err
+// says why the job has no outcome, and body may still be running.
+func (c *Call) Run(ctx context.Context, l *sched.Loop, f *sched.Fiber, body sched.Body) (ended bool, err error) {
 	if err := checkOpen(c.Pool, c.Op); err != nil {
-		return true, err
+		return false, err
 	}
 	js, onLoop := jobsOf.Of(l), f.Loop() == l
-	j := js.newJob(onLoop)
-	j.body, j.pool, j.abandonable, j.state.Shield = body, c.Pool, c.Abandonable, sched.ShieldOf(f)
-	if ctx, err = j.caller.Join(ctx, f, l, &j.waiters, c.Op); err != nil {
-		return true, err
-	}
-	// A task of l need not watch ctx, since j does so on the same loop. If ctx has ended already, the task still yields.
+	j := js.newJob(onLoop, body, c.Pool, sched.ShieldOf(f))
+	j.abandonable = c.Abandonable
+	ctx = j.caller.Link(ctx, f)
 	switch {
 	case !onLoop:
-		err = j.waitOffLoop(ctx, f, c)
-	case j.admitFor(ctx, f.Task()):
-		f.ParkUntilWoken(&j.waiters, c.Op)
-	default:
+		// This caller has no task on l to answer for j. A proxy task would not do, since its steps need a loop that runs.
+		t, spec := new(sched.Task), sched.Spec{Op: c.Op, Origin: callsite.Address(c.Func)}
+		j.becomeBodyOf(t, &spec)
+		err = j.caller.RunTask(ctx, f, l, t, &spec)
+	case !j.admitFor(ctx, f.Task()): // ctx has ended, and the call is still a yield.
 		f.Reschedule(c.Op)
+	case !j.abandonable:
+		f.ParkUntilWoken(&j.waiters, c.Op)
+	case f.Park(j.scope, &j.waiters, c.Op) != nil:
+		j.abandon()
 	}
-	j.caller.Leave()
-	if err != nil {
-		return true, err
-	}
-	if j.abandoned != nil {
-		return true, j.abandoned
+	j.caller.Unlink()
+	switch {
+	case err != nil:
+		return false, err
+	case j.abandoned != nil:
+		return false, j.abandoned
 	}
 	err = j.err
 	if onLoop {
 		js.keepSpare(j)
 	}
-	return false, err
+	return true, err
 }
 
-// admitFor admits j with its caller's task t to answer for it, and reports whether j is live. That takes a third less time than
-// a task of j's own.
+// admitFor admits j, for which its caller's task t answers, and reports whether j is live. Without a task of its own, a job's
+// round trip takes a third less time.
 func (j *job) admitFor(ctx context.Context, t *sched.Task) bool {
 	j.task, j.scope = t, j.jobs.loop.Tree().Open(ctx)
 	if j.pool != nil {
 		j.labels = t.Profiled(ctx)
 	}
 	j.admit()
-	return j.node.Linked()
-}
-
-// waitOffLoop has a new task answer for j, in place of a caller off the loop. Unlike a proxy task, that one takes no step, so the
-// loop need not be running. An error says why the caller has left j, which it can do while the loop is held up.
-func (j *job) waitOffLoop(ctx context.Context, f *sched.Fiber, c *Call) error {
-	j.task, j.isTask = new(sched.Task), true
-	spec := sched.Spec{Op: c.Op, Body: j, Origin: callsite.Address(c.Func), Kind: sched.Job, Joined: true, Shield: j.state.Shield}
-	if !j.task.StartOn(ctx, j.jobs.loop, &spec) {
-		return j.task.Result().Err()
-	}
-	interrupted := j.caller.Wait(ctx, f, &j.waiters, c.Op) != nil
-	if j.abandonable && (interrupted || j.abandoned != nil) || j.caller.Claim() {
-		return cmp.Or(ctx.Err(), errs.Closed(c.Op))
-	}
-	return j.caller.Wait(context.Background(), f, &j.waiters, c.Op)
+	return j.isLive()
 }

@@ -17,7 +17,7 @@ import (
 // job is a body that runs off the loop.
 type job struct {
 	jobs    *jobs
-	waiters sched.WaitList // has the caller, if the job is a Call's
+	waiters sched.WaitList // where task is parked, unless the job is its whole body
 	node    container.Node[*job]
 	ticket  pool.Ticket
 	watch   container.Node[scope.Watcher]
@@ -35,7 +35,7 @@ type use struct {
 	labels      context.Context // for the profile of a worker, which has inherited those of whichever task started it
 	pool        *pool.Pool      // nil for a goroutine of its own
 
-	caller    await.Caller // unused unless the job is a Call's
+	caller    await.Caller // of a Call; nobody competes for the claim of a Launcher's job
 	abandoned error        // why the loop has stopped waiting for the worker, or nil
 
 	execution Execution   // nil unless the loop supplies an Executor
@@ -45,6 +45,12 @@ type use struct {
 	err      error
 	panicked bool
 	reported bool // The panic has gone to the error handler.
+}
+
+// becomeBodyOf makes j the whole body of t, which is to start as s describes.
+func (j *job) becomeBodyOf(t *sched.Task, s *sched.Spec) {
+	j.task, j.isTask = t, true
+	s.Body, s.Kind, s.Shield = j, sched.Job, j.state.Shield
 }
 
 // Accepted implements sched.JobBody.
@@ -74,10 +80,12 @@ func (j *job) finish(err error, panicked bool) {
 	if j.isTask {
 		j.task.Finish(err, panicked)
 	} else {
+		j.waiters.WakeAll()
 		j.scope.Retire()
 	}
-	j.waiters.WakeAll()
 }
+
+func (j *job) isLive() bool { return j.node.Linked() }
 
 func (j *job) count(delta int) {
 	j.jobs.count += delta
@@ -86,9 +94,9 @@ func (j *job) count(delta int) {
 	}
 }
 
-// abandon finishes an abandonable job whose scope has ended, without its worker.
+// abandon finishes an abandonable job whose scope has ended, without its worker, unless the job has finished.
 func (j *job) abandon() {
-	if j.abandoned == nil {
+	if j.isLive() {
 		j.abandoned = j.scope.Err()
 		j.finish(j.abandoned, false)
 	}
@@ -157,7 +165,7 @@ func (j *job) Call(ctx context.Context) error {
 		return err
 	}
 	switch {
-	case j.isTask && !j.caller.Claim(): // A caller off the loop has left.
+	case j.isTask && !j.abandonable && !j.caller.Claim(): // The caller has left. It may leave an abandonable job later too.
 		return ctx.Err()
 	case j.isTask:
 		j.task.EnterBody()

@@ -16,15 +16,13 @@ type Launcher struct {
 // Launch implements sched.Launcher.
 func (o Launcher) Launch(ctx context.Context, t *sched.Task, s sched.Spec) {
 	l := sched.Of(ctx)
-	s.Op, s.Kind, s.Shield = o.Op, sched.Job, sched.ShieldOf(l.Caller())
+	s.Op, s.Kind = o.Op, sched.Job
 	if l != nil && s.Origin != 0 { // Otherwise StartOn names the mistake.
 		if err := checkOpen(o.Pool, o.Op); err != nil {
 			t.Refuse(l, &s, err)
 			return
 		}
-		j := jobsOf.Of(l).newJob(false)
-		j.task, j.isTask, j.body, j.pool = t, true, s.Body, o.Pool
-		s.Body, j.state.Shield = j, s.Shield
+		jobsOf.Of(l).newJob(false, s.Body, o.Pool, sched.ShieldOf(l.Caller())).becomeBodyOf(t, &s)
 	}
 	t.StartOn(ctx, l, &s)
 }

@@ -3,7 +3,8 @@
 // Invariants:
 //   - Some live task answers for each live job, which is how closing cancels it and waits for it. Either the job is a task's
 //     whole body, or a task waits for it in a Call. A job that has been abandoned is not live, although it may still run.
-//   - A job belongs to the loop, except from when it is started until its worker hands it to the executor.
+//   - A job belongs to the loop. Its worker only reads it, and writes the fields that pass to the loop when it hands the job to the
+//     executor. A caller off the loop reads the outcome once the job's task is done.
 //   - A simulated loop differs from a real one only in its executor, which it supplies (supplied.go).
 package offload
 
@@ -57,14 +58,14 @@ func Pool(l *sched.Loop) *pool.Pool { return jobsOf.Of(l).pool }
 // Running returns how many of l's jobs are queued or under way. The caller is on l.
 func Running(l *sched.Loop) int { return jobsOf.Of(l).count }
 
-// AwaitedJob describes a job that is no task, because a task waits for it in a Call.
+// AwaitedJob describes a job that is no task, because a task of its own loop waits for it in a Call.
 type AwaitedJob struct {
 	Caller            *sched.Task
 	Receiver          any // that of its StackMethod
 	Queued, Cancelled bool
 }
 
-// Awaited yields the jobs that tasks wait for in a Call. The caller is on l.
+// Awaited yields the jobs that l's tasks wait for in a Call. The caller is on l.
 func Awaited(l *sched.Loop) iter.Seq[AwaitedJob] {
 	return func(yield func(AwaitedJob) bool) {
 		for j := range jobsOf.Of(l).live.All() {
@@ -98,44 +99,33 @@ func InJobOf(l *sched.Loop) bool {
 // CancelForClose cancels the jobs that the cancellation of their tasks has not reached, because their ctx is detached. It spares
 // those of a Shield that still runs, and one that clean-up starts later is let be too. The caller is on l.
 func CancelForClose(l *sched.Loop) {
-	for _, j := range liveJobs(l) {
-		if j.node.Linked() && l.ClosingCancels(j.task.Kind()) && !j.state.Shield.Running() {
+	cancelIf(l, func(j *job) bool { return l.ClosingCancels(j.task.Kind()) && !j.state.Shield.Running() })
+}
+
+// CancelAll cancels the jobs that closing has given up on. The caller is on l.
+func CancelAll(l *sched.Loop) { cancelIf(l, func(*job) bool { return true }) }
+
+func cancelIf(l *sched.Loop, due func(*job) bool) {
+	if Running(l) == 0 {
+		return
+	}
+	for _, j := range slices.Collect(jobsOf.Of(l).live.All()) {
+		if due(j) {
 			j.scope.End(sched.LoopClosing).Run()
 		}
 	}
 }
 
-// AbandonAll cancels the jobs that closing has given up on, and lets those go who wait for them off the loop. The caller is
-// on l, which is sealed.
-func AbandonAll(l *sched.Loop) {
-	for _, j := range liveJobs(l) {
-		if j.abandoned != nil { // The cancellation of an older job has reached it, or closing has started over.
-			continue
-		}
-		j.abandoned = loopimpl.ErrClosed
-		j.scope.End(sched.LoopClosing).Run()
-		if j.isTask {
-			j.waiters.WakeAll()
-		}
-	}
-}
-
-func liveJobs(l *sched.Loop) []*job {
-	if Running(l) == 0 {
-		return nil
-	}
-	return slices.Collect(jobsOf.Of(l).live.All())
-}
-
-// newJob returns a job that has no use yet. A caller on the loop may get a spare one.
-func (js *jobs) newJob(onLoop bool) (j *job) {
-	if onLoop && len(js.spare) > 0 {
+// newJob returns a job that is to run body on p, and works for shield. With reuse set, the caller is on the loop.
+func (js *jobs) newJob(reuse bool, body sched.Body, p *pool.Pool, shield *sched.Shield) (j *job) {
+	if reuse && len(js.spare) > 0 {
 		last := len(js.spare) - 1
 		j, js.spare = js.spare[last], js.spare[:last]
-		return j
+	} else {
+		j = &job{jobs: js}
+		j.node.Value, j.ticket.Value, j.watch.Value, j.state.Job = j, j, j, j
 	}
-	j = &job{jobs: js}
-	j.node.Value, j.ticket.Value, j.watch.Value, j.state.Job = j, j, j, j
+	j.body, j.pool, j.state.Shield = body, p, shield
 	return j
 }
 

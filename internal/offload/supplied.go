@@ -31,7 +31,7 @@ type Job struct{ job *job }
 // Task returns the task that answers for j.
 func (j Job) Task() *sched.Task { return j.job.task }
 
-// IsTask reports whether j is that task's whole body. If not, Run only queues the task.
+// IsTask reports whether j is that task's whole body. If not, Run queues the task and ends the job's context.
 func (j Job) IsTask() bool { return j.job.isTask }
 
 // Context returns the ctx that j's body gets.

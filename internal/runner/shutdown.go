@@ -49,7 +49,7 @@ func (l *Loop) shutDown() {
 	}
 	if o.Phase() < sched.PhaseClosed {
 		l.abandonChildren()
-		offload.AbandonAll(&l.core)
+		offload.CancelAll(&l.core)
 		l.core.AbandonResults()
 		l.runLastCallbacks()
 		l.freeResources()

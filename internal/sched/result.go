@@ -120,6 +120,9 @@ func (r *Result) Cancelled() bool { return r.state.Load() == cancelled }
 // Failed reports whether r is done with a real error.
 func (r *Result) Failed() bool { return r.state.Load() == failed }
 
+// Abandoned reports whether r, which is done, was still pending at the end of its loop.
+func (r *Result) Abandoned() bool { return r.abandoned }
+
 // Peek returns the error of r, which is done, without counting as reading it.
 func (r *Result) Peek() error { return r.err }
 

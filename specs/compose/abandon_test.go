@@ -122,6 +122,15 @@ var _ = Describe("Abandonable", func() {
 		}, asynctest.Goroutines(SuiteT()), asynctest.MaxDelay(time.Second))
 	})
 
+	It("fails a simulation in which virtual time uses up a deadline of the real clock", func() {
+		run := RecordRun(func(ctx context.Context) error {
+			limited, cancel := context.WithTimeout(ctx, time.Minute)
+			defer cancel()
+			return ErrOf(threadpool.Abandonable(limited, func(context.Context) (int, error) { return 7, async.Sleep(ctx, time.Hour) }))
+		})
+		Expect(run.Fatal).To(ContainSubstring("use async.Timeout"))
+	})
+
 	asyncspec.It("runs nothing under a ctx that has ended, and names itself in the error of a mistake", func(ctx context.Context) {
 		Expect(ErrOf(threadpool.Abandonable(Ended(ctx), panics))).To(MatchError(context.Canceled))
 		Expect(ErrOf(threadpool.Abandonable[int](ctx, nil))).To(Explain("threadpool.Abandonable"))

@@ -8,6 +8,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aio/aio/async"
+	"github.com/aio/aio/async/asynctest"
+	"github.com/aio/aio/async/simnet"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/threadpool"
 )
@@ -119,17 +121,43 @@ var _ = DescribeTableSubtree("A job that its caller waits for", func(offload off
 		Entry("a task of another loop", fromAnotherLoop),
 	)
 
-	It("can close a loop whose Call it works for, under a ctx that is not that Call's", func() {
+	DescribeTable("can close a loop whose Call it works for, under a ctx that is", func(detach func(context.Context) context.Context) {
 		caller, _ := NewRunningLoop()
 		middle, _ := NewRunningLoop()
 		Expect(MustReceive(OnGoroutine(func() error {
 			return ErrOf(async.Call(context.Background(), caller, func(ctx context.Context) (int, error) {
-				return async.Call(ctx, middle, func(context.Context) (int, error) {
-					return offload(middle.Bind(context.Background()), func(context.Context) (int, error) { return 0, caller.Close() })
+				return async.Call(ctx, middle, func(ctx context.Context) (int, error) {
+					return offload(detach(ctx), func(context.Context) (int, error) { return 0, caller.Close() })
 				})
 			}))
 		}))).To(Succeed())
 		Eventually(caller.IsClosed).Should(BeTrue())
+	},
+		Entry("new", func(ctx context.Context) context.Context { return async.RunningLoop(ctx).Bind(context.Background()) }),
+		Entry("detached", context.WithoutCancel),
+	)
+
+	It("is cancelled by the crash of its host, which a job that waits for it does not take for a closed loop", func() {
+		var outcomes []error
+		asynctest.Explore(SuiteT(), 50, func(ctx context.Context) error {
+			host := simnet.NewHost(ctx, "host")
+			t := host.Spawn(func(ctx context.Context) error {
+				return async.DoInGoroutine(ctx, func(ctx context.Context) error {
+					err := ErrOf(offload(context.WithoutCancel(ctx), func(ctx context.Context) (int, error) {
+						return 0, async.Sleep(ctx, time.Hour)
+					}))
+					outcomes = append(outcomes, err)
+					return nil
+				})
+			})
+			Pause(ctx, time.Second)
+			host.Crash()
+			_ = AwaitErr(ctx, t)
+			return nil
+		}, asynctest.MaxDelay(time.Second))
+		// A call that a delay puts off until after the crash runs to its end.
+		Expect(outcomes).To(HaveEach(Or(BeNil(), MatchError(context.Canceled))))
+		Expect(outcomes).To(ContainElement(MatchError(context.Canceled)))
 	})
 },
 	Entry("in ToThread", async.ToThread[int], false),

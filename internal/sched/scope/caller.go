@@ -87,10 +87,15 @@ func innermost(ctx context.Context) *Scope {
 	return s
 }
 
-// SharesCallers reports whether ctx comes from a scope that has the same loop and the same Callers as s.
+// SharesCallers reports whether ctx comes from a scope of s's loop, and a scope that is opened under ctx has the same Callers as s.
 func (s *Scope) SharesCallers(ctx context.Context) bool {
 	other := innermost(ctx)
-	return other != nil && other.env.tree == s.env.tree && other.env.foreign == s.env.foreign
+	if other == nil || other.env.tree != s.env.tree || other.env.foreign != s.env.foreign {
+		return false
+	}
+	// A scope under a detached ctx has no foreign root, and so no Callers.
+	_, isScope := ctx.(*Scope)
+	return isScope || s.env.foreign == nil || ctx.Done() != nil
 }
 
 // Callers yields the trees of the other loops whose calls ctx works for, the nearest first.

@@ -36,6 +36,7 @@ type use struct {
 	pool        *pool.Pool      // nil for a goroutine of its own
 
 	caller    await.Caller // of a Call; nobody competes for the claim of a Launcher's job
+	claimed   bool         // see claim
 	abandoned error        // why the loop has stopped waiting for the worker, or nil
 
 	execution Execution   // nil unless the loop supplies an Executor
@@ -165,7 +166,7 @@ func (j *job) Call(ctx context.Context) error {
 		return err
 	}
 	switch {
-	case j.isTask && !j.abandonable && !j.caller.Claim(): // The caller has left. It may leave an abandonable job later too.
+	case !j.claim():
 		return ctx.Err()
 	case j.isTask:
 		j.task.EnterBody()
@@ -174,6 +175,12 @@ func (j *job) Call(ctx context.Context) error {
 		pprof.SetGoroutineLabels(j.labels)
 	}
 	return j.body.Call(ctx)
+}
+
+// claim keeps a caller off the loop from leaving j, unless j is abandonable. It reports false if the caller has left already.
+func (j *job) claim() bool {
+	j.claimed = j.claimed || !j.isTask || j.abandonable || j.caller.Claim()
+	return j.claimed
 }
 
 // Context implements sched.RunningJob.

@@ -50,8 +50,8 @@ func (j Job) Pool() *pool.Pool {
 func (j Job) AvoidDefaultPool() { j.job.pool = j.Pool() }
 
 // SetBegun says whether j counts as running although its body has yet to be called. If so, a cancellation does not keep the
-// body from being called.
-func (j Job) SetBegun(begun bool) { j.job.begun.Store(begun) }
+// body from being called, and the caller waits for it. Only Executor.Plan may pass true.
+func (j Job) SetBegun(begun bool) { j.job.begun.Store(begun && j.job.claim()) }
 
 // Start hands j to a worker, or ends it if it has been cancelled. Any goroutine may call it.
 func (j Job) Start() {

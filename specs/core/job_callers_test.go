@@ -9,6 +9,7 @@ import (
 
 	"github.com/aio/aio/async"
 	"github.com/aio/aio/async/asynctest"
+	"github.com/aio/aio/async/inspect"
 	"github.com/aio/aio/async/simnet"
 	. "github.com/aio/aio/specs/internal/harness"
 	"github.com/aio/aio/threadpool"
@@ -164,3 +165,23 @@ var _ = DescribeTableSubtree("A job that its caller waits for", func(offload off
 	Entry("in ToGoroutine", async.ToGoroutine[int], false),
 	Entry("in Abandonable", threadpool.Abandonable[int], true),
 )
+
+// A job holds the virtual clock unless the seed delays it, and then it counts as running. Either way it is too late to cancel it once
+// time has passed.
+var _ = It("A simulated job that has been accepted runs, although its caller on another loop is cancelled a moment later", func() {
+	asynctest.Explore(SuiteT(), 200, func(ctx context.Context) error {
+		home, other := async.RunningLoop(ctx), Must(async.Start(ctx))
+		tasks := func() int { return inspect.Counters(home).Tasks }
+		before := tasks()
+		call := async.Go(other.Bind(ctx), func(ctx context.Context) (int, error) {
+			return async.ToThread(home.Bind(ctx), func(context.Context) (int, error) { return 7, nil })
+		})
+		for tasks() == before && !call.IsDone() {
+			Pause(ctx, time.Millisecond)
+		}
+		Pause(ctx, time.Millisecond)
+		call.Cancel()
+		Expect(call.Await(ctx)).To(Equal(7))
+		return nil
+	}, asynctest.MaxDelay(time.Second), asynctest.CheckReplay())
+})

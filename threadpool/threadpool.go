@@ -61,7 +61,7 @@ func Submit[T any](ctx context.Context, p *Pool, fn func(context.Context) (T, er
 // If ctx ends while fn is queued, fn never runs and ToThread returns ctx's error. If fn is running, its ctx ends, and
 // ToThread still waits for it and returns what it returns.
 func ToThread[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, error) {
-	return run(ctx, &offload.Call{Op: "threadpool.ToThread"}, true, fn)
+	return run(ctx, &offload.Call{Op: "threadpool.ToThread", Pooled: true}, fn)
 }
 
 // ToGoroutine runs a call that waits (net/http, database/sql, files) on a goroutine of its own, and returns its result.
@@ -71,7 +71,7 @@ func ToThread[T any](ctx context.Context, fn func(context.Context) (T, error)) (
 // If ctx has ended, fn does not run and ToGoroutine returns ctx's error. If it ends later, so does fn's ctx, and
 // ToGoroutine still waits for fn and returns what it returns.
 func ToGoroutine[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, error) {
-	return run(ctx, &offload.Call{Op: "threadpool.ToGoroutine"}, false, fn)
+	return run(ctx, &offload.Call{Op: "threadpool.ToGoroutine"}, fn)
 }
 
 // Abandonable is [ToGoroutine] for a call that ignores its ctx, such as one of a client that takes none.
@@ -83,11 +83,11 @@ func ToGoroutine[T any](ctx context.Context, fn func(context.Context) (T, error)
 // number of abandoned calls, so give the client a timeout of its own too. Under asynctest.Goroutines, a call that can never
 // return fails the run as a leak.
 func Abandonable[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, error) {
-	return run(ctx, &offload.Call{Op: "threadpool.Abandonable", Abandonable: true}, false, fn)
+	return run(ctx, &offload.Call{Op: "threadpool.Abandonable", Abandonable: true}, fn)
 }
 
-// run runs fn as a job and waits for it, as c describes. If pooled is set, the job goes to the pool of ctx's loop.
-func run[T any](ctx context.Context, c *offload.Call, pooled bool, fn func(context.Context) (T, error)) (none T, err error) {
+// run runs fn as a job and waits for it, as c describes.
+func run[T any](ctx context.Context, c *offload.Call, fn func(context.Context) (T, error)) (none T, err error) {
 	l := sched.Of(ctx)
 	f, err := sched.Begin(l, c.Op)
 	switch {
@@ -97,8 +97,6 @@ func run[T any](ctx context.Context, c *offload.Call, pooled bool, fn func(conte
 		return none, errs.NoLoop(c.Op)
 	case fn == nil:
 		return none, errs.NilFunc(c.Op)
-	case pooled:
-		c.Pool = offload.Pool(l)
 	}
 	c.Func = fn
 	b := &body[T]{fn: fn}

@@ -32,6 +32,9 @@ func OwnContext(f *sched.Fiber) *scope.Scope {
 
 // Link returns a ctx for the work, from which the caller, whose fiber is f, can be found until it calls Unlink.
 func (c *Caller) Link(ctx context.Context, f *sched.Fiber) context.Context {
+	if s, ok := ctx.(*scope.Scope); ok && f != nil && s == f.Task().Scope() { // This is the usual case, and takes no further call.
+		return ctx
+	}
 	own := OwnContext(f)
 	if own == nil || own.SharesCallers(ctx) {
 		return ctx

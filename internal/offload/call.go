@@ -10,8 +10,8 @@ import (
 
 // Call is an awaiting call that runs a job, as ToThread does.
 type Call struct {
-	Op   string
-	Pool *pool.Pool // nil for a goroutine of its own
+	Op     string
+	Pooled bool // The job runs on the loop's pool, and not on a goroutine of its own.
 	// Func is the user's function, which names the job of a caller off the loop. A call that only the loop's own tasks make needs none.
 	Func any
 	// Abandonable says that the caller stops waiting when ctx ends. The job then runs on, and closing does not wait for it.
@@ -21,11 +21,15 @@ type Call struct {
 // Run runs body as a job of l, and returns its error. f is the caller's fiber, and the caller may be anywhere. If ended is false, err
 // says why the job has no outcome, and body may still be running.
 func (c *Call) Run(ctx context.Context, l *sched.Loop, f *sched.Fiber, body sched.Body) (ended bool, err error) {
-	if err := checkOpen(c.Pool, c.Op); err != nil {
+	js, onLoop := jobsOf.Of(l), f.Loop() == l
+	var workers *pool.Pool
+	if c.Pooled {
+		workers = js.pool
+	}
+	if err := checkOpen(workers, c.Op); err != nil {
 		return false, err
 	}
-	js, onLoop := jobsOf.Of(l), f.Loop() == l
-	j := js.newJob(onLoop, body, c.Pool, sched.ShieldOf(f))
+	j := js.newJob(onLoop, body, workers, sched.ShieldOf(f))
 	j.abandonable = c.Abandonable
 	ctx = j.caller.Link(ctx, f)
 	switch {

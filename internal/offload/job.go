@@ -139,16 +139,20 @@ func (j *job) drop() {
 
 // Work runs on the worker, which must not touch j after it has told the executor.
 //
+// A body that returns does not end in the deferred call, which saves a frame. Waking a caller off the loop nearly fills a new
+// goroutine's stack, and growing that doubles the time of the round trip.
+//
 //go:noinline
 func (j *job) Work() {
 	sched.SetGoroutine(&j.state)
 	returned := false
 	defer func() {
-		if !returned {
-			j.err = errs.ErrGoexit // It is an error like any other, since the goroutine was the job's own.
-			if value := recover(); value != nil {
-				j.err, j.panicked = sched.NewPanicError(value), true
-			}
+		if returned {
+			return
+		}
+		j.err = errs.ErrGoexit // It is an error like any other, since the goroutine was the job's own.
+		if value := recover(); value != nil {
+			j.err, j.panicked = sched.NewPanicError(value), true
 		}
 		if j.abandonable { // The loop may never hear of this job's end.
 			j.reportPanic()
@@ -158,6 +162,8 @@ func (j *job) Work() {
 	}()
 	j.err = j.Call(j.scope)
 	returned = true
+	sched.SetGoroutine(nil)
+	j.jobs.executor.ended(j)
 }
 
 // Call implements sched.Body. A job that is cancelled before a worker gets to it never runs.

@@ -2,6 +2,7 @@ package core_test
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -63,6 +64,17 @@ var _ = DescribeTableSubtree("A job that its caller waits for", func(offload off
 			Expect(out.err).To(MatchError(ErrBoom))
 			Expect(r.Close()).To(Succeed())
 			Expect(r.Reports.All()).To(ConsistOf(MatchError(ErrBoom)))
+		})
+
+		It("ends although it panics in the middle of a runtime.Goexit", func() {
+			r := NewRig()
+			r.Start()
+			out := MustReceive(start(r.Ctx, from, func(context.Context) (int, error) {
+				defer panic(ErrBoom)
+				runtime.Goexit()
+				return 0, nil
+			}))
+			Expect(out.err).To(MatchError(ErrBoom))
 		})
 
 		It("is cancelled as soon as the loop begins to close", func() {

@@ -90,7 +90,7 @@
 //   - A second of real time in which no job ends, after which the clock moves on without the jobs that run.
 //   - State that one call of the function leaves for the next.
 //
-// [CheckReplay] finds a dependence on any of them.
+// [CheckReplay] finds a dependence on any of them that changes the steps of a task. It does not compare values.
 //
 // Virtual time cannot make a context.WithTimeout expire, so without Goroutines a run fails once it has used one up under a
 // waiting task. SetDeadline, timeout.At and CallAt refuse a time from the real clock. A standard context that a task cancels

@@ -34,6 +34,8 @@ type Hooks interface {
 	BeforeAwait(f *Fiber, op string)
 	// ForeignEnded is scope.Host's method.
 	ForeignEnded(root *scope.ForeignRoot)
+	// RunsSentWorkSingly reports whether each piece of work that is sent to the loop is a callback of its own. It is asked once.
+	RunsSentWorkSingly() bool
 }
 
 // Observer is told what happens. The scheduler tells its hooks, and a simulation tells its test harness.

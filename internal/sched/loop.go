@@ -80,7 +80,7 @@ func (l *Loop) Init(cfg Config) {
 		l.fastAwaits = awaitBudget
 		l.spare.Init(l.postShrink)
 	}
-	l.owner.init(cfg.Impl)
+	l.owner.init(cfg.Impl, l.hooks != nil && l.hooks.RunsSentWorkSingly())
 	l.tree.Init(treeHost{l}, l.clock)
 	l.callbacks.fiber.loop = l
 	l.unread.Report = l.report

@@ -40,6 +40,7 @@ type Owner struct {
 	pending   atomic.Bool    // The inbox has work. It changes under mu.
 	requests  atomic.Uint32  // see requests.go
 	impl      loopimpl.Loop
+	singly    bool // see Hooks.RunsSentWorkSingly
 	done      <-chan struct{}
 	closed    Listeners
 
@@ -54,7 +55,9 @@ type Owner struct {
 }
 
 // init readies the zero Owner.
-func (o *Owner) init(impl loopimpl.Loop) { o.impl, o.done = impl, o.closed.channel() }
+func (o *Owner) init(impl loopimpl.Loop, singly bool) {
+	o.impl, o.singly, o.done = impl, singly, o.closed.channel()
+}
 
 // MarkDone says that the loop has closed, and that the driver which closed it has released it.
 func (o *Owner) MarkDone() { o.closed.fire() }
@@ -86,7 +89,7 @@ func (o *Owner) send(work loopimpl.Callback, limit Phase) bool {
 		o.pending.Store(true)
 	}
 	o.mu.Unlock()
-	if first {
+	if first || o.singly {
 		// This fails only if impl has closed, and then the driver is about to stop and empty the inbox.
 		_ = o.impl.Post(o)
 	}
@@ -110,12 +113,16 @@ func (o *Owner) runAsOwner(work func()) {
 	work()
 }
 
-// Run empties the inbox. It is the callback that send posts to the driver.
+// Run empties the inbox or, if work runs singly, takes the oldest piece. It is the callback that send posts to the driver.
 func (o *Owner) Run() {
 	o.mu.Lock()
 	inbox := o.inbox
 	o.inbox, o.spare = o.spare, nil
-	o.pending.Store(false)
+	if o.singly && len(inbox) > 1 {
+		inbox, o.inbox = inbox[:1:1], inbox[1:]
+	} else {
+		o.pending.Store(false)
+	}
 	o.mu.Unlock()
 	for _, work := range inbox {
 		work.Run()

@@ -87,6 +87,10 @@ func (h *Hooks) AwaitTurn(t *sched.Task, key string) {
 	}
 }
 
+// RunsSentWorkSingly implements sched.Hooks. In a bubble the goroutines run after each callback until they block, so one
+// callback that answered several of them would leave their order to Go's scheduler.
+func (h *Hooks) RunsSentWorkSingly() bool { return h.sim.Goroutines != nil }
+
 // ForeignEnded leaves the news to BeforeTurn, which looks at all foreign contexts in a fixed order. A loop that is not
 // running gets it at once and in one piece, or a run that starts meanwhile could move the clock first.
 //

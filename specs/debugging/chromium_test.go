@@ -113,7 +113,7 @@ func eval[T any](b *browser, expression string) T {
 	reply := devToolsCall[struct {
 		Result           struct{ Value T }
 		ExceptionDetails json.RawMessage
-	}](b, "Runtime.evaluate", object{"expression": expression, "returnByValue": true})
+	}](b, "Runtime.evaluate", object{"expression": expression, "returnByValue": true, "awaitPromise": true})
 	Expect(string(reply.ExceptionDetails)).To(BeEmpty(), expression)
 	return reply.Result.Value
 }
@@ -125,15 +125,24 @@ func (b *browser) open(url string) {
 	Eventually(func() string {
 		return eval[string](b, `document.readyState + " " + location.href`)
 	}, time.Minute).Should(Equal("complete " + url))
+	b.awaitFrame()
+}
+
+// awaitFrame returns once the tab has drawn a whole frame. The page's rows have "content-visibility: auto", so until then
+// nothing in a new row can be hit, by a click or by elementFromPoint.
+func (b *browser) awaitFrame() {
+	GinkgoHelper()
+	eval[float64](b, `new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))`)
 }
 
 // click presses the mouse in the middle of the first element that selector matches.
 func (b *browser) click(selector string) {
 	GinkgoHelper()
+	element := `document.querySelector('` + selector + `')`
+	eval[bool](b, `void `+element+`.scrollIntoView({block: "center"})`)
+	b.awaitFrame()
 	at := eval[[2]float64](b, `{
-		const e = document.querySelector('`+selector+`');
-		e.scrollIntoView({block: "center"});
-		const r = e.getBoundingClientRect();
+		const r = `+element+`.getBoundingClientRect();
 		[r.x + r.width / 2, r.y + r.height / 2];
 	}`)
 	for _, kind := range []string{"mousePressed", "mouseReleased"} {

@@ -83,11 +83,14 @@ func (q *Queue[T]) Put(ctx context.Context, v T) error {
 	}
 	// Put and Get each park by themselves, since every further frame costs a mispredicted return after a switch.
 	w := q.putters.join(f, v)
-	for err == nil && q.blocks(&q.putters) {
+	for {
 		err = f.Park(ctx, &q.putters.line.Waiters, opPut)
 		if w.outcome != nil {
 			_, err = q.putters.served(w)
 			return err
+		}
+		if err != nil || !q.blocks(&q.putters) {
+			break
 		}
 	}
 	oldest := q.putters.leave(w)
@@ -112,10 +115,13 @@ func (q *Queue[T]) Get(ctx context.Context) (T, error) {
 		return q.take(true)
 	}
 	w := q.getters.join(f, zero)
-	for err == nil && q.blocks(&q.getters) {
+	for {
 		err = f.Park(ctx, &q.getters.line.Waiters, opGet)
 		if w.outcome != nil {
 			return q.getters.served(w)
+		}
+		if err != nil || !q.blocks(&q.getters) {
+			break
 		}
 	}
 	oldest := q.getters.leave(w)

@@ -73,7 +73,13 @@ func (f *Fiber) ParkUntilWoken(q *WaitList, op string) { _ = f.park(nil, q, nil,
 func (f *Fiber) park(ctx context.Context, q *WaitList, slots []Slot, op string) error {
 	w := &f.wait
 	s, ours := ctx.(*scope.Scope)
-	if !ours || s.Tree() != &f.loop.tree || w.foreign != nil {
+	switch {
+	case ours && s.Tree() == &f.loop.tree:
+		w.releaseForeign()
+	case ctx == nil:
+	case ctx.Done() == w.foreignDone:
+		s = w.foreign
+	default:
 		s = w.scopeOf(ctx)
 	}
 	if s != nil {
@@ -107,21 +113,11 @@ func (w *wait) join(slots []Slot) {
 	w.slots = slots
 }
 
-// scopeOf returns the scope of the fiber's loop that ends when ctx does, or nil if ctx never ends.
+// scopeOf returns the scope of the fiber's loop that ends when ctx does, or nil if ctx never ends. ctx is neither a scope of
+// that loop nor the context that w.foreign stands for.
 func (w *wait) scopeOf(ctx context.Context) *scope.Scope {
-	if ctx == nil {
-		return nil
-	}
-	tree := &w.fiber.loop.tree
-	if s, ours := ctx.(*scope.Scope); ours && s.Tree() == tree {
-		w.releaseForeign()
-		return s
-	}
-	done := ctx.Done()
-	if done == w.foreignDone {
-		return w.foreign
-	}
 	w.releaseForeign()
+	tree, done := &w.fiber.loop.tree, ctx.Done()
 	if done == nil {
 		return nil
 	}

@@ -50,7 +50,8 @@ func (c *Core) SkipPoll() bool {
 		return false
 	}
 	nextTimer, _ := c.NextTimer()
-	if c.read() >= min(p.dueAt, nextTimer) {
+	c.reading = c.Clock.Elapsed() // This is read, which is too large for the compiler to inline.
+	if c.reading >= min(p.dueAt, nextTimer) {
 		return false
 	}
 	p.turnsLeft--

@@ -22,6 +22,7 @@ import (
 	"github.com/aio/aio/internal/await"
 	"github.com/aio/aio/internal/errs"
 	"github.com/aio/aio/internal/sched"
+	"github.com/aio/aio/internal/sched/scope"
 	"github.com/aio/aio/loopimpl"
 )
 
@@ -69,7 +70,7 @@ func Select(ctx context.Context, op string, cases []Case) error {
 		return err
 	}
 	only, noneReady := glance(f.Loop(), cases)
-	if only != nil && ctx.Err() == nil {
+	if s, ours := ctx.(*scope.Scope); only != nil && (ours && s.Quiet() || ctx.Err() == nil) {
 		return only.resource.Do()
 	}
 	spare := sparesFor(f)

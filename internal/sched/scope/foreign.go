@@ -123,9 +123,12 @@ func (t *Tree) dropIfUnused(r *ForeignRoot) (stop func() bool) {
 	return r.stop
 }
 
+// contextEnded reports whether r, which may be nil, stands for a context that has ended. Unlike Poll, it is inlined.
+func (r *ForeignRoot) contextEnded() bool { return r != nil && r.env.values.Err() != nil }
+
 // Poll reports whether the foreign context has ended. If so, every scope under it has too when Poll returns.
 func (r *ForeignRoot) Poll() bool {
-	if r.env.values.Err() == nil {
+	if !r.contextEnded() {
 		return false
 	}
 	r.end()

@@ -38,7 +38,7 @@ func (s *Scope) Tree() *Tree { return s.env.tree }
 // while the loop is held up.
 func (s *Scope) Err() error {
 	// This is Ended, written out to spare every await under a foreign context a call.
-	if e := s.env; s.reason.Load() == nil && (e.foreign == nil || !e.foreign.Poll()) {
+	if e := s.env; s.reason.Load() == nil && (!e.foreign.contextEnded() || !e.foreign.Poll()) {
 		if e.deadline == nil || !e.deadline.passed() {
 			return nil
 		}
@@ -58,7 +58,7 @@ func (s *Scope) Quiet() bool {
 
 // Ended is like Err() != nil, but leaves a deadline to its timer and so reads no clock.
 func (s *Scope) Ended() bool {
-	return s.reason.Load() != nil || s.env.foreign != nil && s.env.foreign.Poll()
+	return s.reason.Load() != nil || s.env.foreign.contextEnded() && s.env.foreign.Poll()
 }
 
 // Reason returns why s has ended, or nil. The caller has just called Err.

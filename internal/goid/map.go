@@ -91,11 +91,13 @@ func (s *shard[T]) put(id ID, value *T) {
 	s.peak = max(s.peak, len(s.values))
 }
 
-// remove copies a map that has lost half of its values, because a Go map never gives memory back.
+// remove copies a map that has lost many of its values, because a Go map never gives memory back. A large map waits until it is
+// nearly empty, so that the end of a burst makes little garbage. A small one waits less, so that the burst leaves little behind.
 func (s *shard[T]) remove(id ID) {
 	delete(s.values, id)
-	if s.peak > 16 && len(s.values) < s.peak/2 {
-		s.values = maps.Collect(maps.All(s.values))
-		s.peak = len(s.values)
+	if n := len(s.values); s.peak > 16 && n < s.peak/2 && n < max(s.peak/8, 64) {
+		smaller := make(map[ID]*T, n)
+		maps.Copy(smaller, s.values)
+		s.values, s.peak = smaller, n
 	}
 }

@@ -44,17 +44,21 @@ func (d *Deadline) timerDelay() time.Duration {
 	return d.left()
 }
 
-func (d *Deadline) passed() bool { return d.left() == 0 }
-
-// moment reads the clock once at most, so that scopes which end together agree on whether a deadline had passed.
-type moment struct{ elapsed time.Duration }
-
-func (m *moment) on(clock *turn.Clock) time.Duration {
-	if m.elapsed == 0 {
-		m.elapsed = clock.Elapsed()
+// passed reports whether d is due although its timer may not have run. On a clock that stands still during steps, only the timer
+// expires d, so that it keeps its place among the timers of the same instant.
+func (d *Deadline) passed(now *moment) bool {
+	clock := d.env.tree.clock
+	if !clock.MovesDuringSteps() {
+		return false
 	}
-	return m.elapsed
+	if now.elapsed == 0 {
+		now.elapsed = clock.Elapsed()
+	}
+	return d.at <= now.elapsed
 }
+
+// moment keeps one reading of the clock, so that scopes which end together agree on whether a deadline had passed.
+type moment struct{ elapsed time.Duration }
 
 func (d *Deadline) time() time.Time {
 	if d.when.Load() == nil {
@@ -78,7 +82,7 @@ func (s *Scope) Deadline() (deadline time.Time, ok bool) {
 // is no deadline above it. Unlike Deadline, it shows a virtual one.
 func (s *Scope) Expiry() time.Duration {
 	at, clock := turn.Never, s.env.tree.clock
-	if d := s.env.earliest; d != nil {
+	if d := s.env.deadline; d != nil {
 		at = d.at
 	}
 	if foreign, ok := s.env.values.Deadline(); ok && !clock.Virtual {

@@ -39,7 +39,7 @@ func (s *Scope) Tree() *Tree { return s.env.tree }
 func (s *Scope) Err() error {
 	// This is Ended, written out to spare every await under a foreign context a call.
 	if e := s.env; s.reason.Load() == nil && (!e.foreign.contextEnded() || !e.foreign.Poll()) {
-		if e.deadline == nil || !e.deadline.passed() {
+		if e.deadline == nil || !e.deadline.passed(new(moment)) {
 			return nil
 		}
 		e.deadline.Scope.Cancel(Expired)

@@ -134,7 +134,7 @@ func (t *Tree) attach(s *Scope, ctx context.Context, p *placement) {
 			return
 		}
 		e := t.newEnv(ctx)
-		e.foreign, e.deadline, e.earliest = parent.env.foreign, parent.env.deadline, parent.env.earliest
+		e.foreign, e.deadline = parent.env.foreign, parent.env.deadline
 		s.inherit(e, p)
 	}
 	t.mu.Lock()
@@ -149,12 +149,9 @@ func (s *Scope) inherit(e *env, p *placement) {
 	if p.value != nil {
 		e = e.with(p.key, p.value)
 	}
-	if d := p.deadline; d != nil && (e.earliest == nil || d.at < e.earliest.at) {
+	if d := p.deadline; d != nil && (e.deadline == nil || d.at < e.deadline.at) {
 		d.env = *e
-		d.env.earliest = d
-		if e.tree.clock.MovesDuringSteps() {
-			d.env.deadline = d
-		}
+		d.env.deadline = d
 		e = &d.env
 	}
 	s.env = e
@@ -281,7 +278,7 @@ func (s *Scope) endSubtree(reason *Reason) Batch {
 
 // orExpired returns reason, unless s has a deadline that has passed: that came first, even if nobody has looked.
 func (s *Scope) orExpired(reason *Reason, now *moment) *Reason {
-	if d := s.env.deadline; d != nil && d.at <= now.on(s.env.tree.clock) {
+	if d := s.env.deadline; d != nil && d.passed(now) {
 		return Expired
 	}
 	return reason

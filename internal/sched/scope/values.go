@@ -12,8 +12,7 @@ type env struct {
 	values     context.Context
 	remembered *[maxKeys]any // the values of the remembered keys, or nil if all are nil
 	foreign    *ForeignRoot  // the foreign context at the root, if any
-	deadline   *Deadline     // the earliest above or at the scope, unless only its timer can expire it
-	earliest   *Deadline     // the same, without that exception
+	deadline   *Deadline     // the earliest above or at the scope, if any
 }
 
 // Key names a context key that has been passed to Remember.
